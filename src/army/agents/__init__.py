@@ -1,0 +1,1 @@
+"""Runs Claude Code in a role."""

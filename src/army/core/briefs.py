@@ -1,0 +1,59 @@
+"""What an agent is told about its task. A prompt and an MCP receipt both render this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from army.core.facts import Comment, Ref
+from army.core.jobs import CheckResult, Proof
+from army.core.outputs import Verdict
+
+FeedbackSource = Literal["gate", "test", "ci", "auditor", "person", "review", "conflict", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feedback:
+    """A reason to run an agent again."""
+
+    source: FeedbackSource
+    text: str
+    sha: str | None = None
+    """The commit it is about. It lapses when someone pushes another."""
+    by: str | None = None
+    merge_target: bool = False
+    """The worker starts with the target merged in."""
+    log: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    ref: Ref
+    title: str
+    body: str = ""
+    comments: tuple[Comment, ...] = ()
+    """Trusted people's only."""
+    triage: str = ""
+    """The PM's last summary or question."""
+    criteria: tuple[str, ...] = ()
+    feedback: tuple[Feedback, ...] = ()
+    last_failure: str = ""
+    """Why the previous attempt at this step did not count."""
+    plan: str = ""
+    """The plan that this task is, or is part of."""
+    target: str = "main"
+
+    # For the worker.
+    resumed: bool = False
+    """The checkout holds unfinished work from an earlier run."""
+    conflicts: tuple[str, ...] = ()
+    submodules: tuple[str, ...] = ()
+    setup_failure: str = ""
+
+    # For the auditor.
+    sha: str | None = None
+    diff: str = ""
+    summary: str = ""
+    """The worker's own account."""
+    check: CheckResult | None = None
+    ci: CheckResult | None = None
+    proof: Proof | None = None
+    earlier_verdict: Verdict | None = None

@@ -1,0 +1,145 @@
+"""A job is data in, data out: an agent run or a check gets these values and touches no forge or credential."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from army.core.facts import Outcome
+
+Role = Literal["pm", "worker", "auditor"]
+ShouldStop = Callable[[], str | None]
+"""Polled by a running job. Returns the reason to stop, or None."""
+
+HoldCause = Literal["usage_limit", "quota", "login", "api", "disk", "day_cap", "setup", "machine"]
+"""Failures that are the environment's. `machine`: claude or the sandbox cannot start here."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confinement:
+    """What a command may see. Claude Code's Bash sandbox and army's own are both built from it."""
+
+    hidden: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+    """Shown read-only, even below a hidden path."""
+    writable: tuple[Path, ...] = ()
+    """The checkout, and caches."""
+    env: dict[str, str] = field(default_factory=dict)
+    """PATH, HOME, locale, CA and package index settings, and the project's `env`. No credential of army's."""
+    domains: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentJob:
+    role: Role
+    model: str
+    system: str
+    """The constitution, the role, and the project's own CLAUDE.md."""
+    prompt: str
+    cwd: Path
+    transcript: Path
+    budget_usd: float
+    schema: dict[str, Any] | None = None
+    """None asks for prose: chat and the daily routines."""
+    confinement: Confinement = Confinement()
+    read_dirs: tuple[Path, ...] = ()
+    """Other directories that the file tools may read: attachments, or the projects' code in a chat."""
+    web: bool = False
+    protected_branches: tuple[str, ...] = ()
+    session: str | None = None
+    """Keep the conversation under this UUID."""
+    resume: bool = False
+    run: str = ""
+    project: str | None = None
+    issue: int | None = None
+    """`run`, `project` and `issue` label the hook's ledger lines."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    model: str | None = None
+    duration_s: float = 0
+    tokens: int = 0
+    """Input, output, cache reads and cache writes together."""
+    input_tokens: int = 0
+    """Everything the model read, cached or not."""
+    cached_tokens: int = 0
+    cost_usd: float | None = None
+    """None if the run ended without saying."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Activity:
+    """A sign of life from a running agent."""
+
+    tool: str | None = None
+    """Such as `Bash: npm test`."""
+    text: str = ""
+    """The reply so far."""
+    tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quota:
+    """The fullest window of a subscription."""
+
+    percent: float
+    resets_at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentResult:
+    ending: Literal["done", "failed", "stopped", "held"]
+    """`failed` is the run's own fault and spends an attempt; `stopped` was asked for; `held` is the environment's."""
+    usage: Usage = Usage()
+    output: dict[str, Any] | None = None
+    text: str = ""
+    reason: str = ""
+    cause: HoldCause | None = None
+    resets_at: float | None = None
+    quota: Quota | None = None
+    turns: int = 0
+    context_percent: float | None = None
+    refused_hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange:
+    path: str
+    added: int | None = None
+    removed: int | None = None
+    """The counts are None for a binary file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof:
+    """What army found out about a change, beyond that its tests pass."""
+
+    without_fix: Literal["fail", "pass", "no_tests", "unknown"] = "unknown"
+    """The change's tests, run against the base's code. `fail` is the good answer."""
+    without_fix_detail: str = ""
+    files: tuple[FileChange, ...] = ()
+    tests_edited: tuple[str, ...] = ()
+    tests_removed: tuple[str, ...] = ()
+    dependency_files: tuple[str, ...] = ()
+    test_config_files: tuple[str, ...] = ()
+    agent_config_files: tuple[str, ...] = ()
+    workflow_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    outcome: Outcome
+    command: str | None = None
+    """The command that decided the outcome: `setup` if that failed."""
+    exit_code: int | None = None
+    duration_s: float = 0
+    log: str | None = None
+    """The whole log's path."""
+    tail: str = ""
+    """The end of the log, secrets masked; or why the outcome is unknown."""
+    flaky: bool = False
+    base_failed: str | None = None
+    """The target's head, if the check fails there as well."""
+    conflicts: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Where people write issues and see pull requests: GitHub, or a local database."""

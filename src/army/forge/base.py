@@ -1,0 +1,85 @@
+"""The one interface that every forge has.
+
+Every write can be repeated: it is either idempotent, or carries a key that is looked up first. A fault that may pass
+raises `Unavailable`; a "no" that needs a person raises `Refused`. Text arrives ready to post: callers make it inert.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, Protocol
+
+from army.core.facts import Ci, CiJob, Comment, Issue, Pull, Remote, Repository
+
+
+class Forge(Protocol):
+    def repository(self) -> Repository: ...
+
+    def remote(self) -> Remote:
+        """Where the mirror fetches from and pushes to."""
+
+    def branch_head(self, branch: str) -> str | None: ...
+
+    def delete_branch(self, branch: str) -> None: ...
+
+    def eligible(self) -> dict[int, tuple[str, ...]]:
+        """The open issues labelled `auto-eligible`, with their labels. The only request of an idle tick."""
+
+    def issue(self, number: int) -> Issue | None:
+        """None if there is no such issue (any more), or it is a pull request."""
+
+    def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int: ...
+
+    def edit_issue(self, number: int, title: str, body: str) -> None: ...
+
+    def close_issue(self, number: int, *, completed: bool) -> None: ...
+
+    def link_subtask(self, parent: int, child: int) -> None:
+        """Show the relation, where the forge can."""
+
+    def create_labels(self) -> None:
+        """Make the labels that people set available to them."""
+
+    def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
+        """On an issue or a pull request."""
+
+    def removed_by_trusted(self, number: int, label: str) -> str | None:
+        """Who last removed the label, if they have write access."""
+
+    def put_comment(self, on: Issue | Pull, key: str, body: str) -> Comment:
+        """Create army's comment with this key, or edit it in place. If `on` shows it unchanged, nothing is sent."""
+
+    def add_comment(self, number: int, body: str, author: str) -> None:
+        """A person's comment, without a marker. GitHub shows the token's account in place of `author`."""
+
+    def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
+        """The images in these texts that were uploaded to the forge, by file name."""
+
+    def pull(self, branch: str) -> Pull | None:
+        """The branch's newest pull request, in any state."""
+
+    def pull_branch(self, number: int) -> str | None:
+        """The branch of a pull request, if that is one of this repository's own."""
+
+    def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
+        """Open one, or return the branch's open one."""
+
+    def edit_pull(self, number: int, title: str, body: str) -> None: ...
+
+    def close_pull(self, number: int) -> None: ...
+
+    def request_reviewers(self, number: int, logins: Sequence[str]) -> None: ...
+
+    def set_status(self, sha: str, state: Literal["pending", "success", "failure"], description: str) -> None: ...
+
+    def ci(self, sha: str) -> Ci: ...
+
+    def ci_log(self, job: CiJob) -> str:
+        """The end of a failed job's log, or whatever can be read about it."""
+
+    def rerun_ci(self, sha: str, jobs: Sequence[CiJob]) -> bool:
+        """False if none of them can be run again."""
+
+    def merge(self, pull: Pull, *, branch: str, sha: str, target_head: str, title: str, message: str) -> str:
+        """Land exactly `sha` by the project's `merge_method`, and return the target's new head.
+
+        Raises `Moved` if the branch is not at `sha` or, as far as the forge can tell, the target not at `target_head`.
+        """

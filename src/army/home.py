@@ -1,0 +1,85 @@
+"""The files of one installation."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from army import env
+from army.core.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    ledger: Path
+    log: Path
+    docs: Path
+    im_env: Path
+
+    @classmethod
+    def from_env(cls) -> "Home":
+        root = Path(env.home_dir())
+        return cls(
+            root=root,
+            ledger=Path(env.ledger_file()),
+            log=Path(env.location("ARMY_LOG_DIR", str(root / "log"))),
+            docs=Path(env.location("ARMY_DOCS_DIR", str(root / "docs-private"))),
+            im_env=Path(env.im_env_file()),
+        )
+
+    @property
+    def registry(self) -> Path:
+        return self.root / "projects.yaml"
+
+    @property
+    def data(self) -> Path:
+        """What must be kept: the local forge, mirrors and evidence."""
+        return self.root / "data"
+
+    @property
+    def cache(self) -> Path:
+        """What can be deleted at any time without changing a decision."""
+        return self.root / "cache"
+
+    @property
+    def run(self) -> Path:
+        """Locks and signals between running processes."""
+        return self.root / "run"
+
+    def task_log(self, project: str, issue: int) -> Path:
+        """Transcripts and check logs of one task."""
+        return self.log / project / str(issue)
+
+
+def shipped(name: str) -> Path:
+    """`roles`, `hooks`, `systemd` or `CLAUDE.md`: inside the wheel, or at the top of a checkout."""
+    package = Path(__file__).parent
+    in_wheel = package / "shipped"
+    return (in_wheel if in_wheel.is_dir() else package.parents[1]) / name
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write so that a reader, or the next start after a crash, finds the old text or the new and never half."""
+    import tempfile
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".new-", delete=False) as new:
+        new.write(text)
+    os.replace(new.name, path)
+
+
+def zone() -> tzinfo | None:
+    """Where a day begins. None is the machine's own zone."""
+    name = os.environ.get("ARMY_TZ", "").strip()
+    try:
+        return ZoneInfo(name) if name else None
+    except (KeyError, ValueError, OSError):
+        raise ConfigError(
+            "bad_timezone", f"ARMY_TZ is {name!r}, which is not a time zone.", "Use a name such as Asia/Shanghai."
+        ) from None
+
+
+def local_time(epoch: float) -> datetime:
+    return datetime.fromtimestamp(epoch, UTC).astimezone(zone())

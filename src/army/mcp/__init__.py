@@ -1,0 +1,1 @@
+"""The MCP server for agents that a person runs."""

@@ -1,0 +1,1 @@
+"""The PreToolUse hook that stops an agent at a red line."""

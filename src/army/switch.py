@@ -1,0 +1,45 @@
+"""The kill switch. Other people's scripts call `army-guard`, so this imports next to nothing."""
+
+import os
+import sys
+
+from army.env import state_file
+
+
+def pause_reason() -> str | None:
+    """Why nothing may run, or None. Whatever cannot be understood counts as paused."""
+    path = state_file()
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            word = file.read(200).strip()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        return f"paused, because {path} is not UTF-8 text; write RUN or PAUSE there"
+    except OSError as error:
+        return f"paused, because {path} cannot be read ({error.strerror})"
+    if word.upper() in ("", "RUN"):
+        return None
+    if word.upper() == "PAUSE":
+        return f"paused by {path}"
+    return f"paused, because {path} says {word[:40]!r}, which is neither RUN nor PAUSE"
+
+
+def set_paused(paused: bool) -> None:
+    # Written in place: systemd's path unit watches this very file.
+    os.makedirs(os.path.dirname(state_file()), exist_ok=True)
+    with open(state_file(), "w", encoding="utf-8") as file:
+        file.write("PAUSE\n" if paused else "RUN\n")
+
+
+def guard() -> int:
+    """`army-guard`."""
+    if sys.argv[1:]:
+        asked = sys.argv[1] in ("-h", "--help")
+        usage = "Usage: army-guard\n\n  Exit 0 if army may run, and 3 if the switch (ARMY_STATE) says it is paused."
+        print(usage, file=sys.stdout if asked else sys.stderr)
+        return 0 if asked else 2
+    if reason := pause_reason():
+        print(f"army is {reason}. `army resume` starts it again.", file=sys.stderr)
+        return 3
+    return 0

@@ -1,0 +1,1 @@
+"""Keeps other people's text inert and secrets out of it."""

@@ -1,0 +1,54 @@
+"""One function for each place that other people's text goes to."""
+
+import re
+
+from army.text.secrets import mask
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
+_REORDERING = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+# A lone joiner or variation selector after a non-ASCII character spells emoji and Persian, and can hide nothing.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u115f\u1160\u180e\u200b\u2060-\u2064\u206a-\u206f\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff9-\ufffb"
+    "\U000e0000-\U000e0fff]|(?:^|(?<=[\x00-\x7f]))[\u200c\u200d\ufe0e\ufe0f]+|[\u200c\u200d\ufe0e\ufe0f]{3,}"
+)
+_CODE_OR_HIDDEN = re.compile(
+    r"(?P<code>^(?P<fence>```+|~~~+)[^`\n]*\n.*?(?:^ {0,3}(?P=fence)|\Z)|(?<![`\\])`[^`\n]+`(?!`))"
+    r"|<!--.*?(?:-->|\Z)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>)(?:[ \t][^\n]*)?$",
+    re.DOTALL | re.MULTILINE,
+)
+_JOINER = "\u2060"
+"""Shows as nothing, also inside code, and ends whatever GitHub was about to recognise."""
+_ACTIVE_ON_GITHUB = re.compile(
+    r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])"  # a mention
+    r"|&(?=#\w+;|commat;|num;)"  # the same, spelled as an entity
+    r"|(?<![A-Za-z])(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+)?(?:#\d|GH-\d|https?://))"
+    r"|/(?=army\b)"  # a command
+    r"|<(?=[!/?A-Za-z])"  # a marker, or HTML that hides what follows
+    r"|!(?=\[)",  # an image, which GitHub would fetch
+    re.IGNORECASE,
+)
+
+
+def for_terminal(text: str) -> str:
+    """Without control sequences or secrets. Cards and pages start from this too."""
+    return mask(_REORDERING.sub("", _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))))
+
+
+def for_agent(text: str) -> str:
+    """Issue text as the person who labelled it saw it: without hidden comments or invisible characters."""
+    visible = _INVISIBLE.sub("", for_terminal(text))
+    return _CODE_OR_HIDDEN.sub(lambda found: found["code"] or "", visible)
+
+
+def for_github(text: str) -> str:
+    """For issues, comments and commit messages: it mentions nobody, closes nothing and commands nothing."""
+    return _ACTIVE_ON_GITHUB.sub(lambda found: found[0] + _JOINER, for_terminal(text))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    return clip(" ".join(text.split()), width)
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
