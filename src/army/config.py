@@ -63,8 +63,8 @@ class Models(_Section):
 
 
 class Settings(_Section):
-    concurrency: int = Field(2, ge=1)
-    poll_seconds: float = Field(30, gt=0)
+    concurrency: int = Field(default=2, ge=1)
+    poll_seconds: float = Field(default=30, gt=0)
     claude: str = "claude"
     billing: Literal["subscription", "api"] = "subscription"
     sandbox: bool = True
@@ -85,7 +85,7 @@ class Settings(_Section):
 
 
 class Project(_Section):
-    name: str = Field("", exclude=True)
+    name: str = Field(default="", exclude=True)
     path: AbsolutePath | None = None
     repo: Annotated[str, AfterValidator(_owner_and_name)] | None = None
     test: str | None = None
