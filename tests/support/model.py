@@ -1,0 +1,43 @@
+"""Replies and environments for the scripted model that only tests need."""
+
+from army.demo.model import HttpError, ToolCall
+
+SUBSCRIPTION_TOKEN = "scripted-subscription-dummy-token"
+NO_RETRY = {"x-should-retry": "false"}
+
+
+def subscription_env(model):
+    """Logs claude in as a subscriber. Only then does it report quota and usage limits."""
+    return {"ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
+
+
+def bash(command, **options):
+    return ToolCall("Bash", {"command": command}, **options)
+
+
+def quota_headers(percent, resets_at, window="5h"):
+    """For the `headers` of any reply. `window` is 5h or 7d."""
+    return {
+        "anthropic-ratelimit-unified-status": "allowed",
+        "anthropic-ratelimit-unified-reset": str(int(resets_at)),
+        "anthropic-ratelimit-unified-representative-claim": {"5h": "five_hour", "7d": "seven_day"}[window],
+        f"anthropic-ratelimit-unified-{window}-utilization": str(percent / 100),
+        f"anthropic-ratelimit-unified-{window}-reset": str(int(resets_at)),
+    }
+
+
+def usage_limit(resets_at):
+    headers = {**quota_headers(100, resets_at), "anthropic-ratelimit-unified-status": "rejected"}
+    return HttpError(429, "This request would exceed your account's rate limit.", "rate_limit_error", headers=headers)
+
+
+def expired_login():
+    return HttpError(401, "OAuth token has expired.", "authentication_error", headers=NO_RETRY)
+
+
+def out_of_credit():
+    return HttpError(400, "Your credit balance is too low to access the Anthropic API.", "invalid_request_error")
+
+
+def outage(status=500):
+    return HttpError(status, "Try again later.", headers=NO_RETRY)
