@@ -75,7 +75,15 @@ def merge_trees(where: Path, ours: str, theirs: str) -> tuple[str, tuple[str, ..
     return tree, tuple(conflicts)
 
 
-def commit_as_operator(where: Path, tree: str, parents: list[str], message: str, *, like: Path | None = None) -> str:
+def commit_as_operator(
+    where: Path,
+    tree: str,
+    parents: list[str],
+    message: str,
+    *,
+    like: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> str:
     """A commit with the identity and the signature that the operator's own would have in the repository `like`."""
     pattern = r"^(user\.|gpg\.|commit\.gpgsign$)"
     found = run_git(like or where, "config", "-z", "--get-regexp", pattern, ok=(0, 1), operator=True)
@@ -85,5 +93,5 @@ def commit_as_operator(where: Path, tree: str, parents: list[str], message: str,
     sign = settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
     args = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
     args += ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent)), *(["-S"] if sign else [])]
-    made = run_git(where, *args, stdin=message.encode(errors="replace"), operator=True, timeout=60)
+    made = run_git(where, *args, env=env, stdin=message.encode(errors="replace"), operator=True, timeout=60)
     return made.stdout.decode().strip()
