@@ -37,12 +37,14 @@ def supervise(
     should_stop: ShouldStop,
     seconds: float,
     silence_seconds: float = float("inf"),
+    excused_seconds: Callable[[], float] = lambda: 0,
     stdin: bytes = b"",
     on_stderr: Callable[[bytes], object] | None = None,
 ) -> Exit:
     """Run `argv` to its end or to a limit. stderr goes to `on_output` too, unless it has a receiver of its own.
 
     Limits are measured on the monotonic clock, which stands still while the machine sleeps.
+    `excused_seconds` is added to `silence_seconds`, for when the child is known to be waiting for something.
     """
     with tempfile.TemporaryFile() as feed:
         feed.write(stdin)
@@ -70,7 +72,7 @@ def supervise(
                 cut = "stopped"
             elif time.monotonic() - started > seconds:
                 cut = "timeout"
-            elif time.monotonic() - watch.heard_at > silence_seconds:
+            elif time.monotonic() - watch.heard_at > silence_seconds + excused_seconds():
                 cut = "silence"
         # SIGINT comes first, because only then does claude report what the run cost.
         for polite in (signal.SIGINT, signal.SIGTERM) if cut else ():
