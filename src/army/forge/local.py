@@ -6,6 +6,7 @@ from sqlite3 import Row
 from typing import Literal
 from zlib import crc32
 
+from army.branches import read_branches
 from army.config import Project
 from army.core.errors import ConfigError, Moved, Refused
 from army.core.facts import Ci, CiJob, Pull, Remote, Repository
@@ -27,7 +28,8 @@ class LocalForge(LocalIssues):
     def repository(self) -> Repository:
         with self._database.reading() as db:
             row = db.execute("SELECT branch FROM default_branches WHERE project = ?", (self._name,)).fetchone()
-        return Repository(default_branch=self._git.default_branch(row["branch"] if row else None, self._project.base))
+        earlier = row["branch"] if row else None
+        return Repository(default_branch=read_branches(self._path).default(earlier=earlier, base=self._project.base))
 
     def remote(self) -> Remote:
         return Remote(str(self._path))

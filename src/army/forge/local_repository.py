@@ -2,18 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
-from army.core.errors import ConfigError, Moved, Unavailable
+from army.branches import read_branches
+from army.core.errors import Moved, Unavailable
 from army.git import GitError, git, run_git
 
 _HEADS = "refs/heads/"
-
-
-class _Branches(NamedTuple):
-    heads: dict[str, str]
-    checked_out: str | None
-    origin_default: str | None
 
 
 class LocalRepository:
@@ -21,17 +15,7 @@ class LocalRepository:
         self.path = path
 
     def heads(self) -> dict[str, str]:
-        return self._branches().heads
-
-    def default_branch(self, earlier: str | None, base: str | None) -> str:
-        """`earlier` is the answer that tasks already rely on, and `base` the project's own setting."""
-        heads, checked_out, origin_default = self._branches()
-        own = [name for name in heads if not name.startswith("army/")]
-        for name in (origin_default, earlier, "main", "master", base, checked_out, own[0] if len(own) == 1 else None):
-            if name and name in own:
-                return name
-        message = f"The default branch of {self.path} is unknown: it has no main or master, and none checked out."
-        raise ConfigError("no_default_branch", message, "Name it as the project's `base` in projects.yaml.")
+        return read_branches(self.path).heads
 
     def merge_base(self, one: str, other: str) -> str | None:
         """None also for a commit that has been pruned."""
@@ -78,27 +62,6 @@ class LocalRepository:
     def _changes(self, span: str) -> set[tuple[str, str]]:
         fields = git(self.path, "diff-tree", "-r", "-z", span).split("\0")[:-1]
         return set(zip(fields[::2], fields[1::2], strict=True))
-
-    def _branches(self) -> _Branches:
-        layout = "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)"
-        # Without a ceiling, a plain folder would be taken for the repository around it.
-        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.path.resolve().parent)}
-        try:
-            listing = git(self.path, "for-each-ref", layout, _HEADS, "refs/remotes/origin/HEAD", env=ceiling)
-        except GitError as error:
-            message = f"{self.path} is not the top of a git repository ({error.stderr.splitlines()[0]})."
-            fix = "Correct the project's `path` (a subfolder goes in `workdir`), or run `git init` and commit there."
-            raise ConfigError("no_repository", message, fix) from None
-        heads, checked_out, origin_default = {}, None, None
-        for ref, sha, points_to, mark in (line.split("\0") for line in listing.split("\n") if line):
-            if ref.startswith(_HEADS):
-                heads[ref.removeprefix(_HEADS)] = sha
-                checked_out = ref.removeprefix(_HEADS) if mark == "*" else checked_out
-            else:
-                origin_default = points_to.removeprefix("refs/remotes/origin/")
-        if not heads:
-            raise ConfigError("empty_repository", f"{self.path} has no commits yet.", "Make a first commit there.")
-        return _Branches(heads, checked_out, origin_default)
 
 
 def _is_rebasing(checkout: Path, branch: str) -> bool:

@@ -1,0 +1,108 @@
+"""Adding a project to `projects.yaml` by inserting text, so that the rest stays as its owner wrote it."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import yaml
+
+from army.config import Config, load_config
+from army.core.errors import ConfigError
+from army.process.locks import Lock
+
+
+def add_project(file: Path, name: str, entry: dict[str, Any]) -> None:
+    """The new project comes last. Nothing is removed but the `{}` or `null` of an empty `projects`."""
+    project = {name: json.loads(json.dumps(entry, default=os.fspath))}
+    with Lock(file.parent / "run" / "registry.lock"):
+        before = load_config(file)
+        if name in before.projects:
+            message = f"{file} already has a project named {name!r}; nothing was changed."
+            raise ConfigError("project_exists", message, "Choose another name, or edit that project there.")
+        real = file.resolve()
+        saved = real.read_bytes() if real.exists() else b""
+        encoding = yaml.reader.Reader(saved).encoding or "utf-8"
+        try:
+            with tempfile.TemporaryDirectory(dir=real.parent, prefix=".new-") as scratch:
+                draft = Path(scratch, real.name)
+                draft.write_text(_dump({"projects": project}), encoding="utf-8")
+                added = _load_as(draft, file).projects
+                draft.write_bytes(_with_project(saved.decode(encoding), project).encode(encoding))
+                if not _reads_as(draft, before.model_copy(update={"projects": before.projects | added})):
+                    message = f"{file} is laid out in a way that army cannot add to; nothing was changed."
+                    raise ConfigError("cannot_edit", message, f"Add this under `projects:`:\n{_dump(project)}")
+                if real.exists():
+                    shutil.copymode(real, draft)
+                os.replace(draft, real)
+        except OSError as error:
+            message = f"{file} cannot be written: {error.strerror}."
+            raise ConfigError("cannot_edit", message, "Check that you may write in its folder.") from None
+
+
+def _load_as(draft: Path, file: Path) -> Config:
+    try:
+        return load_config(draft)
+    except ConfigError as error:
+        raise ConfigError(error.code, error.message.replace(str(draft), f"Not added to {file}"), error.next) from None
+
+
+def _reads_as(draft: Path, expected: Config) -> bool:
+    try:
+        return load_config(draft) == expected
+    except ConfigError:
+        return False
+
+
+def _with_project(text: str, project: dict[str, Any]) -> str:
+    root = yaml.compose(text, yaml.SafeLoader)
+    if not isinstance(root, yaml.MappingNode):
+        return _insert_lines(text, len(text), _dump({"projects": project}))
+    key, projects = next(((key, value) for key, value in root.value if key.value == "projects"), (None, None))
+    if key is None or projects is None:
+        return _append(text, root, {"projects": project})
+    if isinstance(projects, yaml.MappingNode) and projects.value:
+        return _append(text, projects, project, step=projects.start_mark.column - key.start_mark.column)
+    start, end = projects.start_mark.index, projects.end_mark.index
+    head = text[:start].rstrip(" ")
+    if root.flow_style:
+        return f"{head} {_dump(project, flow=True).strip()}{text[end:]}"
+    text = head + text[end:]
+    return _insert_lines(text, _line_end(text, len(head)), indent(_dump(project), " " * (key.start_mark.column + 2)))
+
+
+def _append(text: str, mapping: yaml.MappingNode, entry: dict[str, Any], step: int = 2) -> str:
+    if mapping.flow_style:
+        end = _last_token_end(text, mapping.end_mark.index - 1)
+        comma = "" if text[end - 1] in "{," else ", "
+        return text[:end] + comma + _dump(entry, flow=True).strip()[1:-1] + text[end:]
+    column = mapping.value[0][0].start_mark.column
+    at = _line_end(text, _last_token_end(text, mapping.end_mark.index) - 1)
+    # Comments that are indented further belong to the entry above.
+    if comments := re.compile(rf"(?: {{{column + 1},}}#.*\n?)+").match(text, at):
+        at = comments.end()
+    return _insert_lines(text, at, indent(_dump(entry, step=step), " " * column))
+
+
+def _last_token_end(text: str, limit: int) -> int:
+    """A node's own end lies past the comments that follow it, and an alias has its anchor's place."""
+    spans = ((token.start_mark.index, token.end_mark.index) for token in yaml.scan(text, yaml.SafeLoader))
+    return int(max(end for start, end in spans if start < end <= limit))
+
+
+def _line_end(text: str, position: int) -> int:
+    return text.find("\n", position) + 1 or len(text)
+
+
+def _insert_lines(text: str, at: int, lines: str) -> str:
+    if text[:at].lstrip("\ufeff") and text[at - 1] != "\n":
+        lines = "\n" + lines
+    return text[:at] + lines.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[at:]
+
+
+def _dump(value: dict[str, Any], *, flow: bool = False, step: int = 2) -> str:
+    return yaml.safe_dump(value, default_flow_style=flow, indent=step, width=10**6, allow_unicode=True, sort_keys=False)
