@@ -53,11 +53,15 @@ def _known() -> list[str]:
     return sorted((value for value in values if len(value) >= SHORTEST), key=len, reverse=True)
 
 
+def credentials_in(text: str) -> list[tuple[str, str]]:
+    """Each credential in the text: its kind, and its value."""
+    own = [("one of the operator's own secrets", value) for value in _known() if value in text]
+    return own + [(kind, value) for kind, pattern in FORMATS.items() for value in re.findall(pattern, text)]
+
+
 def find_credential(text: str) -> str | None:
     """What kind of credential the text holds, if any."""
-    if any(value in text for value in _known()):
-        return "one of the operator's own secrets"
-    return next((kind for kind, pattern in FORMATS.items() if re.search(pattern, text)), None)
+    return next((kind for kind, _ in credentials_in(text)), None)
 
 
 def mask(text: str) -> str:
