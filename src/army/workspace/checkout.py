@@ -1,0 +1,215 @@
+"""A throwaway clone for one job.
+
+Of a checkout's directory, commands can write `checkout/`, `home/` and `tools/`. What army relies on lies beside those.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from army.config import Config, Project
+from army.core.errors import ArmyError, Interrupted
+from army.core.jobs import CheckResult, Confinement, ShouldStop
+from army.git import git
+from army.home import Home, replace_file
+from army.process.sandbox import run_confined
+from army.process.supervise import Exit
+from army.workspace import runlog
+from army.workspace.clone import Start, make_clone
+from army.workspace.disk import remove_tree
+from army.workspace.local_files import copy_local_files, remember_secrets
+from army.workspace.mirror import Mirror
+from army.workspace.surroundings import checkouts_root, surroundings
+from army.workspace.take import Leftovers, Reader, reading
+from army.workspace.tools import Tools
+
+
+class Workspace:
+    """One project's checkouts."""
+
+    def __init__(self, home: Home, config: Config, project: Project, mirror: Mirror) -> None:
+        self.home = home
+        self.config = config
+        self.project = project
+        self.mirror = mirror
+        self._root = checkouts_root(home, project) / project.name
+
+    def create(
+        self, name: str, tip: str, *, branch: str | None = None, merge: str | None = None, resume: str | None = None
+    ) -> "Checkout":
+        self.mirror.fetch(tip, *([merge] if merge else []))
+        self.remove(name)
+        directory = self._directory(name)
+        try:
+            for part in ("scratch", "home", "tools"):
+                (directory / part).mkdir(parents=True)
+            (self._root.parent / ".gitignore").write_text("*\n")  # It may lie inside someone's repository.
+            start = make_clone(self.mirror, self.project, directory / "checkout", tip, branch, merge, resume)
+            shutil.copy2(directory / "checkout/.git/index", directory / "index")
+            replace_file(directory / "start.json", json.dumps(asdict(start)))
+        except BaseException:
+            self.remove(name)
+            raise
+        return Checkout(self, directory, start)
+
+    def open(self, name: str) -> "Checkout":
+        directory = self._directory(name)
+        with suppress(FileNotFoundError):
+            stored = json.loads((directory / "start.json").read_text())
+            start = Start(**stored | {key: tuple(stored[key]) for key in ("conflicts", "submodules")})
+            if (directory / "checkout").is_dir():
+                return Checkout(self, directory, start)
+        raise ArmyError("checkout_gone", f"The checkout at {directory} is gone.", "Claim the task again for a new one.")
+
+    def names(self) -> list[str]:
+        """Half-made ones too."""
+        return sorted(path.name for path in self._root.glob("*"))
+
+    def remove(self, name: str) -> None:
+        directory = self._directory(name)
+        (directory / "start.json").unlink(missing_ok=True)  # First, so that a half-removed one cannot be opened.
+        remove_tree(directory)
+
+    def _directory(self, name: str) -> Path:
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise ValueError(f"{name!r} cannot name a checkout")
+        return self._root / name
+
+
+class Checkout:
+    def __init__(self, workspace: Workspace, directory: Path, start: Start) -> None:
+        self._workspace = workspace
+        self._project = project = workspace.project
+        self._directory = directory
+        home = workspace.home
+        lock = home.run / "downloads" / f"{project.name}.lock"
+        self._tools = Tools(directory / "tools", home.cache / "downloads" / project.name, lock)
+        self.path = directory / "checkout"
+        self.cwd = self.path / project.workdir
+        self.scratch = directory / "scratch"
+        self.tip = start.tip
+        self.merged = start.merged
+        self.conflicts = start.conflicts
+        self.submodules = start.submodules
+        self.resumed = start.resumed
+        remember_secrets(project)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workspace.remove(self._directory.name)
+
+    def confinement(self) -> Confinement:
+        # claude starts bwrap and git outside its sandbox, so its own PATH must hold nothing that the worker can write.
+        # The variables that point at such places reach the worker's shell alone, through this file.
+        profile = self._directory / "profile.sh"
+        replace_file(profile, "".join(f"export {key}={shlex.quote(value)}\n" for key, value in self._tool_env.items()))
+        shared = self._confinement
+        return replace(shared, readable=(*shared.readable, profile), env=shared.env | {"CLAUDE_ENV_FILE": str(profile)})
+
+    def setup(self, log: Path, should_stop: ShouldStop) -> CheckResult:
+        """Its outcome is unknown if a file to copy is missing, and none if there is no command."""
+        result = self.prepare(log, should_stop)
+        if self._project.setup:
+            with self._reading() as reader:
+                replace_file(self._directory / "leftovers.json", json.dumps(reader.leftovers()))
+        return result
+
+    def prepare(self, log: Path, should_stop: ShouldStop) -> CheckResult:
+        """`setup`, for a checkout that will not be taken."""
+        project = self._project
+        try:
+            copy_local_files(project, self.path)
+        except ArmyError as error:
+            return CheckResult(outcome="unknown", log=str(log), tail=runlog.append(log, f"{error} {error.next}"))
+        if not project.setup:
+            return CheckResult(outcome="none")
+        self._tools.fill()
+        if command := self._tools.venv_command(project, self.cwd):
+            self._execute(command, runlog.Output(), should_stop, network=False)  # If it fails, pip will say why.
+        result = self.run(project.setup, log, should_stop, network=True)
+        if result.outcome == "pass" and not (self.resumed or self.merged):
+            with suppress(ArmyError):  # The cache can wait until the forge answers.
+                self._tools.share(lambda: self._workspace.mirror.heads_a_persons_branch(self.tip))
+        return result
+
+    def run(self, command: str, log: Path, should_stop: ShouldStop, *, network: bool) -> CheckResult:
+        """Run one of the project's commands. One that is overdue fails, and has no exit code."""
+        output = runlog.Output()
+        try:
+            ended = self._execute(command, output, should_stop, network=network)
+        except Interrupted as reason:
+            runlog.append(log, f"{output.text()}\n[stopped: {reason}]")
+            raise
+        minutes = self._workspace.config.settings.limits.check_minutes
+        ending = f"stopped at the limit of {minutes:g} minutes (check_minutes)" if ended.cut else f"exit {ended.code}"
+        return CheckResult(
+            outcome="fail" if ended.cut or ended.code else "pass",
+            command=command,
+            exit_code=None if ended.cut else ended.code,
+            duration_s=ended.seconds,
+            log=str(log),
+            tail=runlog.append(log, f"{output.text()}\n[{ending}]"),
+        )
+
+    def take(self) -> str:
+        with self._reading() as reader:
+            tree = reader.tree(self._leftovers(), self.conflicts)
+        if self.merged:
+            self._workspace.mirror.note_merge(tree, self.merged)
+        return tree
+
+    def head(self) -> str:
+        # Of git's commands this one runs nothing that the checkout's configuration names.
+        return git(self.path, "rev-parse", "--verify", "HEAD", env={"GIT_DIR": str(self.path / ".git")})
+
+    def is_clean(self) -> bool:
+        """Whether everything that `take` would deliver is committed."""
+        with self._reading() as reader:
+            return not reader.differs_from(self.head(), self._leftovers())
+
+    def _execute(self, command: str, output: runlog.Output, should_stop: ShouldStop, *, network: bool) -> Exit:
+        if reason := should_stop():
+            raise Interrupted(reason)
+        settings = self._workspace.config.settings
+        ended = run_confined(
+            command,
+            replace(self._confinement, env={"CI": "true"} | self._confinement.env | self._tool_env),
+            cwd=self.cwd,
+            home=self._directory / "home",
+            network=network,
+            on_output=output.add,
+            should_stop=should_stop,
+            seconds=settings.limits.check_minutes * 60,
+            sandbox=settings.sandbox,
+        )
+        if ended.cut == "stopped":
+            raise Interrupted(ended.reason)
+        return ended
+
+    @cached_property
+    def _confinement(self) -> Confinement:
+        workspace = self._workspace
+        shared = surroundings(workspace.home, workspace.config, self._project)
+        readable = (*shared.readable, workspace.mirror.path / "objects", self.scratch)
+        return replace(shared, readable=readable, writable=(self.path, self._tools.root))
+
+    @property
+    def _tool_env(self) -> dict[str, str]:
+        env = self._tools.env(self._confinement.env.get("PATH", os.defpath))
+        return {key: value for key, value in env.items() if key == "PATH" or key not in self._project.env}
+
+    def _reading(self) -> AbstractContextManager[Reader]:
+        return reading(self._workspace.mirror.path, self._project, self.path, self._directory / "index")
+
+    def _leftovers(self) -> Leftovers:
+        file = self._directory / "leftovers.json"
+        return dict(json.loads(file.read_text())) if file.exists() else {}

@@ -1,0 +1,146 @@
+"""Making the files of a checkout. This is the only time that git runs under the checkout's own `.git`."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from army.config import Project
+from army.core.errors import ArmyError, Moved, Unavailable
+from army.core.facts import Remote
+from army.git import git, merge_trees, run_git
+from army.workspace import lfs
+from army.workspace.entries import ABSENT, GITLINK, edit_index, entries_of_mode
+from army.workspace.litter import exclusions
+from army.workspace.mirror import ARMY_IDENTITY, Mirror
+from army.workspace.transport import is_local
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """What a checkout began as."""
+
+    tip: str
+    merged: str | None = None
+    conflicts: tuple[str, ...] = ()
+    submodules: tuple[str, ...] = ()
+    resumed: bool = False
+
+
+def make_clone(
+    mirror: Mirror, project: Project, path: Path, tip: str, branch: str | None, merge: str | None, resume: str | None
+) -> Start:
+    work, merge = _resumed(mirror, tip, merge, resume) if resume else (None, merge)
+    if merge and mirror.contains(tip, merge):
+        merge = None
+    filters = _clone(mirror, path, work or tip, branch, *([merge] if merge else []))
+    (path / ".git/info").mkdir(exist_ok=True)
+    (path / ".git/info/exclude").write_text(exclusions(project), encoding="utf-8")
+    # army starts the merge, because the worker's sandbox keeps git from writing files such as .vscode/.
+    conflicts = _merge(path, merge, filters) if merge else set()
+    if work:
+        git(path, "update-ref", "HEAD", tip)
+        conflicts |= set(merge_trees(mirror.path, tip, merge)[1] if merge else ())
+    links = _settle_submodules(mirror, path, tip, merge) if work or merge or (path / ".gitmodules").exists() else {}
+    if links:
+        _check_out_submodules(mirror, path, links, mirror.remote(), project.path)
+    conflicts -= links.keys()
+    return Start(tip=tip, merged=merge, conflicts=tuple(sorted(conflicts)), submodules=tuple(links), resumed=bool(work))
+
+
+def _clone(mirror: Mirror, path: Path, sha: str, branch: str | None = None, *to_merge: str) -> list[str]:
+    """Returns the options that later git commands need to write files."""
+    uses_lfs = mirror.fetch_large_files(sha, *to_merge)
+    filters = lfs.options(mirror.path) if uses_lfs else []
+    config = ARMY_IDENTITY | {"gc.auto": "0"} | (lfs.FILTER if uses_lfs else {})
+    # Without --shared the objects would be hardlinks, and a write in the checkout would destroy the mirror's.
+    options = ["--quiet", "--shared", "--no-checkout", "--template=", *(f"--config={k}={v}" for k, v in config.items())]
+    git(mirror.path, "clone", *options, ".", str(path))
+    if (mirror.path / "shallow").exists():  # Git shares nothing with a shallow repository unless it is told to.
+        (path / ".git/objects/info/alternates").write_bytes(bytes(mirror.path / "objects"))
+        (path / ".git/shallow").write_bytes((mirror.path / "shallow").read_bytes())
+    git(
+        path, *filters, "-c", "checkout.workers=0", "checkout", "-q", *(["-B", branch] if branch else ["--detach"]), sha
+    )
+    return filters
+
+
+def _resumed(mirror: Mirror, tip: str, merge: str | None, saved: str) -> tuple[str | None, str | None]:
+    """A commit with the saved work on top of `tip` (None if it no longer fits), and what to merge into that."""
+    if mirror.missing(saved):
+        return None, merge
+    parent, *merged = git(mirror.path, "rev-parse", f"{saved}^@").split()
+    wanted = merge or next(iter(merged), None)
+    # Work on top of history that has since been rewritten would bring that history back.
+    if not mirror.contains(tip, parent) or not all(mirror.contains(wanted or tip, each) for each in merged):
+        return None, merge
+    if parent == tip:
+        return saved, wanted
+    tree, conflicts = merge_trees(mirror.path, tip, saved)
+    return (None, merge) if conflicts else (mirror.private_commit(tree, tip, saved), wanted)
+
+
+def _merge(path: Path, sha: str, filters: list[str]) -> set[str]:
+    if not run_git(path, *filters, "merge", "--quiet", "--no-commit", "--no-ff", sha, ok=(0, 1)).returncode:
+        return set()
+    return {row.partition("\t")[2] for row in git(path, "ls-files", "-z", "--unmerged").split("\0") if row}
+
+
+def _settle_submodules(mirror: Mirror, path: Path, tip: str, merge: str | None) -> dict[str, str]:
+    """The submodules' commits. The worker cannot touch them, so what it would have to repair is repaired here."""
+    known = entries_of_mode(mirror.path, tip, GITLINK) | (entries_of_mode(mirror.path, merge, GITLINK) if merge else {})
+    rows = (row for row in git(path, "ls-files", "-z", "--stage").split("\0") if row.startswith(GITLINK))
+    # Of a conflict's stages the target's comes last, and wins. An unknown link is a nested repository in saved work.
+    staged = {row.partition("\t")[2]: row.split()[1] for row in rows}
+    if staged:
+        edit_index(path, {name: (GITLINK if name in known else ABSENT, sha) for name, sha in staged.items()})
+    return {name: sha for name, sha in staged.items() if name in known}
+
+
+def _check_out_submodules(mirror: Mirror, path: Path, links: dict[str, str], origin: Remote, own: Path | None) -> None:
+    """Their commits are kept in the mirror too, so each is downloaded once."""
+    listed = run_git(path, "config", "-z", "--file", ".gitmodules", "--get-regexp", "^submodule", ok=(0, 1))
+    settings = dict(row.partition("\n")[::2] for row in listed.stdout.decode(errors="replace").split("\0"))
+    for section in (key.removesuffix(".path") for key in settings if key.endswith(".path")):
+        name = settings[f"{section}.path"].rstrip("/")
+        if name not in links or settings.get(f"{section}.update") == "none":
+            continue
+        remote = _submodule_remote(origin, settings.get(f"{section}.url", ""))
+        own_copy = own / name if own and (own / name / ".git").exists() else None
+        _fetch_submodule(mirror, name, links[name], [*([Remote(str(own_copy))] if own_copy else []), remote])
+        _clone(mirror, path / name, links[name])
+        if (path / name / ".gitmodules").exists():
+            inner = entries_of_mode(mirror.path, links[name], GITLINK)
+            _check_out_submodules(mirror, path / name, inner, remote, own_copy)
+
+
+def _fetch_submodule(mirror: Mirror, name: str, sha: str, sources: list[Remote]) -> None:
+    problem = ""
+    for source in sources:
+        try:
+            if mirror.missing(sha):
+                mirror.fetch_from(source, sha, tags=False)
+            return
+        except (Moved, Unavailable) as error:
+            problem = error.message
+    raise ArmyError(
+        "submodule_unavailable",
+        f"The submodule {name} could not be fetched at {sha[:7]}. {problem}",
+        "Run `git submodule update --init --recursive` in the project's `path`; army then takes it from there.",
+    )
+
+
+def _submodule_remote(origin: Remote, url: str) -> Remote:
+    """The forge's credential goes to the forge's host alone."""
+    forge = urlsplit(origin.url)
+    if url.startswith(("./", "../")):
+        if is_local(origin.url):
+            return Remote(posixpath.normpath(f"{origin.url.removeprefix('file://')}/{url}"))
+        return Remote(forge._replace(path=posixpath.normpath(f"{forge.path}/{url}")).geturl(), origin.env)
+    if (ssh := re.fullmatch(r"(?:ssh://)?git@([^:/]+)[:/](.+)", url)) and ssh[1] == forge.hostname:
+        return Remote(forge._replace(path=f"/{ssh[2]}").geturl(), origin.env)
+    if forge.netloc and url.startswith(f"{forge.scheme}://{forge.netloc}/"):
+        return Remote(url, origin.env)
+    # A repository on a forge has no business naming a directory of this machine.
+    return Remote(url, {} if is_local(origin.url) else {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git"})

@@ -1,0 +1,58 @@
+"""What a path in a repository is, going by its name."""
+
+import posixpath
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from army.config import Project
+
+TESTS = (
+    *("test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec", "testdata", "e2e"),
+    *("test_*.py", "*_test.py", "tests.py", "test.py", "conftest.py", "*_test.go", "tests.rs", "*_test.rs"),
+    *(f"{stem}.{end}" for stem in ("test", "*.test", "*.spec") for end in ("[jt]s", "[jt]sx", "[cm][jt]s")),
+    *("*Test.java", "*Tests.java", "*Test.kt", "*_spec.rb", "*_test.rb", "test.sh", "test_*.sh", "*_test.sh", "*.bats"),
+)
+MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod", "pom.xml"),
+    *("build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "Pipfile"),
+)
+DEPENDENCIES = (
+    *MANIFESTS,
+    *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "pylock*.toml"),
+    *("*requirements*.txt", "*requirements*.in", "requirements/*.txt", "constraints*.txt", "environment.yml"),
+    *("libs.versions.toml", "gradle.lockfile", ".npmrc", ".yarnrc*", "uv.toml", ".gitmodules"),
+)
+TEST_CONFIG = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py", ".coveragerc"),
+    *("jest.config.*", "jest.setup.*", "vitest.*", "playwright.config.*", "cypress.config.*", "karma.conf.*"),
+    *(".mocharc*", ".nycrc*", ".rspec", "phpunit.xml*", "nextest.toml", "Makefile", "justfile"),
+)
+AGENT_CONFIG = (
+    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", ".claude", ".mcp.json", ".codex", ".cursor"),
+    *(".cursorrules", ".windsurfrules", "copilot-instructions.md"),
+)
+WORKFLOWS = (
+    *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".travis.yml"),
+    *("Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", ".drone.yml", "appveyor.yml"),
+)
+
+
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    """As in `.gitignore`: a directory covers what is in it, and a pattern with no `/` inside matches at any depth."""
+    for pattern in (each.removeprefix("./").rstrip("/") for each in patterns):
+        if "/" not in pattern:
+            if any(fnmatchcase(part, pattern) for part in path.split("/")):
+                return True
+        elif any(
+            fnmatchcase(path, spelling.lstrip("/") + below)
+            for spelling in (pattern, pattern.replace("**/", ""))
+            for below in ("", "/*")
+        ):
+            return True
+    return False
+
+
+def is_test(path: str, project: Project) -> bool:
+    if not project.test_paths:
+        return matches(path.removeprefix(f"{project.workdir}/"), TESTS)
+    return any(matches(each, project.test_paths) for each in (path, posixpath.relpath(path, project.workdir)))

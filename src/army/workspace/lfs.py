@@ -1,0 +1,63 @@
+"""Git LFS: real files in a checkout, pointers in commits, and the objects in the mirror."""
+
+import re
+import shutil
+from pathlib import Path
+
+from army.core.errors import ConfigError
+from army.core.facts import Remote
+from army.git import git, run_git
+from army.workspace.transport import talk
+
+FILTER = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}
+_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\n")
+
+
+def options(mirror: Path) -> list[str]:
+    """Left to itself, git-lfs would hardlink the mirror's objects into a clone, where a worker could spoil them."""
+    settings = FILTER | {"lfs.storage": str(mirror / "lfs")}
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+
+
+def is_used(mirror: Path, *commits: str) -> bool:
+    search = ("grep", "-q", "-e", "^[^#]*filter=lfs", *commits, "--", ":(glob)**/.gitattributes")
+    if run_git(mirror, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).returncode:
+        return False
+    if not shutil.which("git-lfs"):
+        message = "The repository keeps files in Git LFS, and git-lfs is not on PATH."
+        raise ConfigError("program_missing", message, "Run `sudo apt-get install -y git-lfs`.")
+    return True
+
+
+def is_complete(mirror: Path, sha: str) -> bool:
+    return all(_object(mirror, oid).exists() for oid in _ids(mirror, sha))
+
+
+def fetch(mirror: Path, remote: Remote, sha: str) -> None:
+    talk(mirror, remote, *_as_forge(remote), "lfs", "fetch", "forge", sha)
+
+
+def push(mirror: Path, remote: Remote, sha: str) -> None:
+    """The forge skips the objects that it has."""
+    ids = sorted(oid for oid in _ids(mirror, sha) if _object(mirror, oid).exists()) if (mirror / "lfs").is_dir() else []
+    for start in range(0, len(ids), 1000):
+        talk(mirror, remote, *_as_forge(remote), "lfs", "push", "--object-id", "forge", *ids[start : start + 1000])
+
+
+def stored(mirror: Path, blob: bytes) -> Path | None:
+    """The file that a pointer stands for."""
+    pointer = _POINTER.match(blob)
+    return file if pointer and (file := _object(mirror, pointer[1].decode())).exists() else None
+
+
+def _ids(mirror: Path, sha: str) -> set[str]:
+    return {line[:64] for line in git(mirror, "lfs", "ls-files", "--long", sha).splitlines()}
+
+
+def _object(mirror: Path, oid: str) -> Path:
+    return mirror / "lfs/objects" / oid[:2] / oid[2:4] / oid
+
+
+def _as_forge(remote: Remote) -> tuple[str, ...]:
+    url = f"file://{remote.url}" if remote.url.startswith("/") else remote.url
+    return ("-c", f"remote.forge.url={url}", "-c", "lfs.locksverify=false")

@@ -1,0 +1,103 @@
+"""Git's traffic with a forge, and what each of its failures means."""
+
+import re
+from pathlib import Path
+
+from army.core.errors import ArmyError, Moved, Refused, Unavailable
+from army.core.facts import Remote
+from army.git import GitError, run_git
+from army.text.inert import for_terminal, one_line
+
+# Git passes no -c option on to the far side of a local push, which here is the operator's own repository.
+_LOCAL_RECEIVER = (
+    "git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse -c receive.autogc=false "
+    "-c core.filesRefLockTimeout=1000 receive-pack"
+)
+_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")
+_GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref|no such remote ref")
+_MOVED = re.compile(r"stale info|fetch first|non-fast-forward|but expected|reference already exists|incorrect old")
+_LEFT_LOCK = re.compile(r"Unable to create '(.+\.lock)': File exists")
+_PASSING = re.compile(r"(?i)internal (server )?error|\.lock': File exists|timed? ?out|try again|unpacker error")
+_REFUSALS = (
+    (
+        r"currently checked out",
+        "that branch is checked out in your repository",
+        "Switch to another branch there (`git switch --detach` keeps the files as they are).",
+    ),
+    (
+        r"to create or update workflow",
+        "the token may not change workflows",
+        "Give the token the Workflows permission, or run `gh auth refresh -s workflow`.",
+    ),
+    (
+        r"GH006|GH013|protected branch|rule violations",
+        "a protection rule forbids it",
+        "Change the rule that the message names, or exempt `army/*` from it.",
+    ),
+    (
+        r"' exists; cannot create",
+        "another branch's name is in the way",
+        "Rename the branch that the message names: git cannot have both `army` and `army/...`.",
+    ),
+    (
+        r"error: 40[13]|Permission to .* denied|Authentication failed|could not read Username|[Ww]rite access",
+        "the token may not write to the repository",
+        "Give army a valid token that may write the repository's contents.",
+    ),
+    (r"\[remote rejected\]", "the forge rejected it", "Change what the message names."),
+)
+
+
+def is_local(url: str) -> bool:
+    return url.startswith(("/", "file://"))
+
+
+def talk(mirror: Path, remote: Remote, *args: str) -> bytes:
+    """One git command that may use the forge's credential."""
+    try:
+        return run_git(mirror, *_STALL, *args, env=remote.env).stdout
+    except GitError as error:
+        if _GONE.search(error.stderr):
+            message = f"A commit is no longer in {for_terminal(remote.url)}: {_quoted(error.stderr)}"
+            raise Moved("commit_gone", message, "army looks at the branch again on its next pass.") from None
+        raise _unreachable(remote, error.stderr) from None
+
+
+def push(mirror: Path, remote: Remote, sha: str, branch: str, expected: str | None) -> None:
+    ref = f"refs/heads/{branch}"
+    args = ["push", "--porcelain", f"--force-with-lease={ref}:{expected or ''}"]
+    args += [f"--receive-pack={_LOCAL_RECEIVER}"] if is_local(remote.url) else []
+    for _ in range(2):
+        try:
+            done = run_git(mirror, *_STALL, *args, "--", remote.url, f"{sha}:{ref}", env=remote.env, ok=(0, 1, 128))
+        except GitError as error:
+            raise _unreachable(remote, error.stderr) from None
+        if not done.returncode:
+            return
+        said = (done.stderr + done.stdout).decode(errors="replace")
+        left = _LEFT_LOCK.search(said)
+        if not (left and is_local(remote.url) and left[1].endswith(f"/{ref}.lock")):
+            break
+        # A live git holds this lock for a moment, and git has just waited a second: an earlier push was killed.
+        Path(left[1]).unlink(missing_ok=True)
+    raise _push_failure(remote, branch, said)
+
+
+def _push_failure(remote: Remote, branch: str, said: str) -> ArmyError:
+    if _MOVED.search(said):
+        return Moved("branch_moved", f"{branch} has moved; nothing was pushed.", "army starts again from its new head.")
+    if not _PASSING.search(said):
+        for pattern, cause, fix in _REFUSALS:
+            if re.search(pattern, said):
+                message = f"{branch} was not pushed to {for_terminal(remote.url)}: {cause}. Git said: {_quoted(said)}"
+                return Refused("push_refused", message, f"{fix} Then run `army retry`.")
+    return _unreachable(remote, said)
+
+
+def _unreachable(remote: Remote, said: str) -> Unavailable:
+    message = f"Git could not work with {for_terminal(remote.url)}: {_quoted(said)}"
+    return Unavailable("forge_unreachable", message, "army tries again. If it lasts, run `army doctor`.")
+
+
+def _quoted(said: str) -> str:
+    return one_line(for_terminal(said), 500)
