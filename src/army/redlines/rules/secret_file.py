@@ -1,0 +1,63 @@
+"""`secret-file`."""
+
+import os
+
+from army import env
+from army.redlines.call import Call, within
+
+NAMES = {".env", ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc", ".htpasswd", ".vault-token", ".my.cnf"}
+KEY_SUFFIXES = {"key", "pem", "p12", "pfx", "p8", "jks", "keystore", "ppk", "kdbx"}
+SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+STEMS = ("secret", "secrets", "credential", "credentials", "creds")
+STEM_PREFIXES = ("client_secret", "service-account", "service_account", "serviceaccountkey")
+DATA_SUFFIXES = {"json", "yaml", "yml", "toml", "ini", "cfg", "conf", "txt", "csv", "properties", "tfvars", "enc"}
+SOURCE_SUFFIXES = set("py pyi js mjs cjs jsx ts tsx go rs rb java kt php c h cpp cs sh md rst html pub".split())
+TEMPLATES = {"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+PUBLIC = {"pub", "public", "pubkey", "cert", "certificate", "cacert", "crt", "ca", "chain", "fullchain", "bundle"}
+FIXTURES = {"fixtures", "__fixtures__", "testdata"}
+IN_HOME = (
+    *".ssh .aws .gnupg .azure .kube .config/gcloud .config/gh .docker/config.json .npmrc".split(),
+    *".claude.json .codex/auth.json .password-store".split(),
+)
+HARMLESS_IN_HOME = (".ssh/known_hosts", ".ssh/config", ".aws/config", ".config/gh/config.yml")
+
+
+def is_secret_name(path: str) -> bool:
+    """By its name alone. A glob counts if its fixed part does: `.env*` and `*.key`, but not `*.json`."""
+    name = os.path.basename(path).lower().rstrip("*")
+    name = name.rstrip("~").removesuffix(".bak").removesuffix(".old").removesuffix(".backup")
+    stem, dot, suffix = name.lstrip(".").rpartition(".")
+    words = set(name.replace("-", ".").replace("_", ".").split("."))
+    if words & TEMPLATES or (dot and suffix in SOURCE_SUFFIXES):
+        return False
+    if name in NAMES or name.startswith((".env.", ".env-", ".env_", *SSH_KEYS)) or name.endswith(".env"):
+        return True
+    if dot and suffix in KEY_SUFFIXES:
+        return not words & PUBLIC or "private" in words or (suffix != "pem" and not words & {"pub", "public"})
+    if dot and suffix in DATA_SUFFIXES:
+        named = stem.partition(".")[0] in STEMS or (stem.endswith(("secrets", "credentials")) and "test" not in words)
+        return named or (suffix == "json" and stem.startswith(STEM_PREFIXES))
+    return name.lstrip(".") in ("credentials", "secrets")
+
+
+def _is_secret(call: Call, path: str) -> bool:
+    if path in (env.im_env_file(), "/etc/shadow", "/etc/gshadow") or within(path, "/run/secrets"):
+        return True
+    if within(path, "/proc") and path.endswith("/environ"):
+        return True
+    in_home = path.removeprefix(call.home + "/")
+    if in_home != path and any(within(in_home, kept) for kept in IN_HOME):
+        return in_home not in HARMLESS_IN_HOME and not path.endswith(".pub")
+    if not is_secret_name(path) or os.path.isdir(path):  # `.env` may be a virtualenv, `secrets` a package
+        return False
+    if within(path, call.checkout) and FIXTURES.intersection(path.removeprefix(call.checkout).split("/")):
+        return False
+    # A made-up one in a temp folder, to try something out, holds nothing that was not in the command.
+    return os.path.exists(path) or not call.is_scratch(path)
+
+
+def secret_file(call: Call) -> str | None:
+    for access in call.accesses:
+        if any(_is_secret(call, path) for path in {access.path, access.spelled}):
+            return f"{access}, which holds secrets"
+    return None

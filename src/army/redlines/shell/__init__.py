@@ -1,0 +1,1 @@
+"""Works out which commands a piece of shell would run, without running any."""
