@@ -82,7 +82,7 @@ def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> 
     if job.role == "worker":
         environment |= _hook_variables(job, settings) | _shell_variables(job, settings, environment, private)
         # One JSON for both: claude drops settings that have one bad value, in silence unless they name a sandbox.
-        inline |= _hook_settings() | {"sandbox": _sandbox(job) if settings.sandbox else {"enabled": False}}
+        inline |= _hook_settings(job) | {"sandbox": _sandbox(job) if settings.sandbox else {"enabled": False}}
     argv = [
         find_claude(settings),
         *("-p", "--output-format=stream-json", "--verbose", "--include-partial-messages"),
@@ -120,17 +120,20 @@ def _other_dirs(job: AgentJob) -> list[Path]:
     return [path for path in dict.fromkeys((_checkout(job), *job.read_dirs)) if path != job.cwd and path.is_dir()]
 
 
+def _read_only(job: AgentJob) -> list[Path]:
+    own = (job.cwd, *job.confinement.writable)
+    return [path for path in _other_dirs(job) if not any(each.is_relative_to(path) for each in own)]
+
+
 def _denied_paths(job: AgentJob) -> list[str]:
     """An added directory is open to the file tools as a whole, and for writing too."""
     shown = (job.cwd, *_other_dirs(job))
-    own = (job.cwd, *job.confinement.writable)
-    read_only = [path for path in job.read_dirs if not any(each.is_relative_to(path) for each in own)]
     hidden = [
         path
         for path in (*job.confinement.hidden, Path(env.im_env_file()), _config_dir())
         if any(path.is_relative_to(each) for each in shown) and not any(each.is_relative_to(path) for each in shown)
     ]
-    return [*(_rule("Edit", path) for path in read_only), *(_rule("Read", path) for path in hidden)]
+    return [*(_rule("Edit", path) for path in _read_only(job)), *(_rule("Read", path) for path in hidden)]
 
 
 def _rule(tool: str, path: Path) -> str:
@@ -155,6 +158,7 @@ def _sandbox(job: AgentJob) -> dict[str, Any]:
             "denyRead": _names(Path.home(), _config_dir(), *confinement.hidden),
             "allowRead": _names(*confinement.readable, *job.read_dirs, *writable),
             "allowWrite": _names(*writable),
+            "denyWrite": _names(*_read_only(job)),
         },
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _CREDENTIALS]},
         "network": {"allowedDomains": list(confinement.domains), "strictAllowlist": True},
@@ -165,11 +169,13 @@ def _names(*paths: Path) -> list[str]:
     return list(dict.fromkeys(map(str, paths)))
 
 
-def _hook_settings() -> dict[str, Any]:
+def _hook_settings(job: AgentJob) -> dict[str, Any]:
+    # claude would name its working directory, which in a monorepo is only a part of the worker's checkout.
+    command = f"CLAUDE_PROJECT_DIR={shlex.quote(str(_checkout(job)))} {hook.command()}"
     settings: dict[str, Any] = json.loads((shipped("hooks") / "worker-settings.json").read_bytes())
     for matcher in settings["hooks"]["PreToolUse"]:
         for each in matcher["hooks"]:
-            each["command"] = each["command"].replace("army-redline-hook", hook.command())
+            each["command"] = each["command"].replace("army-redline-hook", command)
     return settings
 
 

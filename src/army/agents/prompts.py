@@ -10,7 +10,7 @@ from army.core.briefs import Brief, FeedbackSource
 from army.core.errors import ConfigError
 from army.core.jobs import Role
 from army.home import Home, shipped
-from army.text.inert import for_agent, for_terminal, one_line
+from army.text.inert import for_agent, for_terminal
 from army.text.secrets import mask
 
 INLINE_DIFF_CHARACTERS = 80_000
@@ -18,7 +18,7 @@ INLINE_DIFF_CHARACTERS = 80_000
 _LANGUAGES = {"en": "English", "zh": "Simplified Chinese (简体中文)"}
 _OPENINGS: dict[Role, str] = {
     "pm": "Triage task {ref}. The working directory holds the project as it is on `{target}`.",
-    "worker": "Do task {ref}. The working directory is your own checkout, and the result will be merged into `{target}`.",
+    "worker": "Do task {ref}. The working directory is your own checkout; the result will be merged into `{target}`.",
     "auditor": "Review the change for task {ref}. The working directory holds commit {sha}, proposed for `{target}`.",
 }
 _CLOSINGS: dict[Role, str] = {
@@ -123,10 +123,10 @@ def _feedback(role: Role, brief: Brief, files: Attachments) -> list[str]:
     for number, each in enumerate(brief.feedback, 1):
         # Only what people wrote has hidden comments. In a log, `<!--` may be the very failure.
         text = for_agent(each.text) if each.source in ("person", "review", "text") else for_terminal(each.text)
-        by = f" ({one_line(for_terminal(each.by), 60)})" if each.by else ""
+        by = f"{each.by} wrote:\n" if each.by else ""
         parts += [
-            f"{_FEEDBACK[each.source]}{by}:",
-            files.quote(text, f"feedback-{number}.txt"),
+            f"{_FEEDBACK[each.source]}:",
+            files.quote(by + text, f"feedback-{number}.txt"),
             files.log(each.log, f"feedback-{number}.log"),
         ]
     return parts
@@ -173,7 +173,7 @@ def _checkout(brief: Brief, files: Attachments) -> list[str]:
         )
     if brief.conflicts:
         parts += [
-            "These files conflict. Keep what both sides meant. A binary or deleted file has no markers, so look at each:",
+            "These files conflict. Keep what both sides meant. Check each: binary and deleted files have no markers.",
             files.quote("\n".join(brief.conflicts), "conflicts.txt"),
         ]
     if brief.submodules:

@@ -72,6 +72,7 @@ class Stream:
                     self.calls.pop(result["tool_use_id"], None)
                     violations = "".join(_VIOLATIONS.findall(text_of(result)))
                     self.refused_hosts |= dict.fromkeys(_REFUSED_HOST.findall(violations))
+                self._report()
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 self.rate_limit = info
                 self.quota = _fullest_window(info) or self.quota
@@ -108,7 +109,7 @@ class Stream:
 
     def _by_model(self) -> dict[str, dict[str, Any]]:
         # `modelUsage` and `total_cost_usd` include a resumed session's earlier runs.
-        return dict(self.result.get("model_usage_since_last_result", self.result.get("modelUsage", {})))
+        return self.result.get("model_usage_since_last_result", self.result.get("modelUsage")) or {}
 
     def usage(self, seconds: float) -> Usage:
         models = self._by_model()

@@ -20,7 +20,7 @@ def append(transcript: Path, event: Event) -> None:
 
 
 def masked(value: Any) -> Any:
-    """Text by text: in the encoded line, a secret with a quote in it would be missed and a mask could break the JSON."""
+    """Text by text: in the encoded line a secret with a quote would be missed, and a mask could break the JSON."""
     match value:
         case str():
             return mask(value.encode(errors="replace").decode())  # claude cuts long text in the middle of an emoji
@@ -72,10 +72,12 @@ def _describe(event: Any) -> Iterator[str]:
             yield f"The API failed ({event.get('error_status') or event.get('error')}); trying again"
         case {"type": "assistant"}:
             yield from (block["text"] for block in blocks(event, "text"))
-            yield from (f"> {describe_call(call, 1000)}" for call in blocks(event, "tool_use"))
+            calls = (call for call in blocks(event, "tool_use") if call["name"] != "StructuredOutput")
+            yield from (f"> {describe_call(call, 1000)}" for call in calls)
         case {"type": "user"}:
             for result in blocks(event, "tool_result"):
-                yield _excerpt(("error: " if result.get("is_error") else "") + text_of(result))
+                if text_of(result) != "Structured output provided successfully":
+                    yield _excerpt(("error: " if result.get("is_error") else "") + text_of(result))
         case {"type": "result", "structured_output": dict(output)}:
             yield from _fields(output)
         case {"type": "stderr", "text": str(text)}:

@@ -41,8 +41,8 @@ class Request:
     @property
     def role(self) -> Role | None:
         """Told from the output that the run must hand back. None for prose: chat and the daily routines."""
-        schemas = (tool["input_schema"] for tool in self.body.get("tools", ()) if tool["name"] == "StructuredOutput")
-        required = next(schemas, {}).get("required", ())
+        outputs = (tool for tool in self.body.get("tools", ()) if tool["name"] == "StructuredOutput")
+        required = [name for tool in outputs for name in tool["input_schema"].get("required", ())]
         return next((role for name, role in _ROLE_BY_FIELD.items() if name in required), None)
 
     @property

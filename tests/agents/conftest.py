@@ -1,0 +1,71 @@
+import os
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from army.agents.claude import run_agent
+from army.agents.outputs import schema
+from army.config import Settings
+from army.core.jobs import AgentJob, Confinement
+from army.demo.model import Output, ScriptedModel, in_turn
+
+ANSWERS = {
+    "pm": {"decision": "accept", "summary": "Clear.", "criteria": ["It works."]},
+    "worker": {"status": "done", "summary": "Fixed."},
+    "auditor": {"verdict": "LGTM", "summary": "Good.", "criteria_met": [1]},
+}
+
+
+class Agent:
+    """Runs the real claude in a checkout that lies in the home directory, as army's do."""
+
+    def __init__(self, home, model, claude):
+        self.model = model
+        self.settings = Settings(claude=str(claude), billing="api")
+        self.checkout = home / "army/cache/商店 1"
+        self.transcript = home / "army/log/run.jsonl"
+        self.confinement = Confinement(hidden=(home,), writable=(self.checkout,), env={"PATH": os.environ["PATH"]})
+        self.activity = []
+        subprocess.run(["git", "init", "-q", self.checkout], check=True)
+
+    def set(self, **settings):
+        self.settings = Settings.model_validate(self.settings.model_dump() | settings)
+
+    def confine(self, **changes):
+        self.confinement = replace(self.confinement, **changes)
+
+    def job(self, role, **changes):
+        job = AgentJob(
+            role=role,
+            model="sonnet",
+            system="You are under test.",
+            prompt="Do the task.",
+            cwd=self.checkout,
+            transcript=self.transcript,
+            budget_usd=5,
+            schema=schema(role),
+            confinement=self.confinement,
+        )
+        return replace(job, **changes)
+
+    def run(self, role, *replies, should_stop=lambda: None, **job):
+        """The model gives these replies, and then the role's answer."""
+        self.model.script = in_turn(*replies, Output(ANSWERS[role]))
+        return self.run_script(role, should_stop=should_stop, **job)
+
+    def run_script(self, role, should_stop=lambda: None, **job):
+        return run_agent(self.job(role, **job), self.settings, should_stop, self.activity.append)
+
+    @property
+    def results(self):
+        """What the model saw of its tool calls in the last run."""
+        return self.model.requests[-1].tool_results
+
+
+@pytest.fixture
+def agent(user_home, claude_binary, monkeypatch):
+    with ScriptedModel(in_turn()) as model:
+        for name, value in {**model.env, "CLAUDE_CODE_MAX_RETRIES": "0"}.items():
+            monkeypatch.setenv(name, value)
+        yield Agent(user_home, model, claude_binary)

@@ -1,0 +1,289 @@
+"""How runs go and end, through the real claude."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+from support.model import SUBSCRIPTION_TOKEN, bash, expired_login, out_of_credit, outage, quota_headers, usage_limit
+
+from army.agents import launch
+from army.agents.claude import claude_environment, find_claude
+from army.agents.transcript import render
+from army.config import Settings
+from army.core.errors import ConfigError
+from army.core.jobs import Quota
+from army.demo.model import HttpError, Output, Text, ToolCall, in_turn
+
+LOOK = ToolCall("Glob", {"pattern": "*"})
+RESET = int(time.time()) + 3600
+TOKEN = "ghp_" + "a1" * 18
+
+
+@pytest.fixture
+def subscriber(agent, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SUBSCRIPTION_TOKEN)
+    agent.set(billing="subscription")
+    return agent
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def wrapper(tmp_path, line):
+    script = tmp_path / "claude"
+    script.write_text(f"#!/bin/sh\n{line}\n")
+    script.chmod(0o755)
+    return str(script)
+
+
+def test_a_finished_run_gives_its_output_its_figures_and_a_transcript(agent):
+    (agent.checkout / "config.txt").write_text(f'token = "{TOKEN}"')
+    seen_meanwhile = []
+    replies = in_turn(bash("cat config.txt"), Output({"status": "done", "summary": f"修好了 {TOKEN}"}))
+    agent.model.script = lambda request: seen_meanwhile.append(agent.transcript.read_text()) or replies(request)
+
+    result = agent.run_script("worker")
+
+    assert (result.ending, result.output) == ("done", {"status": "done", "summary": "修好了 [masked]"})
+    usage = result.usage
+    assert (result.turns, usage.tokens, usage.input_tokens, usage.cached_tokens) == (2, 8200, 8000, 6000)
+    assert usage.model == agent.model.requests[0].model
+    assert 0 < usage.cost_usd < 0.1
+    assert 0 < result.context_percent < 3
+    assert "You are under test." in agent.model.requests[0].system
+    assert "Bash: cat config.txt" in [each.tool for each in agent.activity]
+    assert '"init"' in seen_meanwhile[1]
+    transcript = agent.transcript.read_text()
+    assert TOKEN not in transcript
+    assert "stream_event" not in {json.loads(line)["type"] for line in transcript.splitlines()}
+    assert list(render(transcript.splitlines()))[3:] == [
+        "> Bash: cat config.txt",
+        '    token = "[masked]"',
+        "status: done",
+        "summary: 修好了 [masked]",
+        "Ended: done.",
+    ]
+    assert list(agent.transcript.parent.iterdir()) == [agent.transcript]
+
+
+HOLDS = {
+    "an expired login": (expired_login(), "login", "claude auth login"),
+    "a server error": (outage(500), "api", "500"),
+    "an overloaded API": (outage(529), "api", "529"),
+    "a plain rate limit": (outage(429), "api", "429"),
+    "no credit": (out_of_credit(), "api", "out of credit"),
+    "an unknown model": (HttpError(404, "model: x", "not_found_error"), "machine", "`sonnet`"),
+}
+
+
+@pytest.mark.parametrize(("reply", "cause", "words"), HOLDS.values(), ids=HOLDS)
+def test_the_environments_failure_is_a_hold(agent, reply, cause, words):
+    result = agent.run("pm", reply)
+
+    assert (result.ending, result.cause, result.usage.cost_usd) == ("held", cause, 0)
+    assert words in result.reason
+
+
+def test_a_usage_limit_marked_success_is_held_until_its_reset(subscriber):
+    result = subscriber.run("pm", LOOK, usage_limit(RESET))
+
+    assert '"subtype": "success"' in subscriber.transcript.read_text()
+    assert (result.ending, result.cause, result.resets_at) == ("held", "usage_limit", RESET)
+    assert result.usage.cost_usd > 0
+    assert len(subscriber.model.requests) == 2
+
+
+def test_the_fullest_window_of_the_quota_is_reported(subscriber):
+    headers = quota_headers(85, RESET + 9000, "7d") | quota_headers(40, RESET)
+
+    result = subscriber.run("pm", ToolCall("Glob", {"pattern": "*"}, headers=headers))
+
+    assert (result.ending, result.quota) == ("done", Quota(percent=85, resets_at=RESET + 9000))
+
+
+def test_a_refused_connection_is_a_hold(agent, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+
+    result = agent.run("pm")
+
+    assert (result.ending, result.cause) == ("held", "api")
+
+
+def test_a_key_without_api_billing_is_no_login(agent):
+    agent.set(billing="subscription")
+
+    result = agent.run("pm")
+
+    assert (result.ending, result.cause, agent.model.requests) == ("held", "login", [])
+    assert "billing: api" in result.reason
+
+
+MACHINES = {
+    "an unknown flag": ('exec {claude} --no-such-flag "$@"', "--no-such-flag"),
+    "a sandbox that cannot start": ('PATH=/nowhere exec {claude} "$@"', "bwrap"),
+    "tools that were not asked for": ('exec {claude} "$@" --tools=Agent', "instead of"),
+}
+
+
+@pytest.mark.parametrize(("line", "words"), MACHINES.values(), ids=MACHINES)
+def test_a_claude_that_does_not_fit_holds_the_machine(agent, tmp_path, claude_binary, line, words):
+    agent.set(claude=wrapper(tmp_path, line.format(claude=claude_binary)))
+
+    result = agent.run("worker", bash("touch ran"))
+
+    assert (result.ending, result.cause) == ("held", "machine")
+    assert words in result.reason
+    assert not (agent.checkout / "ran").exists()
+
+
+def test_a_missing_claude_holds_the_machine(agent):
+    agent.set(claude="no-such-claude")
+
+    result = agent.run("pm")
+
+    assert (result.ending, result.cause, result.usage.cost_usd) == ("held", "machine", 0)
+    assert "settings.claude" in result.reason
+
+
+def test_a_full_disk_is_a_hold(agent):
+    result = agent.run("pm", transcript=Path("/dev/full"))
+
+    assert (result.ending, result.cause) == ("held", "disk")
+
+
+FAILURES = {
+    "JSON written as text": (Text('{"decision": "accept", "summary": "x"}'), {}, "without its structured output"),
+    "output that never fits": (Output({"decision": "maybe"}), {}, "did not fit its schema"),
+    "a spent budget": (LOOK, {"budget_usd": 0.01}, "budget of $0.01"),
+    "endless turns": (LOOK, {}, "limit of turns"),
+    "a request that the API rejects": (HttpError(400, "Bad image", "invalid_request_error"), {}, "Bad image"),
+    "a prompt that is too long": (HttpError(400, "prompt is too long", "invalid_request_error"), {}, "too long"),
+}
+
+
+@pytest.mark.parametrize(("reply", "job", "words"), FAILURES.values(), ids=FAILURES)
+def test_the_runs_own_failure_spends_an_attempt(agent, monkeypatch, reply, job, words):
+    monkeypatch.setattr(launch, "MAX_TURNS", 8)
+    agent.model.script = in_turn(reply)
+
+    result = agent.run_script("pm", **job)
+
+    assert (result.ending, result.output) == ("failed", None)
+    assert words in result.reason
+
+
+@pytest.mark.parametrize("limit", ["run_minutes", "silence_minutes"])
+def test_a_hung_run_is_ended(agent, limit):
+    agent.set(limits={limit: 0.015})
+
+    result = agent.run("pm", Text("Too late.", delay=120))
+
+    assert result.ending == "failed"
+    assert f"limits.{limit}" in result.reason
+
+
+def test_a_long_command_and_a_slow_reply_are_not_silence(agent):
+    agent.set(limits={"silence_minutes": 0.06})
+
+    result = agent.run("worker", bash("sleep 4; echo slept"), Text("word " * 18, word_delay=0.2))
+
+    assert result.ending == "done", result.reason
+    assert agent.results[0].text == "slept"
+
+
+def test_a_command_may_last_as_long_as_a_check_and_no_longer(agent):
+    agent.set(limits={"check_minutes": 0.01})
+
+    result = agent.run("worker", bash("sleep 100"))
+
+    assert result.ending == "done"
+    assert "timed out" in agent.results[0].text
+    assert agent.transcript.read_text().count('"type": "result"') == 1
+
+
+def test_a_stopped_run_reports_its_cost_and_keeps_its_work(agent):
+    work = agent.checkout / "work"
+
+    result = agent.run("worker", bash("touch work; sleep 100"), should_stop=lambda: "paused" if work.exists() else None)
+
+    assert (result.ending, result.reason, result.usage.tokens) == ("stopped", "paused", 4100)
+    assert result.usage.cost_usd > 0
+    assert work.exists()
+
+
+def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):
+    agent.model.script = in_turn(bash("touch started; sleep 100"))
+    (tmp_path / "job").write_bytes(pickle.dumps((agent.job("worker"), agent.settings)))
+    start = "import pickle, army.agents.claude as c; c.run_agent(*pickle.load(open('job', 'rb')), lambda: None)"
+
+    with subprocess.Popen([sys.executable, "-c", start], cwd=tmp_path) as runner:
+        try:
+            eventually((agent.checkout / "started").exists)
+            started = psutil.Process(runner.pid).children(recursive=True)
+        finally:
+            runner.kill()
+
+    assert len(started) > 2
+    eventually(lambda: not any(map(is_alive, started)))
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_chat_streams_resumes_and_pays_for_each_run_once(agent):
+    agent.model.script = in_turn(Text("Two tasks wait."), Text("The older one."))
+    chat = {"schema": None, "session": str(uuid.uuid4())}
+
+    first = agent.run_script("pm", prompt="What waits?", **chat)
+    streamed = [each.text for each in agent.activity]
+    second = agent.run_script("pm", prompt="Which first?", resume=True, **chat)
+
+    assert streamed[:3] == ["Two", "Two tasks", "Two tasks wait."]
+    assert (first.text, second.text) == ("Two tasks wait.", "The older one.")
+    assert agent.model.requests[1].role is None
+    assert "What waits?" in agent.model.requests[1].prompt
+    assert second.usage.cost_usd == pytest.approx(first.usage.cost_usd)
+    assert second.usage.tokens == first.usage.tokens == 4100
+
+
+def test_a_chat_goes_on_when_the_caller_is_wrong_about_its_session(agent):
+    agent.model.script = in_turn(Text("First."), Text("Second."))
+    chat = {"schema": None, "session": str(uuid.uuid4())}
+
+    assert agent.run_script("pm", resume=True, **chat).text == "First."
+    assert agent.run_script("pm", resume=False, **chat).text == "Second."
+
+
+def test_claude_comes_from_the_path_and_else_from_the_sdk(tmp_path, monkeypatch, claude_binary):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert find_claude(Settings()) == str(claude_binary)
+
+    on_path = wrapper(tmp_path, "true")
+    assert find_claude(Settings()) == on_path
+
+    with pytest.raises(ConfigError, match="claude-beta"):
+        find_claude(Settings(claude="claude-beta"))
+
+
+def test_claude_gets_the_proxy_but_no_relative_path_entry(monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join([".", "/usr/bin", "", "node_modules/.bin"]))
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:9")
+
+    environment = claude_environment(Settings())
+
+    assert (environment["PATH"], environment["https_proxy"]) == ("/usr/bin", "http://127.0.0.1:9")
