@@ -6,7 +6,6 @@ Of a checkout's directory, commands can write `checkout/`, `home/` and `tools/`.
 import json
 import os
 import re
-import shlex
 import shutil
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
@@ -108,12 +107,8 @@ class Checkout:
         self._workspace.remove(self._directory.name)
 
     def confinement(self) -> Confinement:
-        # claude starts bwrap and git outside its sandbox, so its own PATH must hold nothing that the worker can write.
-        # The variables that point at such places reach the worker's shell alone, through this file.
-        profile = self._directory / "profile.sh"
-        replace_file(profile, "".join(f"export {key}={shlex.quote(value)}\n" for key, value in self._tool_env.items()))
-        shared = self._confinement
-        return replace(shared, readable=(*shared.readable, profile), env=shared.env | {"CLAUDE_ENV_FILE": str(profile)})
+        """Its PATH holds places that the worker can write, so `env` is for the worker's shell and never for claude."""
+        return replace(self._confinement, env=self._confinement.env | self._tool_env)
 
     def setup(self, log: Path, should_stop: ShouldStop) -> CheckResult:
         """Its outcome is unknown if a file to copy is missing, and none if there is no command."""
