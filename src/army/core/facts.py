@@ -126,6 +126,11 @@ class Snapshot:
     target_head: str | None = None
     pull: Pull | None = None
     ci: Ci = Ci()
-    outside: dict[int, Progress] = field(default_factory=dict)
-    """The issues that this one says it depends on."""
+    ci_sha: str | None = None
+    """The commit that `ci` is about. It is read only once army's own check has run."""
+    related: dict[str, Issue | None] = field(default_factory=dict)
+    """Its plan, subtasks and dependencies, by `str(ref)`."""
+    gone: bool = False
+    """The issue was deleted or transferred; `issue` is what the ledger remembers."""
     taken_at: float = 0
+    ledger_size: int = 0

@@ -11,7 +11,7 @@ Role = Literal["pm", "worker", "auditor"]
 ShouldStop = Callable[[], str | None]
 """Polled by a running job. Returns the reason to stop, or None."""
 
-HoldCause = Literal["usage_limit", "quota", "login", "api", "disk", "day_cap", "setup", "machine"]
+HoldCause = Literal["usage_limit", "quota", "login", "api", "forge", "disk", "day_cap", "setup", "machine"]
 """Failures that are the environment's. `machine`: claude or the sandbox cannot start here."""
 
 

@@ -1,0 +1,339 @@
+"""The lines that army writes to the ledger. A class's name, in snake case, is its line's `event`.
+
+This is a stored format: add fields with defaults, and never rename or repurpose one.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from army.core.briefs import Feedback
+from army.core.facts import Ref
+from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
+from army.core.outputs import Triage, Verdict
+
+ApprovalKind = Literal["start", "plan", "push", "merge"]
+CheckKind = Literal["test", "ci", "merge"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    name: ClassVar[str]
+    types: ClassVar[dict[str, type["Event"]]] = {}
+
+    project: str | None = None
+    issue: int | None = None
+    by: str | None = None
+    prompted_by: str | None = None
+    """The id of the comment or review that caused this, so that it acts only once."""
+    at: float = 0
+    seq: int = 0
+    """`at` and `seq`, the line's offset in the ledger, are filled in on reading."""
+
+    def __init_subclass__(cls) -> None:
+        cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+        Event.types[cls.name] = cls
+
+    @property
+    def ref(self) -> Ref | None:
+        return None if self.project is None or self.issue is None else Ref(self.project, self.issue)
+
+    @property
+    def result(self) -> str:
+        return "ok"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The text of a plan or of one subtask, as a person approves it."""
+
+    ref: Ref
+    title: str
+    body: str = ""
+    criteria: tuple[str, ...] = ()
+    after: tuple[Ref, ...] = ()
+
+
+# A task's cycle.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opened(Event):
+    """army saw the issue labelled."""
+
+    title: str = ""
+    old_commands: tuple[str, ...] = ()
+    """Comments that were there before this cycle, and so command nothing in it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoped(Event):
+    """Someone said what the issue's text does not: its plan, dependencies and criteria, or that it is a draft."""
+
+    title: str = ""
+    parent: Ref | None = None
+    after: tuple[Ref, ...] = ()
+    criteria: tuple[str, ...] = ()
+    draft: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offered(Event):
+    """A draft's author says that it is ready for a person's approval."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adopted(Event):
+    """The text that a person approved with a plan takes the place of a triage."""
+
+    part: Part
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reserved(Event):
+    """Whether the task, or a plan's subtasks, are left to attached agents."""
+
+    attached: bool = True
+    handle: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cancelling(Event):
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended(Event):
+    state: Literal["done", "cancelled"]
+    title: str = ""
+    reason: str = ""
+    pr: int | None = None
+    sha: str | None = None
+    merge_sha: str | None = None
+    into: str | None = None
+    """The branch that it was merged into."""
+
+    @property
+    def result(self) -> str:
+        return self.state
+
+
+# Agent runs. `Started` is followed by exactly one `RunEnd`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started(Event):
+    run: str
+    role: Role
+    model: str | None = None
+    purpose: str = "task"
+    """Or `chat`, `briefing`, `report`, which have no issue and take no slot."""
+    sha: str | None = None
+    """The branch's head when it started."""
+    base_sha: str | None = None
+    digest: str | None = None
+    budget_usd: float = 0
+    comments: tuple[str, ...] = ()
+    """The ids of the comments that the agent was given."""
+    handle: str | None = None
+    """Set for an attached agent, which army neither starts nor pays for."""
+
+    @property
+    def result(self) -> str:
+        return "start"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEnd(Event):
+    run: str
+    role: Role
+    usage: Usage = Usage()
+    estimated: bool = False
+    """The run never reported its cost, and is charged the most that it could have spent."""
+    refused_hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Triaged(RunEnd):
+    output: Triage
+    digest: str
+    title: str
+    body: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submitted(RunEnd):
+    sha: str
+    onto: str | None = None
+    """Where the branch must still be when this is pushed."""
+    title: str = ""
+    summary: str = ""
+    files_touched: int = 0
+    workflows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reviewed(RunEnd):
+    sha: str
+    output: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopped(RunEnd):
+    """A run ended without moving its task on.
+
+    `failed` and `lost` spend an attempt, and `refused` (by the publish gate) a round. `asked` is a worker's question.
+    `stopped` and `held` spend nothing. `done` ends a run that has no task.
+    """
+
+    outcome: Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
+    reason: str = ""
+    saved: str | None = None
+    """A private commit with the work so far."""
+
+    @property
+    def result(self) -> str:
+        return {"failed": "fail", "lost": "fail", "refused": "fail", "done": "ok"}.get(self.outcome, self.outcome)
+
+
+# What army does with a commit.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pushed(Event):
+    sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Branched(Event):
+    """A plan's branch was made from this commit of the base."""
+
+    sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Voided(Event):
+    """The branch moved before this submission was pushed."""
+
+    sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullOpened(Event):
+    """By army, or found open and adopted."""
+
+    pr: int
+    url: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked(Event):
+    kind: CheckKind
+    sha: str
+    base_sha: str | None = None
+    """The newest commit of the target that the tested tree contains."""
+    check: CheckResult
+    proof: Proof | None = None
+    recipe: str = ""
+    """A digest of the project's settings that the check ran with."""
+    expects_ci: bool = False
+
+    @property
+    def result(self) -> str:
+        return {"pass": "ok"}.get(self.check.outcome, self.check.outcome)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CiRerun(Event):
+    sha: str
+    jobs: tuple[str, ...] = ()
+    """The ids of the red jobs. Empty if they could not be run again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stalled(Event):
+    """A step cannot be done until a person changes something. It costs nothing, so army keeps trying."""
+
+    step: str
+    sha: str | None = None
+    reason: str
+
+    @property
+    def result(self) -> str:
+        return "fail"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Merged(Event):
+    sha: str
+    merge_sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shown(Event):
+    """What army has put on the forge, where looking at the forge cannot tell."""
+
+    labels: tuple[str, ...] = ()
+    """Those whose removal by a person is a request."""
+    pull_text: str = ""
+    status: str = ""
+    reviewers_asked: str | None = None
+
+
+# People.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approved(Event):
+    kind: ApprovalKind
+    sha: str
+    """The subject: a commit for `push` and `merge`, a digest for `start` and `plan`."""
+    override: str | None = None
+    scope: tuple[Part, ...] = ()
+    """For a plan: its own text first, then each subtask's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rejected(Event):
+    kind: ApprovalKind
+    sha: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retried(Event):
+    note: str = ""
+    redo: Literal["triage", "review"] | None = None
+    waived: tuple[Ref, ...] = ()
+    """Cancelled dependencies that the task goes on without."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heard(Event):
+    """A review that goes to the worker, or a command that was refused."""
+
+    feedback: Feedback | None = None
+
+
+# The environment. A hold with no `project` holds every launch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Held(Event):
+    cause: HoldCause
+    reason: str
+    until: float
+    began: float = 0
+    """When the first of the holds in a row for this cause was placed."""
+    streak: int = 1
+    subject: str | None = None
+    """For `setup`: a digest of the commit and the settings that it failed with."""
+
+    @property
+    def result(self) -> str:
+        return "held"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lifted(Event):
+    cause: HoldCause

@@ -1,0 +1,278 @@
+"""What the ledger says about one cycle of a task: its events, folded."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from json import dumps
+
+from army.core import events as e
+from army.core.briefs import Feedback, FeedbackSource
+from army.core.facts import Ref
+
+
+def digest(*values: object) -> str:
+    """As long as a SHA, since both are the subject of an approval."""
+    return sha256(dumps(values, default=vars).encode()).hexdigest()[:40]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The pinned text that the worker and the auditor get."""
+
+    digest: str
+    title: str
+    body: str = ""
+    criteria: tuple[str, ...] = ()
+
+
+@dataclass
+class Record:
+    events: list[e.Event] = field(default_factory=list)
+    opened: e.Opened | None = None
+    scope: e.Scoped | None = None
+    offered: bool = False
+    reserved: e.Reserved | None = None
+    cancelling: e.Cancelling | None = None
+    merged: e.Merged | None = None
+    ended: e.Ended | None = None
+
+    triage: e.Triaged | None = None
+    answers: tuple[str, ...] = ()
+    """The comments that the triage saw."""
+    retriage: bool = False
+    spec: Spec | None = None
+    plan_approval: e.Approved | None = None
+    waived: set[Ref] = field(default_factory=set)
+
+    run: e.Started | None = None
+    """The run that has not ended."""
+    last_run: e.Started | None = None
+    question: e.Stopped | None = None
+    saved: str | None = None
+    unpushed: e.Submitted | None = None
+    delivery: e.Submitted | None = None
+    pull: e.PullOpened | None = None
+    authors: set[str] = field(default_factory=set)
+    feedback: list[Feedback] = field(default_factory=list)
+    """Not yet answered by a pushed commit."""
+    given: list[Feedback] = field(default_factory=list)
+    """The part of it that the last worker was given."""
+
+    checks: dict[tuple[e.CheckKind, str], e.Checked] = field(default_factory=dict)
+    reruns: dict[str, e.CiRerun] = field(default_factory=dict)
+    reviews: dict[str, e.Reviewed] = field(default_factory=dict)
+    approvals: dict[tuple[e.ApprovalKind, str], e.Approved] = field(default_factory=dict)
+    stall: e.Stalled | None = None
+    shown: e.Shown = field(default_factory=e.Shown)
+    heard: set[str] = field(default_factory=set)
+
+    deliveries: int = 0
+    rounds: int = 0
+    conflicts: int = 0
+    failures: list[e.Stopped] = field(default_factory=list)
+    """The consecutive failed attempts at the last run's step."""
+    spent_usd: float = 0
+    """Since a person last retried."""
+    cost_usd: float = 0
+    retries: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.opened or self.scope) and not self.ended
+
+    def apply(self, event: e.Event) -> None:
+        self.events.append(event)
+        if event.prompted_by:
+            self.heard.add(event.prompted_by)
+        match event:
+            case e.Started():
+                self._start(event)
+            case e.RunEnd():
+                self._end_run(event)
+            case e.Checked():
+                self._check(event)
+            case e.Approved() | e.Rejected() | e.Retried() | e.Heard():
+                self._person(event)
+            case e.Pushed() | e.Voided() | e.PullOpened() | e.CiRerun() | e.Stalled() | e.Merged() | e.Shown():
+                self._commit(event)
+            case _:
+                self._cycle(event)
+
+    def _cycle(self, event: e.Event) -> None:
+        match event:
+            case e.Opened():
+                self.opened = event
+                self.heard.update(event.old_commands)
+            case e.Scoped():
+                self.scope = event
+            case e.Offered():
+                self.offered = True
+            case e.Adopted(part=part):
+                self._pin(Spec(digest(part), part.title, part.body, part.criteria or (part.title,)))
+            case e.Reserved():
+                self.reserved = event
+            case e.Cancelling():
+                self.cancelling = event
+            case e.Ended():
+                self.ended = event
+
+    def _start(self, run: e.Started) -> None:
+        last = self.last_run
+        if not last or (last.role, last.digest, last.sha) != (run.role, run.digest, run.sha):
+            self.failures = []
+        self.run = self.last_run = run
+        self.question = self.stall = None
+        if run.role == "worker":
+            self.given = list(self.feedback)
+
+    def _end_run(self, end: e.RunEnd) -> None:
+        run, self.run = self.run, None
+        self.spent_usd += end.usage.cost_usd or 0
+        self.cost_usd += end.usage.cost_usd or 0
+        if run and run.handle and run.role == "worker":
+            self.authors.add(run.handle)
+        if not isinstance(end, e.Stopped):
+            self.failures = []
+        match end:
+            case e.Triaged(output=output):
+                self.triage, self.retriage, self.answers = end, False, run.comments if run else ()
+                self.offered = False
+                if output.decision == "accept":
+                    self._pin(Spec(end.digest, end.title, end.body, output.criteria))
+            case e.Submitted():
+                self.unpushed, self.saved = end, None
+            case e.Reviewed(sha=sha, output=output):
+                self.reviews[sha] = end
+                if output.verdict == "CHANGES":
+                    text = "\n".join([output.summary, *(f"- {finding}" for finding in output.findings)])
+                    self._send_back(Feedback(source="auditor", text=text, sha=sha))
+            case e.Stopped():
+                self._stop(end)
+
+    def _stop(self, end: e.Stopped) -> None:
+        self.saved = end.saved or self.saved
+        if end.outcome in ("failed", "lost"):
+            self.failures.append(end)
+        elif end.outcome == "asked":
+            self.question = end
+        elif end.outcome == "refused":
+            self.failures = []
+            self.feedback = [each for each in self.feedback if each.source != "gate"]
+            self._send_back(Feedback(source="gate", text=end.reason))
+
+    def _pin(self, spec: Spec) -> None:
+        old, self.spec = self.spec, spec
+        self.reviews = {}
+        self.approvals = {key: each for key, each in self.approvals.items() if each.kind != "merge"}
+        self.feedback = [each for each in self.feedback if each.source not in ("auditor", "text")]
+        if old and (self.delivery or self.unpushed or (self.pull and not self.plan_approval)):
+            self._withdraw()
+            changed = "The task's text has changed since the last commit. Bring the work in line with it."
+            self._ask_for(Feedback(source="text", text=changed))
+
+    def _check(self, checked: e.Checked) -> None:
+        earlier = self.checks.get((checked.kind, checked.sha))
+        self.checks[checked.kind, checked.sha] = checked
+        check, self.stall = checked.check, None
+        if check.outcome == "unknown" and not (earlier and earlier.check.outcome == "unknown"):
+            # Whoever approved was not told this.
+            self.approvals.pop(("merge", checked.sha), None)
+        if check.outcome != "fail" or check.base_failed:
+            return
+        if check.conflicts:
+            text = f"The target branch has moved, and conflicts with this change in: {', '.join(check.conflicts)}."
+        elif checked.kind == "ci":
+            text = f"CI failed.\n{check.tail}"
+        else:
+            where = " once the target branch was merged in" if checked.kind == "merge" else ""
+            ending = "did not finish" if check.exit_code is None else f"exited with {check.exit_code}"
+            text = f"`{check.command}` {ending}{where}.\n{check.tail}"
+        # If the target was red and is now green, this branch may lack only the target's repair.
+        if checked.kind == "merge" or (earlier and earlier.check.base_failed):
+            self.conflicts += 1
+            self.feedback.append(
+                Feedback(source="conflict", text=text, sha=checked.sha, merge_target=True, log=check.log)
+            )
+        else:
+            source: FeedbackSource = "ci" if checked.kind == "ci" else "test"
+            self._send_back(Feedback(source=source, text=text, sha=checked.sha, log=check.log))
+
+    def _commit(self, event: e.Event) -> None:
+        match event:
+            case e.Pushed():
+                self.delivery, self.unpushed, self.stall = self.unpushed or self.delivery, None, None
+                self.deliveries += 1
+                self.feedback = [each for each in self.feedback if each not in self.given]
+            case e.Voided():
+                self._withdraw()
+            case e.PullOpened():
+                self.pull, self.stall = event, None
+            case e.CiRerun():
+                self.reruns[event.sha] = event
+            case e.Stalled():
+                self.stall = event
+            case e.Merged():
+                self.merged = event
+            case e.Shown():
+                self.shown = event
+
+    def _person(self, event: e.Event) -> None:
+        match event:
+            case e.Approved(kind=kind, sha=sha):
+                self.approvals[kind, sha] = event
+                if kind == "plan":
+                    self.plan_approval = event
+                if event.override:
+                    self.feedback = [each for each in self.feedback if (each.source, each.sha) != ("auditor", sha)]
+            case e.Rejected(kind="start"):
+                self.cancelling = e.Cancelling(by=event.by, reason=f"{event.by} refused it: {event.reason}")
+            case e.Rejected(kind=kind, sha=sha):
+                self.approvals.pop((kind, sha), None)
+                self.retriage = kind == "plan"
+                self._withdraw()
+                about = sha if kind == "merge" else None
+                self._ask_for(Feedback(source="person", text=event.reason, sha=about, by=event.by))
+            case e.Retried():
+                self._retry(event)
+            case e.Heard(feedback=Feedback() as feedback):
+                self._ask_for(feedback)
+
+    def _retry(self, retry: e.Retried) -> None:
+        self.retries += 1
+        self.spent_usd = self.rounds = self.conflicts = 0
+        self.failures = []
+        self.question = self.stall = None
+        self.waived.update(retry.waived)
+        self.checks = {key: each for key, each in self.checks.items() if not each.check.base_failed}
+        self.retriage = self.retriage or retry.redo == "triage"
+        if retry.redo == "review":
+            self.reviews = {}
+            self.approvals = {key: each for key, each in self.approvals.items() if each.kind != "merge"}
+        if retry.note:
+            self._withdraw()
+            self.feedback.append(Feedback(source="person", text=retry.note, by=retry.by))
+
+    def _send_back(self, feedback: Feedback) -> None:
+        self.rounds += 1
+        self.feedback.append(feedback)
+
+    def _ask_for(self, feedback: Feedback) -> None:
+        """What a person wants starts the counts afresh."""
+        self.rounds = self.conflicts = 0
+        self.failures = []
+        self.feedback.append(feedback)
+
+    def _withdraw(self) -> None:
+        """An unpushed commit becomes the next worker's starting point."""
+        if self.unpushed:
+            self.saved, self.unpushed = self.unpushed.sha, None
+
+
+def cycles(events: Iterable[e.Event]) -> list[Record]:
+    """One record for each time the task was opened; the last is the current one."""
+    records = [Record()]
+    for event in events:
+        if records[-1].ended and isinstance(event, e.Opened | e.Scoped):
+            records.append(Record())
+        records[-1].apply(event)
+    return records

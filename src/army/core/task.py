@@ -1,0 +1,149 @@
+"""A task: everything that `decide` may know."""
+
+import re
+from dataclasses import dataclass, field
+
+from army.core.briefs import Feedback
+from army.core.events import Checked, CheckKind, Held, Part, Reserved
+from army.core.facts import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
+from army.core.record import Record, digest
+
+COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
+_DEPENDS = re.compile(r"\bdepends on:?((?:[ \t,]*(?:and )?#\d+)+)", re.IGNORECASE)
+
+
+def depends_on(body: str) -> list[int]:
+    return [int(number) for listed in _DEPENDS.findall(body) for number in re.findall(r"\d+", listed)]
+
+
+def label_value(labels: tuple[str, ...], prefix: str) -> str | None:
+    return next((label.removeprefix(prefix).strip() for label in labels if label.startswith(prefix)), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Child:
+    """A plan's subtask."""
+
+    part: Part
+    progress: Progress = "open"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parent:
+    """The plan that a subtask belongs to."""
+
+    ref: Ref
+    title: str = ""
+    approved: Part | None = None
+    """This subtask's text in the plan's latest approval."""
+    dropped: bool = False
+    """The plan has ended, or a new proposal has replaced this subtask."""
+    held: bool = False
+    reserved: Reserved | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    ref: Ref
+    seen: Snapshot
+    record: Record = field(default_factory=Record)
+    parent: Parent | None = None
+    children: tuple[Child, ...] = ()
+    dependencies: dict[Ref, Progress] = field(default_factory=dict)
+    cycle: tuple[Ref, ...] = ()
+    """A chain of dependencies that leads back to this task."""
+    busy: bool = False
+    """A live process is running an agent or a check for it."""
+    lease_until: float = 0
+    """When an attached agent's claim runs out."""
+    recipe: str = ""
+    """A digest of the project's settings that checks run with."""
+    shows_pull: bool = True
+    """A folder project has no pull request for people to see."""
+    paused: str | None = None
+    holds: tuple[Held, ...] = ()
+
+    @property
+    def issue(self) -> Issue:
+        return self.seen.issue
+
+    @property
+    def head(self) -> str | None:
+        return self.seen.head
+
+    @property
+    def pull(self) -> Pull | None:
+        """This cycle's pull request."""
+        pull, opened = self.seen.pull, self.record.pull
+        return pull if pull and (pull.state == "open" or (opened and opened.pr == pull.number)) else None
+
+    @property
+    def labelled(self) -> bool:
+        return ELIGIBLE in self.issue.labels
+
+    @property
+    def held(self) -> bool:
+        return HOLD in self.issue.labels or bool(self.parent and self.parent.held)
+
+    @property
+    def priority(self) -> int:
+        """0 is the most urgent. Without a label a task ranks as P2."""
+        return next((rank for rank in range(4) if f"p{rank}" in self.issue.labels), 2)
+
+    @property
+    def is_plan(self) -> bool:
+        triage = self.record.triage
+        return bool(self.children or (triage and triage.output.decision == "split"))
+
+    @property
+    def reserved(self) -> Reserved | None:
+        reserved = self.record.reserved or (self.parent.reserved if self.parent else None)
+        return reserved if reserved and reserved.attached else None
+
+    @property
+    def delivered(self) -> bool:
+        """The branch holds this cycle's work, rather than nothing or what an earlier cycle left."""
+        return self.head is not None and bool(self.record.delivery or self.pull or self.is_plan)
+
+    @property
+    def comments(self) -> tuple[Comment, ...]:
+        """What trusted people wrote for the agents."""
+        return tuple(
+            each for each in self.issue.comments if each.trusted and not each.key and not COMMAND.match(each.body)
+        )
+
+    @property
+    def feedback(self) -> tuple[Feedback, ...]:
+        return tuple(each for each in self.record.feedback if each.sha in (None, self.head))
+
+    @property
+    def part(self) -> Part:
+        scope = self.record.scope
+        criteria, after = (scope.criteria, scope.after) if scope else ((), ())
+        return Part(ref=self.ref, title=self.issue.title, body=self.issue.body, criteria=criteria, after=after)
+
+    @property
+    def scope(self) -> tuple[Part, ...]:
+        """What approving this plan would lock."""
+        return (self.part, *(child.part for child in self.children))
+
+    @property
+    def digest(self) -> str:
+        """Of the text that must have been triaged.
+
+        A comment is part of it while a question is open. Once the PM has accepted, a new remark voids nothing.
+        """
+        if self.parent or self.is_plan:
+            return digest(self.part)
+        spec = self.record.spec
+        if spec and spec.digest == digest(self.part, [c.body for c in self.comments if c.id in self.record.answers]):
+            return spec.digest
+        return digest(self.part, [comment.body for comment in self.comments])
+
+    @property
+    def is_pinned(self) -> bool:
+        """Its present text was accepted: by the PM, or by a person as part of a plan."""
+        return self.record.spec is not None and self.record.spec.digest == self.digest
+
+    def check(self, kind: CheckKind) -> Checked | None:
+        return self.record.checks.get((kind, self.head or ""))

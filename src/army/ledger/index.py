@@ -1,0 +1,107 @@
+"""An SQLite index of the ledger, so that a long history costs nothing to open. Deleting it loses nothing."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO
+
+from army.core import events as e
+from army.ledger.lines import parse, time_of, to_event
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS progress (size INTEGER, lines INTEGER, fingerprint TEXT);
+CREATE TABLE IF NOT EXISTS lines (offset INTEGER PRIMARY KEY, at REAL, event TEXT, project TEXT, issue INTEGER);
+CREATE INDEX IF NOT EXISTS lines_by_task ON lines (project, issue) WHERE issue IS NOT NULL;
+CREATE INDEX IF NOT EXISTS lines_by_event ON lines (event, at);
+CREATE TABLE IF NOT EXISTS tasks (project TEXT, issue INTEGER, ended INTEGER, PRIMARY KEY (project, issue));
+CREATE INDEX IF NOT EXISTS tasks_by_end ON tasks (ended);
+CREATE TABLE IF NOT EXISTS children (
+    parent_project TEXT, parent_issue INTEGER, project TEXT, issue INTEGER,
+    UNIQUE (parent_project, parent_issue, project, issue));
+CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, offset INTEGER, ended INTEGER);
+CREATE INDEX IF NOT EXISTS runs_by_end ON runs (ended);
+CREATE TABLE IF NOT EXISTS damaged (line INTEGER);
+"""
+_TABLES = ("progress", "lines", "tasks", "children", "runs", "damaged")
+
+
+@contextmanager
+def open_index(path: Path, ledger: BinaryIO) -> Iterator[sqlite3.Connection]:
+    """The index, brought up to date with the ledger."""
+    try:
+        index = _caught_up(path, ledger)
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):
+            raise
+        path.unlink()  # It is written without syncing, so a power cut can damage it.
+        index = _caught_up(path, ledger)
+    with closing(index):
+        yield index
+
+
+def _caught_up(path: Path, ledger: BinaryIO) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    index = sqlite3.connect(path, timeout=600, isolation_level=None)
+    try:
+        index.execute("PRAGMA synchronous = OFF")
+        if not index.execute("SELECT 1 FROM sqlite_schema WHERE name = 'damaged'").fetchone():
+            index.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
+        if _progress(index, ledger)[0] != ledger.seek(0, 2) or not ledger.tell():
+            index.execute("BEGIN IMMEDIATE")
+            _catch_up(index, ledger)
+            index.execute("COMMIT")
+    except BaseException:
+        index.close()
+        raise
+    return index
+
+
+def _fingerprint(ledger: BinaryIO, size: int) -> str:
+    """Changes if the ledger was replaced, restored or edited, rather than appended to."""
+    ledger.seek(max(0, size - 1024))
+    return sha256(ledger.read(min(size, 1024))).hexdigest()
+
+
+def _progress(index: sqlite3.Connection, ledger: BinaryIO) -> tuple[int, int]:
+    row = index.execute("SELECT size, lines, fingerprint FROM progress").fetchone()
+    return (row[0], row[1]) if row and row[2] == _fingerprint(ledger, row[0]) else (0, 0)
+
+
+def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
+    offset, number = _progress(index, ledger)
+    for table in ("progress",) if offset else _TABLES:
+        index.execute(f"DELETE FROM {table}")
+    ledger.seek(offset)
+    for raw in ledger:
+        try:
+            if raw.strip(b"\xef\xbb\xbf \t\r\n"):
+                _add(index, offset, raw)
+        except ValueError:
+            if not raw.endswith(b"\n"):
+                break  # Still being written, or torn: the next append ends it, and it is reported then.
+            index.execute("INSERT INTO damaged VALUES (?)", (number + 1,))
+        offset += len(raw)
+        number += raw.endswith(b"\n")
+    index.execute("INSERT INTO progress VALUES (?, ?, ?)", (offset, number, _fingerprint(ledger, offset)))
+
+
+def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:
+    line = parse(raw)
+    event = to_event(line, offset)
+    project, issue = line.get("project"), line.get("issue")
+    task = (project, issue) if isinstance(project, str) and isinstance(issue, int) else (None, None)
+    name = str(line.get("event", ""))
+    index.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", (offset, time_of(line), name, *task))
+    match event:
+        case e.Opened() | e.Scoped():
+            index.execute("REPLACE INTO tasks VALUES (?, ?, NULL)", task)
+            if isinstance(event, e.Scoped) and event.parent:
+                index.execute("INSERT OR IGNORE INTO children VALUES (?, ?, ?, ?)", (*event.parent, *task))
+        case e.Ended():
+            index.execute("REPLACE INTO tasks VALUES (?, ?, ?)", (*task, offset))
+        case e.Started():
+            index.execute("REPLACE INTO runs VALUES (?, ?, NULL)", (event.run, offset))
+        case e.RunEnd():
+            index.execute("UPDATE runs SET ended = ? WHERE run = ?", (offset, event.run))

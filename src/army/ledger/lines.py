@@ -1,0 +1,59 @@
+"""Between ledger lines and events."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from army.core.errors import ConfigError
+from army.core.events import Event
+from army.ledger.append import VERSION
+
+Line = dict[str, Any]
+_FLATTENED = ("usage", "check")
+"""Their fields stand at the top of a line, where the original scripts and `jq` expect them."""
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Event]:
+    return TypeAdapter(Event.types[name])
+
+
+def to_line(event: Event) -> Line:
+    fields: Line = _adapter(event.name).dump_python(event, exclude={"at", "seq"})
+    for name in _FLATTENED:
+        fields |= fields.pop(name, {})
+    said = {name: value for name, value in fields.items() if value is not None and value != ()}
+    task = f"{event.ref or event.project or ''} {event.name}".strip()
+    return {"task": task, "result": event.result, "event": event.name, **said}
+
+
+def parse(raw: bytes) -> Line:
+    """Raises ValueError for a damaged line."""
+    line = json.loads(raw)
+    if not isinstance(line, dict):
+        raise ValueError("not a JSON object")
+    if isinstance(version := line.get("v"), int) and version > VERSION:
+        message = f"The ledger has lines of format {version}, and this army reads up to {VERSION}."
+        raise ConfigError("ledger_too_new", message, "Upgrade army.")
+    return line
+
+
+def time_of(line: Line) -> float:
+    """0 if the line does not say."""
+    try:
+        stamp = line["ts"]
+        return float(stamp) if isinstance(stamp, int | float) else datetime.fromisoformat(stamp).timestamp()
+    except (KeyError, TypeError, ValueError):
+        return 0
+
+
+def to_event(line: Line, offset: int) -> Event | None:
+    """None for a line that decides nothing. Raises ValueError for a damaged one."""
+    if (name := str(line.get("event"))) not in Event.types:
+        return None
+    event = _adapter(name).validate_python(line | dict.fromkeys(_FLATTENED, line))
+    return replace(event, at=time_of(line), seq=offset)

@@ -1,0 +1,118 @@
+"""Reading and writing the ledger."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from army.core.events import Ended, Event, Started
+from army.core.facts import Ref
+from army.core.record import Record, cycles
+from army.home import Home
+from army.ledger.append import open_locked, write_line
+from army.ledger.index import open_index
+from army.ledger.lines import Line, parse, to_event, to_line
+from army.text.secrets import mask
+
+E = TypeVar("E", bound=Event)
+
+
+class Ledger:
+    """Safe to share between threads. Reading creates nothing but the index."""
+
+    def __init__(self, home: Home) -> None:
+        self.path = home.ledger
+        self._index = home.cache / "ledger-1.sqlite"
+        self._held = threading.local()
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Nobody else appends meanwhile, so a count and the append that depends on it are one step."""
+        if (descriptor := getattr(self._held, "descriptor", None)) is not None:
+            yield descriptor
+            return
+        descriptor = self._held.descriptor = open_locked(str(self.path))
+        try:
+            yield descriptor
+        finally:
+            self._held.descriptor = None
+            os.close(descriptor)
+
+    def append(self, event: Event, ref: Ref | None = None) -> None:
+        if ref:
+            event = replace(event, project=ref.project, issue=ref.issue)
+        line = to_line(event)
+        for prose in {"reason", "summary", "note", "tail"} & line.keys():
+            line[prose] = mask(line[prose])
+        with self.locked() as descriptor:
+            write_line(descriptor, line)
+
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def history(self, ref: Ref) -> list[Event]:
+        return self._events(Event, "SELECT offset FROM lines WHERE project = ? AND issue = ? ORDER BY offset", *ref)
+
+    def record(self, ref: Ref) -> Record:
+        """The task's current cycle."""
+        return cycles(self.history(ref))[-1]
+
+    def events(self, *kinds: type[E], since: float = 0, last: int = -1) -> list[E]:
+        """Those of these kinds and their subclasses, oldest first. `last` keeps only that many of the newest."""
+        names = [name for name, kind in Event.types.items() if issubclass(kind, kinds)]
+        where = f"event IN ({', '.join('?' * len(names))}) AND at >= ?"
+        query = f"SELECT offset FROM lines INDEXED BY lines_by_event WHERE {where} ORDER BY offset DESC LIMIT ?"
+        return self._events(kinds, query, *names, since, last)[::-1]
+
+    def open_tasks(self) -> list[Ref]:
+        return [Ref(*row) for row in self._rows("SELECT project, issue FROM tasks WHERE ended IS NULL")]
+
+    def issues(self, project: str) -> set[int]:
+        """Those that are or have been tasks."""
+        return {issue for (issue,) in self._rows("SELECT issue FROM tasks WHERE project = ?", project)}
+
+    def ended_tasks(self, *, last: int = -1) -> list[Ended]:
+        """Newest first."""
+        return self._events(Ended, "SELECT ended FROM tasks WHERE ended IS NOT NULL ORDER BY ended DESC LIMIT ?", last)
+
+    def children(self, parent: Ref) -> list[Ref]:
+        """Every task that was ever drafted under this one, in that order."""
+        query = "SELECT project, issue FROM children WHERE parent_project = ? AND parent_issue = ? ORDER BY rowid"
+        return [Ref(*row) for row in self._rows(query, *parent)]
+
+    def run(self, run: str) -> Started | None:
+        return next(iter(self._events(Started, "SELECT offset FROM runs WHERE run = ?", run)), None)
+
+    def unfinished_runs(self) -> list[Started]:
+        return self._events(Started, "SELECT offset FROM runs WHERE ended IS NULL")
+
+    def damaged_lines(self) -> list[int]:
+        """The numbers of the lines that were skipped, a torn last one included."""
+        unread = self._rows("SELECT lines + 1 FROM progress WHERE size < ?", self.size())
+        return [number for (number,) in self._rows("SELECT line FROM damaged") + unread]
+
+    def lines(self, *, offset: int = 0, since: float = 0, ref: Ref | None = None) -> Iterator[tuple[int, Line]]:
+        """Every readable line with its offset, also the hook's and the original scripts'."""
+        where, task = (" AND project = ? AND issue = ?", tuple(ref)) if ref else ("", ())
+        query = f"SELECT offset FROM lines WHERE offset >= ? AND at >= ?{where} ORDER BY offset LIMIT 5000"
+        while page := self._lines(query, offset, since, *task):
+            yield from page
+            offset = page[-1][0] + 1
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        if not self.path.exists():
+            return []
+        with self.path.open("rb") as file, open_index(self._index, file) as index:
+            return index.execute(query, values).fetchall()
+
+    def _lines(self, query: str, *values: object) -> list[tuple[int, Line]]:
+        if not (offsets := [offset for (offset,) in self._rows(query, *values)]):
+            return []
+        with self.path.open("rb") as file:
+            return [(file.seek(offset), parse(file.readline())) for offset in offsets]
+
+    def _events(self, kinds: type[E] | tuple[type[E], ...], query: str, *values: object) -> list[E]:
+        events = (to_event(line, offset) for offset, line in self._lines(query, *values))
+        return [event for event in events if isinstance(event, kinds)]

@@ -1,0 +1,196 @@
+"""The quick steps. Each can be repeated after a crash: it changes the forge first and the ledger last."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+from army.core import events as e
+from army.core.decide import ci_outcome
+from army.core.errors import ArmyError
+from army.core.facts import ELIGIBLE
+from army.core.jobs import CheckResult
+from army.core.view import View
+from army.home import replace_file
+from army.pipeline import handoff, plans, present, snapshots, wording
+from army.pipeline.army import Army
+from army.text.inert import for_terminal
+
+
+def act(army: Army, view: View) -> None:
+    """The caller holds the task's lock."""
+    _STEPS[view.step.do](army, view)
+
+
+def stall(army: Army, view: View, error: ArmyError) -> None:
+    stalled = e.Stalled(step=view.step.do, sha=view.task.head, reason=f"{error.message} {error.next}")
+    last = view.task.record.stall
+    if not last or (last.step, last.sha, last.reason) != (stalled.step, stalled.sha, stalled.reason):
+        army.ledger.append(stalled, view.ref)
+
+
+def _saw(army: Army, view: View, **changes: Any) -> None:
+    """Note army's own write in the snapshot, which saves asking the forge what it already knows."""
+    snapshots.save(army.home, view.ref, replace(view.task.seen, **changes))
+
+
+def _stop(army: Army, view: View) -> None:
+    run = view.task.record.run
+    if run and run.handle:
+        release(army, run, view.step.reason)
+    else:
+        replace_file(army.stop_file(view.ref), view.step.reason)
+
+
+def release(army: Army, run: e.Started, reason: str, outcome: handoff.Outcome = "stopped") -> None:
+    """End an attached agent's run. Its work so far is kept for whoever comes next."""
+    from army.pipeline.assignment import checkout_name
+
+    workspace, name = army.site(run.project or "").workspace, checkout_name(run)
+    handoff.stop(army, run, outcome, reason, checkout=workspace.open(name) if name in workspace.names() else None)
+
+
+def _enlist(army: Army, view: View) -> None:
+    task = view.task
+    if (task.parent or task.is_plan) and not task.is_pinned:
+        army.ledger.append(e.Adopted(part=task.part), task.ref)
+    if not task.labelled:
+        army.site(task.ref.project).forge.relabel(task.ref.issue, add=[ELIGIBLE])
+        _saw(army, view, issue=replace(task.issue, labels=(*task.issue.labels, ELIGIBLE), distrust=None))
+
+
+def _branch(army: Army, view: View) -> None:
+    seen, mirror = view.task.seen, army.site(view.ref.project).mirror
+    start = seen.target_head or ""
+    mirror.fetch(start)
+    mirror.push(start, seen.branch, expected=None)
+    _saw(army, view, head=start)
+    army.ledger.append(e.Branched(sha=start), view.ref)
+
+
+def _push(army: Army, view: View) -> None:
+    task, site, submitted = view.task, army.site(view.ref.project), view.task.record.unpushed
+    assert submitted
+    site.mirror.push(submitted.sha, task.seen.branch, expected=submitted.onto)
+    if task.pull and any(feedback.source == "review" for feedback in task.record.given):
+        site.forge.put_comment(task.pull, f"answer-{submitted.run}", wording.answer_to_review(submitted))
+    _saw(army, view, head=submitted.sha)
+    army.ledger.append(e.Pushed(sha=submitted.sha), task.ref)
+
+
+def _void(army: Army, view: View) -> None:
+    assert view.task.record.unpushed
+    army.ledger.append(e.Voided(sha=view.task.record.unpushed.sha), view.ref)
+
+
+def _open_pull(army: Army, view: View) -> None:
+    task, seen = view.task, view.task.seen
+    forge = army.site(view.ref.project).forge
+    _saw(army, view, pull=forge.open_pull(seen.branch, seen.target, wording.pull_title(task), wording.pull_body(task)))
+
+
+def _rerun_ci(army: Army, view: View) -> None:
+    sha, failed = view.task.head or "", view.task.seen.ci.failed
+    again = army.site(view.ref.project).forge.rerun_ci(sha, failed)
+    _saw(army, view, ci_sha=None)
+    army.ledger.append(e.CiRerun(sha=sha, jobs=tuple(job.id for job in failed) if again else ()), view.ref)
+
+
+def _record_ci(army: Army, view: View) -> None:
+    task, ci, sha = view.task, view.task.seen.ci, view.task.head or ""
+    match outcome := ci_outcome(task, army.limits, time.time()):
+        case "fail":
+            check = _failed_ci(army, view)
+        case "unknown":
+            overdue = "it did not finish in time" if ci.outcome == "pending" else "it never started"
+            check = CheckResult(outcome="unknown", tail=ci.detail or overdue)
+        case _:
+            check = CheckResult(outcome=outcome or "unknown", flaky=outcome == "pass" and sha in task.record.reruns)
+    army.ledger.append(
+        e.Checked(kind="ci", sha=sha, base_sha=task.seen.target_head, check=check, recipe=task.recipe), task.ref
+    )
+
+
+def _failed_ci(army: Army, view: View) -> CheckResult:
+    forge, seen = army.site(view.ref.project).forge, view.task.seen
+    logs = {job.name: for_terminal(forge.ci_log(job)) for job in seen.ci.failed[:3]}
+    path = army.home.task_log(*view.ref) / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-ci.log"
+    replace_file(path, "\n".join(f"== {name} ==\n{text}" for name, text in logs.items()))
+    red_on_base = {job.name for job in forge.ci(seen.target_head or "").failed}
+    return CheckResult(
+        outcome="fail",
+        log=str(path),
+        tail="\n".join(f"== {name} ==\n{text[-3000:]}" for name, text in logs.items()),
+        base_failed=seen.target_head if red_on_base and {job.name for job in seen.ci.failed} <= red_on_base else None,
+    )
+
+
+def _merge(army: Army, view: View) -> None:
+    task, seen, site, sha = view.task, view.task.seen, army.site(view.ref.project), view.step.subject
+    assert task.pull and sha and seen.target_head
+    title, message = wording.merge_message(view)
+    # Under this lock the forge reads the target once more, so nothing of army's lands between that look and the merge.
+    with army.lock(f"merges/{site.repository_key}/{seen.target}"):
+        merge_sha = site.forge.merge(
+            task.pull, branch=seen.branch, sha=sha, target_head=seen.target_head, title=title, message=message
+        )
+    _saw(army, view, pull=replace(task.pull, state="merged", merge_sha=merge_sha))
+    army.ledger.append(e.Merged(sha=sha, merge_sha=merge_sha), task.ref)
+
+
+def _finish(army: Army, view: View) -> None:
+    task, forge = view.task, army.site(view.ref.project).forge
+    if not task.seen.gone:
+        present.show(army, view)
+    if task.issue.progress == "open":
+        forge.close_issue(task.ref.issue, completed=True)
+    if task.head:
+        forge.delete_branch(task.seen.branch)
+    merged = task.record.merged
+    merge_sha = merged.merge_sha if merged else task.pull.merge_sha if task.pull else None
+    _end(
+        army,
+        view,
+        sha=merged.sha if merged else task.head,
+        merge_sha=merge_sha,
+        into=task.seen.target if merge_sha else None,
+    )
+
+
+def _cancel(army: Army, view: View) -> None:
+    task, forge = view.task, army.site(view.ref.project).forge
+    if not task.record.cancelling:
+        # From here the forge no longer shows why, and a plan's subtasks must see that it is going.
+        army.ledger.append(e.Cancelling(reason=view.step.reason), task.ref)
+        return
+    if task.pull and task.pull.state == "open":
+        forge.close_pull(task.pull.number)
+    if not task.seen.gone:
+        present.show(army, view)
+        if task.labelled:
+            forge.relabel(task.ref.issue, remove=[ELIGIBLE])
+        if task.issue.progress == "open" and (task.parent or not task.record.opened):
+            forge.close_issue(task.ref.issue, completed=False)  # A draft or a subtask means nothing by itself.
+    _end(army, view, sha=task.head)
+
+
+def _end(army: Army, view: View, **outcome: Any) -> None:
+    state: Literal["done", "cancelled"] = "done" if view.step.do == "finish" else "cancelled"
+    ended = e.Ended(state=state, title=view.task.issue.title, reason=view.step.reason, pr=view.pr, **outcome)
+    army.ledger.append(ended, view.ref)
+
+
+_STEPS: dict[str, Callable[[Army, View], None]] = {
+    "stop": _stop,
+    "split": plans.split,
+    "enlist": _enlist,
+    "branch": _branch,
+    "push": _push,
+    "void": _void,
+    "open_pull": _open_pull,
+    "rerun_ci": _rerun_ci,
+    "record_ci": _record_ci,
+    "merge": _merge,
+    "finish": _finish,
+    "cancel": _cancel,
+}

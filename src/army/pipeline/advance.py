@@ -1,0 +1,73 @@
+"""The loop for one task: observe, decide, act, until it needs a job or has to wait."""
+
+import time
+from dataclasses import replace
+from typing import Protocol, get_args
+
+from army.core.errors import ArmyError, Moved, Refused
+from army.core.facts import Ref
+from army.core.steps import Job, Quick
+from army.core.view import View
+from army.pipeline import act, intake, present
+from army.pipeline.army import Army
+from army.pipeline.observe import Source, observe
+
+MOST_STEPS = 100
+JUST_LOOKED_SECONDS = 1
+
+
+class Starter(Protocol):
+    def wants(self, view: View) -> bool:
+        """Whether it has room for this job now."""
+
+    def start(self, view: View) -> bool:
+        """False if the gate turned it away."""
+
+
+def advance(army: Army, ref: Ref, source: Source = "forge", starter: Starter | None = None) -> View:
+    """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge"."""
+    try_stalled = source == "forge"
+    began, moves = time.time(), 0
+    with army.task_lock(ref):
+        for _ in range(MOST_STEPS):
+            task, source = observe(army, ref, source, keep=True), "recent"
+            if not task.paused and intake.take_in(army, task):
+                continue
+            view = army.view(task)
+            is_job = view.step.do in get_args(Job)
+            due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
+            if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
+                break
+            if _builds_on_the_target(view) and task.seen.taken_at < began - JUST_LOOKED_SECONDS:
+                source = "forge"
+            elif is_job and starter:
+                starter.start(view)
+                view = army.view(observe(army, ref, "recent"))
+                break
+            else:
+                try:
+                    act.act(army, view)
+                except Moved:
+                    source, moves = "forge", moves + 1
+                    if moves > 3:
+                        raise
+                except Refused as error:
+                    act.stall(army, view, error)
+                    try_stalled = False
+                if view.step.do == "stop" and task.busy:
+                    break
+        else:
+            raise ArmyError(
+                "no_progress", f"{ref} keeps repeating a step.", f"See `army show {ref.project} {ref.issue}`."
+            )
+        if view.task.record.is_open and not (view.task.paused or view.task.seen.gone):
+            # A hold is army's own business, and would only edit the comment back and forth.
+            present.show(army, army.view(replace(view.task, holds=())))
+        return view
+
+
+def _builds_on_the_target(view: View) -> bool:
+    return view.step.do in ("merge", "check_merge", "push", "branch") or (view.step.do, view.step.who) == (
+        "launch",
+        "worker",
+    )

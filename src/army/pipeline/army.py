@@ -1,0 +1,126 @@
+"""One installation, opened: what every pipeline function works on."""
+
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from army.config import Config, Project, load_config
+from army.core.decide import decide
+from army.core.events import Started
+from army.core.facts import Ref
+from army.core.record import digest
+from army.core.task import Task
+from army.core.view import View
+from army.forge.connect import open_forge
+from army.home import Home
+from army.ledger.store import Ledger
+from army.process.locks import Lock
+
+if TYPE_CHECKING:
+    from army.workspace.checkout import Workspace
+    from army.workspace.mirror import Mirror
+
+
+class Site:
+    """A project with its forge, mirror and checkouts. `army status` needs only the forge, so the rest loads late."""
+
+    def __init__(self, home: Home, config: Config, project: Project) -> None:
+        self._home, self._config = home, config
+        self.project = project
+        self.forge = open_forge(project, home)
+
+    @cached_property
+    def mirror(self) -> "Mirror":
+        from army.workspace.mirror import Mirror
+
+        return Mirror(self._home, self.project, self.forge.remote)
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from army.workspace.checkout import Workspace
+
+        return Workspace(self._home, self._config, self.project, self.mirror)
+
+    @cached_property
+    def recipe(self) -> str:
+        return digest(self.project.model_dump(mode="json"), self._config.settings.sandbox)
+
+    @cached_property
+    def repository_key(self) -> str:
+        """The same for projects that share a repository, and with it their issues and their base."""
+        project = self.project
+        on_github = project.repo and not project.is_folder
+        return digest(str(project.repo).casefold() if on_github else str(project.path))[:12]
+
+    def base(self) -> str:
+        return self.project.base or self.forge.repository().default_branch
+
+
+class Army:
+    def __init__(self, home: Home, config: Config) -> None:
+        self.home = home
+        self.config = config
+        self.settings = config.settings
+        self.limits = config.settings.limits
+        self.ledger = Ledger(home)
+        self._sites: dict[str, Site] = {}
+
+    @classmethod
+    def open(cls) -> "Army":
+        home = Home.from_env()
+        return cls(home, load_config(home.registry))
+
+    def ref(self, project: str, issue: int) -> Ref:
+        """From what a person typed: a project's name, or its `repo`."""
+        return Ref(self.config.project(project).name, issue)
+
+    def site(self, project: str) -> Site:
+        if project not in self._sites:
+            self._sites[project] = Site(self.home, self.config, self.config.project(project))
+        return self._sites[project]
+
+    def sharing(self, project: str) -> list[str]:
+        """The projects in the same repository, this one included, in the order they are listed."""
+        key = self.site(project).repository_key
+        return [name for name in self.config.projects if self.site(name).repository_key == key]
+
+    def view(self, task: Task) -> View:
+        return View(task, decide(task, self.limits, time.time()))
+
+    def lock(self, name: str) -> Lock:
+        return Lock(self.home.run / f"{name}.lock")
+
+    def task_lock(self, ref: Ref) -> Lock:
+        """Held for a step, never during a job."""
+        return self.lock(f"tasks/{ref}")
+
+    def job_lock(self, owner: Ref | str) -> Lock:
+        """Held by whoever runs a task's agent or check, or the taskless run with this id."""
+        return self.lock(f"jobs/{owner}")
+
+    def stop_file(self, ref: Ref) -> Path:
+        """While it exists, the task's job stops, whichever process runs it. It holds the reason."""
+        return self.home.run / "jobs" / f"{ref}.stop"
+
+    def run_dir(self, run: str) -> Path:
+        """What is kept of an attached agent's run: its lease and its evidence."""
+        return self.home.data / "runs" / run
+
+    def transcript(self, run: Started) -> Path:
+        folder = self.home.task_log(*run.ref) if run.ref else self.home.log / f"_{run.purpose}"
+        return folder / f"{run.run}.jsonl"
+
+    @property
+    def wake_file(self) -> Path:
+        return self.home.run / "wake"
+
+    @property
+    def tick_file(self) -> Path:
+        """Touched whenever a live dispatcher polls."""
+        return self.home.run / "last-tick"
+
+    def wake(self) -> None:
+        """Have the dispatcher look now: a running one polls this file, and systemd's path unit watches it."""
+        self.home.run.mkdir(parents=True, exist_ok=True)
+        self.wake_file.write_text(f"{time.time()}\n")

@@ -1,0 +1,118 @@
+"""The launch gate. Every agent run that army pays for passes it, and is in the ledger before it starts."""
+
+import shutil
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from secrets import token_hex
+
+from army.core.errors import ArmyError
+from army.core.events import RunEnd, Started, Stopped
+from army.core.jobs import AgentResult, HoldCause
+from army.home import local_time
+from army.pipeline import holds
+from army.pipeline.army import Army
+from army.switch import pause_reason
+
+LOW_DISK_BYTES = 256 * 2**20
+SMALLEST_BUDGET_USD = 0.001
+
+
+class GateClosed(ArmyError):
+    """The run may not start now. Its code is `paused`, `held`, or `no_room`, which ends when another run does."""
+
+
+@dataclass(frozen=True)
+class Day:
+    runs: int
+    spent_usd: float
+    ends_at: float
+
+
+def new_run_id(purpose: str) -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{purpose}-{token_hex(3)}"
+
+
+def today(army: Army) -> Day:
+    midnight = datetime.combine(local_time(time.time()).date(), datetime.min.time(), local_time(time.time()).tzinfo)
+    events = army.ledger.events(Started, RunEnd, since=midnight.timestamp())
+    ends = [event for event in events if isinstance(event, RunEnd)]
+    # A run that the environment turned away before the model said a word must not use up the day.
+    turned_away = {
+        end.run for end in ends if isinstance(end, Stopped) and end.outcome == "held" and not end.usage.tokens
+    }
+    runs = sum(isinstance(event, Started) and not event.handle and event.run not in turned_away for event in events)
+    return Day(runs, sum(end.usage.cost_usd or 0 for end in ends), (midnight + timedelta(days=1)).timestamp())
+
+
+def has_slot(army: Army) -> bool:
+    runs = (run for run in army.ledger.unfinished_runs() if run.ref and not run.handle)
+    return sum(army.job_lock(run.ref or "").is_held() for run in runs) < army.settings.concurrency
+
+
+def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Started:
+    """Record the run with its budget, or raise `GateClosed`. The caller holds the run's job lock."""
+    with army.ledger.locked():
+        if reason := pause_reason():
+            raise GateClosed("paused", f"army is {reason}.", "Run `army resume`.")
+        day = today(army)
+        review_limits(army, day)
+        for hold in holds.in_force(army):
+            if hold.project in (None, run.project) and hold.cause != "setup":  # `decide` knows if that one applies.
+                raise GateClosed("held", f"Runs are on hold: {hold.reason}.", "`army status` says until when.")
+        reserved = sum(other.budget_usd for other in army.ledger.unfinished_runs())
+        left_today = army.limits.day_usd - day.spent_usd - reserved
+        if left_today < SMALLEST_BUDGET_USD or (run.ref and not has_slot(army)):
+            raise GateClosed(
+                "no_room", "Other runs have all the slots, or the rest of today's budget.", "Wait for one."
+            )
+        run = replace(run, budget_usd=max(min(army.limits.run_usd, most_usd, left_today), SMALLEST_BUDGET_USD))
+        army.ledger.append(run)
+        return run
+
+
+def review_limits(army: Army, day: Day | None = None) -> None:
+    """Lift the holds that can be measured once their cause has gone; given the `day`, place them too."""
+    standing = {hold.cause: hold for hold in holds.standing(army, None)}
+    if (quota := standing.get("quota")) and time.time() >= quota.until:
+        holds.lift(army, quota)
+    if not day and not standing.keys() & {"day_cap", "disk"}:
+        return
+    measured = day or today(army)
+    found: dict[HoldCause, tuple[str | None, float | None]] = {
+        "day_cap": (_spent_cap(army, measured), measured.ends_at),
+        "disk": (_low_disk(army), None),
+    }
+    for cause, (reason, until) in found.items():
+        if reason:
+            holds.place(army, cause, reason, until=until)
+        elif cause in standing:
+            holds.lift(army, standing[cause])
+
+
+def learn(army: Army, result: AgentResult, project: str | None) -> None:
+    """Place or lift the holds that a finished run is evidence for."""
+    if result.ending == "held":
+        holds.place(army, result.cause or "api", result.reason, until=result.resets_at)
+        return
+    if result.usage.tokens:
+        holds.passed(army, project, "usage_limit", "login", "api", "forge", "machine")
+    if (quota := result.quota) and quota.percent >= army.limits.quota_percent and quota.resets_at > time.time():
+        reason = f"{quota.percent:.0f}% of the subscription's window is used; quota_percent keeps the rest for you"
+        holds.place(army, "quota", reason, until=quota.resets_at)
+
+
+def _spent_cap(army: Army, day: Day) -> str | None:
+    if day.runs >= army.limits.day_runs:
+        return f"today's {day.runs} runs have reached day_runs"
+    if army.limits.day_usd - day.spent_usd < SMALLEST_BUDGET_USD:
+        return f"today's ${day.spent_usd:.2f} has reached day_usd"
+    return None
+
+
+def _low_disk(army: Army) -> str | None:
+    places = [army.home.root, *(project.worktree_base for project in army.config.projects.values())]
+    free = min(
+        shutil.disk_usage(place).free for place in [army.home.ledger.parent, *places] if place and place.exists()
+    )
+    return f"only {free // 2**20} MB of disk is free; make room" if free < LOW_DISK_BYTES else None

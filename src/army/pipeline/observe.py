@@ -1,0 +1,216 @@
+"""The forge and the ledger, read into a `Task`."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from army.core.errors import ArmyError
+from army.core.events import Part, Started
+from army.core.facts import ELIGIBLE, HOLD, Issue, Progress, Ref, Snapshot
+from army.core.record import Record, cycles, digest
+from army.core.task import Child, Parent, Task, depends_on
+from army.pipeline import holds, snapshots
+from army.pipeline.army import Army
+from army.switch import pause_reason
+
+LEASE_SECONDS = 30 * 60
+
+Source = Literal["forge", "recent", "offline"]
+"""`recent` takes the last snapshot, unless the ledger shows that it is outdated. `offline` never asks the forge."""
+
+
+def observe(army: Army, ref: Ref, source: Source = "forge", *, keep: bool = False) -> Task:
+    """`keep` saves what was read for later passes, and needs the task's lock."""
+    # The lock is looked at before the ledger: a run that ends in between must not seem lost.
+    busy = army.job_lock(ref).is_held()
+    look = _Look(army, ref, source)
+    task = replace(look.task(), busy=busy)
+    if keep and task.seen != look.saved:
+        snapshots.save(army.home, ref, task.seen)
+    return task
+
+
+def lease_until(army: Army, run: Started) -> float:
+    with suppress(FileNotFoundError):
+        return (army.run_dir(run.run) / "lease").stat().st_mtime + LEASE_SECONDS
+    return run.at + LEASE_SECONDS
+
+
+def plan_branch(plan: Ref) -> str:
+    return f"army/plan-{plan.issue}"
+
+
+class _Look:
+    def __init__(self, army: Army, ref: Ref, source: Source) -> None:
+        self.army, self.ref, self.source = army, ref, source
+        self.site = army.site(ref.project)
+        self.began, self.ledger_size = time.time(), army.ledger.size()
+        self.record = army.ledger.record(ref)
+        self.saved = snapshots.load(army.home, ref)
+        self.known = self.saved.related if self.saved and source != "forge" else {}
+        self.related: dict[str, Issue | None] = {}
+        self.last_ending = -1
+        """The offset at which a related task last ended. That may have moved the target."""
+
+    def task(self) -> Task:
+        if self.record.ended and self.own.issue.progress == "open" and ELIGIBLE in self.own.issue.labels:
+            reopened = self.own.ledger_size > self.record.ended.seq
+            self.record = Record() if reopened else self.record
+        run, dependencies = self.record.run, self._dependencies(self.ref, self.record, self.own.issue)
+        task = Task(
+            ref=self.ref,
+            seen=self.own,
+            record=self.record,
+            parent=self._parent(),
+            children=self._children(),
+            dependencies={ref: self._progress(ref) for ref in dependencies},
+            cycle=self._cycle((self.ref,), dependencies, set()),
+            lease_until=lease_until(self.army, run) if run and run.handle else 0,
+            recipe=self.site.recipe,
+            shows_pull=not self.site.project.is_folder,
+            paused=pause_reason(),
+        )
+        if not self.record.ended and self.source != "offline":
+            if self.own is self.saved and self._is_outdated(task):
+                return _Look(self.army, self.ref, "forge").task()
+            task = self._with_ci(task if self.own is self.saved else self._with_branches(task))
+        failing_setup = digest(task.seen.target_head, task.recipe)
+        standing = holds.standing(self.army, self.ref.project)
+        return replace(
+            task,
+            seen=replace(task.seen, related=self.related),
+            holds=tuple(hold for hold in standing if hold.subject in (None, failing_setup)),
+        )
+
+    @cached_property
+    def own(self) -> Snapshot:
+        """The issue. Branches follow once it is known which they are."""
+        if self.saved and self.source != "forge":
+            return self.saved
+        record = self.record
+        offline = self.source == "offline" or (self.source == "recent" and record.ended)
+        issue = None if offline else self.site.forge.issue(self.ref.issue)
+        if issue:
+            last = self.saved if record.ended and self.saved else Snapshot(issue=issue)
+            return replace(last, issue=issue, taken_at=self.began, ledger_size=self.ledger_size)
+        if not (named := record.ended or record.spec or record.opened or record.scope):
+            message = f"{self.ref.project} has no issue {self.ref.issue}."
+            raise ArmyError("unknown_issue", message, "`army status --all` lists the tasks, and `army new` opens one.")
+        labels = (ELIGIBLE,) if offline and record.opened and not record.ended else ()
+        issue = Issue(
+            number=self.ref.issue, title=named.title, labels=labels, progress="open" if offline else "cancelled"
+        )
+        return Snapshot(issue=issue, gone=not offline)
+
+    def _branch(self, task: Task) -> str:
+        return plan_branch(self.ref) if task.is_plan else f"army/issue-{self.ref.issue}"
+
+    def _is_outdated(self, task: Task) -> bool:
+        seen = task.seen
+        return seen.branch != self._branch(task) or seen.target_head is None or self.last_ending >= seen.ledger_size
+
+    def _with_branches(self, task: Task) -> Task:
+        forge, branch, base = self.site.forge, self._branch(task), self.site.base()
+        in_plan = task.parent and task.parent.ref.project == self.ref.project
+        target = plan_branch(task.parent.ref) if task.parent and in_plan else base
+        head, target_head = forge.branch_head(branch), forge.branch_head(target)
+        if target_head is None and target == base:
+            message = f"{self.ref.project} has no branch {base!r}, or no commit on it."
+            raise ArmyError("no_base", message, "Make a first commit there, or correct `base` in projects.yaml.")
+        pull = forge.pull(branch) if head or self.record.pull else None
+        seen = replace(task.seen, base=base, branch=branch, target=target, head=head, target_head=target_head)
+        return replace(task, seen=replace(seen, pull=pull, ci_sha=None))
+
+    def _with_ci(self, task: Task) -> Task:
+        if not (task.head and task.check("test")) or task.seen.ci_sha == task.head:
+            return task
+        return replace(task, seen=replace(task.seen, ci=self.site.forge.ci(task.head), ci_sha=task.head))
+
+    def _issue(self, ref: Ref) -> Issue | None:
+        key = str(ref)
+        if key in self.known:
+            self.related[key] = self.known[key]
+        elif key not in self.related and self.source != "offline" and ref.project in self.army.config.projects:
+            issue = self.army.site(ref.project).forge.issue(ref.issue)
+            self.related[key] = replace(issue, comments=()) if issue else None
+        return self.related.get(key)
+
+    def _parent(self) -> Parent | None:
+        if not (scope := self.record.scope) or not scope.parent:
+            return None
+        plan = [cycle for cycle in cycles(self.army.ledger.history(scope.parent)) if _covers(cycle, scope.seq)][-1]
+        issue = None if plan.ended or self.record.ended else self._issue(scope.parent)
+        named = plan.spec or plan.scope or plan.opened
+        return Parent(
+            ref=scope.parent,
+            title=issue.title if issue else named.title if named else "",
+            approved=_approved(plan, self.ref),
+            dropped=bool(plan.ended or plan.cancelling) or _is_replaced(plan, self.ref, self.record),
+            held=bool(issue and HOLD in issue.labels),
+            reserved=plan.reserved,
+        )
+
+    def _children(self) -> tuple[Child, ...]:
+        children = []
+        for ref in self.army.ledger.children(self.ref):
+            record = [each for each in cycles(self.army.ledger.history(ref)) if each.scope][-1]
+            scope, part = record.scope, _approved(self.record, ref)
+            if not scope or scope.parent != self.ref or not (self.record.events and _covers(self.record, scope.seq)):
+                continue
+            if record.ended:
+                self.last_ending = max(self.last_ending, record.ended.seq)
+            elif not _is_replaced(self.record, ref, record):
+                issue = self._issue(ref) or Issue(number=ref.issue, title=scope.title)
+                part = Part(ref=ref, title=issue.title, body=issue.body, criteria=scope.criteria, after=scope.after)
+            if part:
+                children.append(Child(part=part, progress=record.ended.state if record.ended else "open"))
+        return tuple(children)
+
+    def _dependencies(self, ref: Ref, record: Record, issue: Issue | None) -> list[Ref]:
+        written = [self._owner(Ref(ref.project, number)) for number in depends_on(issue.body if issue else "")]
+        wanted = [*(record.scope.after if record.scope else ()), *written]
+        return [each for each in dict.fromkeys(wanted) if each not in record.waived and not record.ended]
+
+    def _owner(self, ref: Ref) -> Ref:
+        """In a shared repository, an issue may be another project's task."""
+        others = (Ref(name, ref.issue) for name in self.army.sharing(ref.project))
+        return next((other for other in others if self.army.ledger.history(other)), ref)
+
+    def _progress(self, ref: Ref) -> Progress:
+        record = self.army.ledger.record(ref)
+        if record.ended:
+            self.last_ending = max(self.last_ending, record.ended.seq)
+            return record.ended.state
+        if record.is_open:
+            return "open"
+        issue = self._issue(ref)
+        return issue.progress if issue else "cancelled"
+
+    def _cycle(self, path: tuple[Ref, ...], dependencies: list[Ref], visited: set[Ref]) -> tuple[Ref, ...]:
+        for ref in dependencies:
+            if ref == self.ref:
+                return (*path, ref)
+            if ref not in visited and self._progress(ref) == "open":
+                visited.add(ref)
+                further = self._dependencies(ref, self.army.ledger.record(ref), self._issue(ref))
+                # A plan waits for its subtasks just as for a dependency.
+                if found := self._cycle((*path, ref), further + self.army.ledger.children(ref), visited):
+                    return found
+        return ()
+
+
+def _covers(plan: Record, seq: int) -> bool:
+    """Whether this cycle of a plan had begun when the line at `seq` was written."""
+    return not plan.events or plan.events[0].seq < seq
+
+
+def _approved(plan: Record, ref: Ref) -> Part | None:
+    scope = plan.plan_approval.scope if plan.plan_approval else ()
+    return next((part for part in scope if part.ref == ref), None)
+
+
+def _is_replaced(plan: Record, ref: Ref, child: Record) -> bool:
+    """A triage of the plan replaces the drafts that were there before it, but nothing that a person approved."""
+    return bool(plan.triage and child.scope and child.scope.seq < plan.triage.seq and not _approved(plan, ref))

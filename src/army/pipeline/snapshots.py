@@ -1,0 +1,34 @@
+"""The last look at each task, shared between processes, so that not every step or page needs the forge."""
+
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from army.core.facts import Ref, Snapshot
+from army.home import Home, replace_file
+
+
+@cache
+def _adapter() -> TypeAdapter[Snapshot]:
+    return TypeAdapter(Snapshot)
+
+
+def _path(home: Home, ref: Ref) -> Path:
+    return home.cache / "tasks" / ref.project / f"{ref.issue}.json"
+
+
+def load(home: Home, ref: Ref) -> Snapshot | None:
+    try:
+        return _adapter().validate_json(_path(home, ref).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
+    """Only under the task's lock, or an older look could replace a newer."""
+    replace_file(_path(home, ref), _adapter().dump_json(snapshot).decode())
+
+
+def known(home: Home, project: str) -> list[Ref]:
+    return [Ref(project, int(path.stem)) for path in (home.cache / "tasks" / project).glob("[0-9]*.json")]
