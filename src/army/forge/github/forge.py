@@ -1,0 +1,51 @@
+"""The parts, put together as one forge."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from army.config import Project
+from army.core.facts import Remote, Repository
+from army.forge.github.branches import Branches
+from army.forge.github.ci import Checks
+from army.forge.github.comments import Comments
+from army.forge.github.downloads import uploaded_images
+from army.forge.github.issues import Issues
+from army.forge.github.probe import probe
+from army.forge.github.pulls import Pulls
+from army.forge.github.repo import Repo
+from army.home import Home
+
+
+class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
+    def __init__(self, project: Project, home: Home) -> None:
+        assert project.repo, "a project without `repo` uses the local forge"
+        self._repo = Repo(project.repo, home)
+        self._merge_method = project.merge_method
+
+    def repository(self) -> Repository:
+        details = self._repo.details()
+        return Repository(default_branch=details["default_branch"], url=details["html_url"])
+
+    def remote(self) -> Remote:
+        url = self._repo.details()["clone_url"]
+        # In the environment, the token is in no command line and no config file.
+        env = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{_origin(url)}/.extraheader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: Basic {self._repo.client.login.basic}",
+        }
+        return Remote(url, env)
+
+    def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
+        if not any("://" in text for text in texts):
+            return {}
+        return uploaded_images(texts, _origin(self._repo.details()["html_url"]), self._repo.client.login.token)
+
+    def probe_permissions(self) -> list[tuple[str, str | None]]:
+        """Each permission, and what is wrong with it. Raises if the token or the repository cannot be used at all."""
+        return probe(self._repo, self._merge_method)
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"

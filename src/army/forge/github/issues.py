@@ -1,0 +1,137 @@
+"""Issues and labels."""
+
+from collections.abc import Collection, Sequence
+from urllib.parse import quote
+
+from army.core.errors import ArmyError, Refused
+from army.core.facts import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
+from army.forge.github.client import Json
+from army.forge.github.comments import comments_in, marked, read_timeline, unmarked
+from army.forge.github.repo import Repo, epoch, labels_of, login_of
+from army.forge.github.trust import last_change_of, vet
+from army.text.inert import clip
+
+LONGEST_TITLE = 256
+GONE = 410
+PEOPLES_LABELS = {
+    ELIGIBLE: ("0e8a16", "army may work on this issue"),
+    HOLD: ("fbca04", "army leaves this alone until the label is removed"),
+    RED_LINE: ("b60205", "army asks a person before any work starts"),
+    "P0": ("d93f0b", "army takes this first"),
+    "P1": ("e99695", "High priority"),
+    "P2": ("f9d0c4", "Normal priority"),
+    "P3": ("ededed", "Low priority"),
+}
+
+
+class Issues:
+    _repo: Repo
+
+    def eligible(self) -> dict[int, tuple[str, ...]]:
+        try:
+            found = self._repo.every("issues", f"list the issues of {self._repo.name}", labels=ELIGIBLE, state="open")
+        except Refused:
+            self._repo.details(fresh=True)  # Has the better words if the whole repository is out of sight.
+            raise
+        return {raw["number"]: labels_of(raw) for raw in found if not raw.get("pull_request")}
+
+    def issue(self, number: int) -> Issue | None:
+        if (raw := self._raw_issue(number)) is None:
+            return None
+        labels = labels_of(raw)
+        timeline = read_timeline(self._repo, number) if raw["comments"] or ELIGIBLE in labels else []
+        body, distrust = vet(self._repo, raw, timeline) if ELIGIBLE in labels else (raw.get("body"), None)
+        return Issue(
+            number=number,
+            title=raw["title"],
+            body=unmarked(body)[1],
+            url=raw["html_url"],
+            author=login_of(raw["user"]),
+            created_at=epoch(raw["created_at"]),
+            progress=_progress(raw),
+            labels=labels,
+            distrust=distrust,
+            comments=comments_in(self._repo, timeline),
+        )
+
+    def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int:
+        with self._repo.creating():
+            index = self._index_own_issues()
+            if key not in index["keys"]:
+                fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body), "labels": list(labels)}
+                index["keys"][key] = self._repo.send("POST", "issues", fields).expect("open an issue", 201)["number"]
+            self._repo.remember("own issues", index)
+        return int(index["keys"][key])
+
+    def edit_issue(self, number: int, title: str, body: str) -> None:
+        if (raw := self._raw_issue(number)) is None:
+            raise ArmyError("unknown_issue", f"{self._repo.name} has no issue #{number}.", "Check the number.")
+        key, _ = unmarked(raw.get("body"))
+        fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body) if key else body}
+        self._repo.send("PATCH", f"issues/{number}", fields).expect(f"edit #{number}")
+
+    def close_issue(self, number: int, *, completed: bool) -> None:
+        fields = {"state": "closed", "state_reason": "completed" if completed else "not_planned"}
+        self._repo.send("PATCH", f"issues/{number}", fields).expect(f"close #{number}", 200, GONE)
+
+    def link_subtask(self, parent: int, child: int) -> None:
+        if raw := self._raw_issue(child):
+            reply = self._repo.send("POST", f"issues/{parent}/sub_issues", {"sub_issue_id": raw["id"]})
+            # 404: a server without sub-issues. 422: linked already, or the parent is full.
+            reply.expect(f"make #{child} a sub-issue of #{parent}", 201, 404, GONE, 422)
+
+    def create_labels(self) -> None:
+        if self._repo.recall("labels") == {"made": list(PEOPLES_LABELS)}:
+            return
+        present = {label["name"].lower() for label in self._repo.every("labels", "list the labels")}
+        for name, (color, description) in PEOPLES_LABELS.items():
+            if name.lower() not in present:
+                reply = self._repo.send("POST", "labels", {"name": name, "color": color, "description": description})
+                if "already_exists" not in reply.message:
+                    reply.expect(f"create the label {name}", 201)
+        self._repo.remember("labels", {"made": list(PEOPLES_LABELS)})
+
+    def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
+        # Never the whole set at once: that would undo what a person changed meanwhile.
+        if add:
+            reply = self._repo.send("POST", f"issues/{number}/labels", {"labels": sorted(add)})
+            reply.expect(f"label #{number}", 200, GONE)
+        for label in remove:
+            reply = self._repo.send("DELETE", f"issues/{number}/labels/{quote(label, safe='')}")
+            reply.expect(f"remove {label} from #{number}", 200, 404, GONE)
+
+    def removed_by_trusted(self, number: int, label: str) -> str | None:
+        change = last_change_of(label, read_timeline(self._repo, number))
+        removed = change.get("event") == "unlabeled" and self._repo.trusts(change["actor"])
+        return login_of(change["actor"]) if removed else None
+
+    def _raw_issue(self, number: int) -> Json | None:
+        reply = self._repo.get(f"issues/{number}")
+        if reply.status in (404, GONE):
+            self._repo.details(fresh=True)  # A token that lost its access gets 404 too, and that must cancel nothing.
+            return None
+        raw: Json = reply.expect(f"show #{number}")
+        # A redirect was followed if the name differs: to this repository's new name, or to where the issue went.
+        where = "/".join(raw["repository_url"].split("/")[-2:]).lower()
+        here = where == self._repo.name.lower() or where == self._repo.details(fresh=True)["full_name"].lower()
+        return raw if here and raw["number"] == number and not raw.get("pull_request") else None
+
+    def _index_own_issues(self) -> Json:
+        """The numbers of the issues that army opened, by key. Search would be shorter, but it lags."""
+        index = self._repo.recall("own issues") or {"keys": {}, "read_to": 0}
+        read_to, creator = index["read_to"], self._repo.account()["login"]
+        path = f"/repos/{self._repo.name}/issues"
+        for page in self._repo.client.pages(path, "list army's issues", creator=creator, state="all"):
+            for raw in page:
+                index["read_to"] = max(index["read_to"], raw["number"])
+                if (key := unmarked(raw.get("body"))[0]) and not raw.get("pull_request"):
+                    index["keys"][key] = raw["number"]
+            if page and page[-1]["number"] <= read_to:  # Newest first.
+                break
+        return index
+
+
+def _progress(raw: Json) -> Progress:
+    if raw["state"] == "open":
+        return "open"
+    return "done" if raw.get("state_reason") in ("completed", None) else "cancelled"

@@ -1,0 +1,112 @@
+"""One repository as one token sees it: its current name, army's account, and who has write access."""
+
+from datetime import datetime
+from urllib.parse import quote
+
+from army.core.errors import ConfigError, Refused
+from army.forge.github.cache import DAY
+from army.forge.github.client import Client, Json, Reply
+from army.forge.github.login import find_login
+from army.home import Home
+from army.process.locks import Lock
+
+REMEMBER_SECONDS = 300
+
+
+class Repo:
+    def __init__(self, configured: str, home: Home) -> None:
+        self._configured = configured
+        self._home = home
+        self._client: Client | None = None
+
+    @property
+    def client(self) -> Client:
+        login = find_login()
+        if self._client is None or self._client.login != login:
+            self._client = Client(login, self._home)
+        return self._client
+
+    @property
+    def name(self) -> str:
+        """The last name that GitHub gave, which spares a renamed repository a redirect on every request."""
+        seen = self.client.last_seen(f"/repos/{self._configured}")
+        return str(seen["full_name"]) if seen else self._configured
+
+    def details(self, *, fresh: bool = False) -> Json:
+        reply = self.client.get(f"/repos/{self._configured}", max_age=0 if fresh else REMEMBER_SECONDS)
+        if reply.status == 404:
+            raise ConfigError(
+                "repo_not_found",
+                f"GitHub has no repository {self._configured} that the token from {self.client.login.source} can see.",
+                "Check `repo` in projects.yaml, and that the token has access to that repository.",
+            )
+        return dict(reply.expect(f"show {self._configured}"))
+
+    def get(self, path: str, *, max_age: float = 0) -> Reply:
+        return self.client.get(f"/repos/{self.name}/{path}", max_age=max_age)
+
+    def every(self, path: str, doing: str, *, under: str | None = None, **query: str) -> list[Json]:
+        pages = self.client.pages(f"/repos/{self.name}/{path}", doing, under=under, **query)
+        return [item for page in pages for item in page]
+
+    def send(self, verb: str, path: str, body: Json | None = None) -> Reply:
+        name = self.name
+        reply = self.client.send(verb, f"/repos/{name}/{path}", body)
+        # A 307 wrote nothing. Its Location is not followed, since a transferred issue's leads into another repository.
+        if reply.status == 307 and (renamed := self.details(fresh=True)["full_name"]) != name:
+            reply = self.client.send(verb, f"/repos/{renamed}/{path}", body)
+        return Reply(410, {"message": "It was moved to another repository"}) if reply.status == 307 else reply
+
+    def recall(self, what: str) -> Json:
+        return dict(self.client.cache.get(f"{self._configured} {what}") or {})
+
+    def remember(self, what: str, value: Json) -> None:
+        self.client.cache.put(f"{self._configured} {what}", value)
+
+    def creating(self) -> Lock:
+        """Held from looking a key up to creating its issue or comment."""
+        return Lock(self._home.run / "github" / f"{self._configured.lower().replace('/', '+')}.lock")
+
+    def account(self) -> Json:
+        """The `id` and `login` that army acts as."""
+        if app := self.client.cache.get("app account"):
+            return dict(app)
+        reply = self.client.get("/user", max_age=DAY)
+        if reply.status != 403:
+            return dict(reply.expect("name the token's account"))
+        viewer = self.client.graphql("query{viewer{login databaseId}}", "name the token's account")["viewer"]
+        app = {"id": viewer["databaseId"], "login": viewer["login"]}  # An App's token may not call /user.
+        self.client.cache.put("app account", app)
+        return app
+
+    def is_army(self, user: Json | None) -> bool:
+        return user is not None and user["id"] == self.account()["id"]
+
+    def trusts(self, user: Json | None) -> bool:
+        """Army's own account, or a person with write access. `author_association` does not tell."""
+        if user is None:
+            return False
+        if self.is_army(user):
+            return True
+        if user.get("type") != "User":
+            return False
+        reply = self.get(f"collaborators/{quote(user['login'], safe='')}/permission", max_age=REMEMBER_SECONDS)
+        if reply.status == 403:
+            raise Refused(
+                "forge_forbidden",
+                f"GitHub will not say whether {user['login']} may write to {self.name}: {reply.message}.",
+                f"Give {self.account()['login']}, the token's account, write access to the repository.",
+            )
+        return reply.status != 404 and reply.expect("show who has write access")["permission"] in ("admin", "write")
+
+
+def login_of(user: Json | None) -> str:
+    return str(user["login"]) if user else "ghost"
+
+
+def labels_of(item: Json) -> tuple[str, ...]:
+    return tuple(label["name"].lower() for label in item["labels"])
+
+
+def epoch(timestamp: str | None) -> float:
+    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0

@@ -1,0 +1,66 @@
+"""Whether `auto-eligible` counts: someone with write access set it, and nobody without has edited the text since."""
+
+import time
+
+from army.core.errors import Unavailable
+from army.core.facts import ELIGIBLE
+from army.forge.github.client import TRY_LATER, Json
+from army.forge.github.repo import Repo, epoch, login_of
+
+EVENT_LAG_SECONDS = 60
+# REST shows no edits of a body. `editor` is only the last one, and ticking a checkbox makes a person that.
+_EDITS = """query($owner:String!,$name:String!,$number:Int!){repository(owner:$owner,name:$name){issue(number:$number){
+body lastEditedAt editor{...who} userContentEdits(first:100){nodes{editedAt editor{...who}}}}}}
+fragment who on Actor{login type:__typename ...on User{id:databaseId} ...on Bot{id:databaseId}}"""
+
+
+def last_change_of(label: str, timeline: list[Json]) -> Json:
+    changes = (item for item in reversed(timeline) if item.get("event") in ("labeled", "unlabeled"))
+    return next((item for item in changes if item["label"]["name"].lower() == label.lower()), {})
+
+
+def vet(repo: Repo, issue: Json, timeline: list[Json]) -> tuple[str, str | None]:
+    """The body that was judged, and why the label does not count for it, if it does not."""
+    body = issue.get("body") or ""
+    labelling = last_change_of(ELIGIBLE, timeline)
+    if labelling.get("event") != "labeled":
+        if time.time() - epoch(issue["updated_at"]) < EVENT_LAG_SECONDS:
+            problem = f"GitHub does not show yet who labelled #{issue['number']}."
+            raise Unavailable("forge_lagging", problem, TRY_LATER, not_before=time.time() + 2)
+        return body, f"GitHub does not show who set `{ELIGIBLE}`"
+    if not repo.trusts(labelling["actor"]):
+        return body, f"`{ELIGIBLE}` was set by {_outsider(labelling['actor'])}"
+    for item in timeline[timeline.index(labelling) :]:
+        if item.get("event") == "renamed" and not repo.trusts(item["actor"]):
+            return body, f"the title was edited after `{ELIGIBLE}` was set, by {_outsider(item['actor'])}"
+    history = _edit_history(repo, issue, labelling)
+    last = {"editedAt": history["lastEditedAt"], "editor": history["editor"]}
+    for edit in (last, *(history["userContentEdits"] or {}).get("nodes", ())):
+        # Times are in whole seconds, so a tie counts as edited.
+        if epoch(edit["editedAt"]) >= epoch(labelling["created_at"]) and not repo.trusts(_editor(edit)):
+            return history["body"], f"the text was edited after `{ELIGIBLE}` was set, by {_outsider(_editor(edit))}"
+    return history["body"], None
+
+
+def _edit_history(repo: Repo, issue: Json, labelling: Json) -> Json:
+    """GraphQL has no conditional requests, so its answer is kept until it can have changed."""
+    number = issue["number"]
+    # The one person who can edit without write access is the author, who might also put the old text back.
+    occasion = [labelling["id"], None if repo.trusts(issue["user"]) else issue["updated_at"]]
+    kept = repo.recall(f"edits of {number}")
+    if kept.get("occasion") == occasion and kept["body"] == (issue.get("body") or ""):
+        return kept
+    owner, name = issue["repository_url"].split("/")[-2:]
+    answer = repo.client.graphql(_EDITS, f"show who edited #{number}", owner=owner, name=name, number=number)
+    history: Json = answer["repository"]["issue"] | {"occasion": occasion}
+    repo.remember(f"edits of {number}", history)
+    return history
+
+
+def _editor(edit: Json) -> Json | None:
+    return {"id": None} | edit["editor"] if edit["editor"] else None
+
+
+def _outsider(user: Json | None) -> str:
+    is_bot = user is not None and user.get("type") == "Bot"
+    return f"{login_of(user)}, {'which is a bot' if is_bot else 'who has no write access'}"
