@@ -2,11 +2,18 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from support.model import SUBSCRIPTION_TOKEN, bash
 
+from army.config import Config
+from army.core.facts import Remote
 from army.demo.model import KEY, ToolCall
+from army.git import git
+from army.home import Home
+from army.workspace.checkout import Workspace
+from army.workspace.mirror import Mirror
 
 SECRET = "planted-secret-value"
 
@@ -90,6 +97,7 @@ def test_the_worker_sees_no_credential_and_nothing_of_the_home_directory(agent, 
 def test_the_projects_variables_reach_the_shell_but_not_claude_or_the_hook(agent, user_home, sandbox):
     tool = plant(user_home / "tools/greet", "#!/bin/sh\necho hello from the toolchain")
     tool.chmod(0o755)
+    shutil.copy("/bin/false", tool.parent / "bwrap")  # claude would start this one if it had the project's PATH
     agent.set(sandbox=sandbox)
     agent.confine(
         readable=(tool.parent,),
@@ -241,6 +249,28 @@ def test_in_a_monorepo_the_worker_has_the_whole_checkout_but_not_gits_configurat
     assert "A  index.js" in agent.results[1].text
     assert (agent.checkout / ".git/config").read_text() == config
     assert not (agent.checkout / ".git/hooks/mine").exists()
+
+
+@pytest.mark.parametrize("workdir", [".", "web"])
+def test_in_a_real_checkout_git_and_the_caches_work_and_only_the_workers_files_are_taken(agent, user_home, workdir):
+    source = plant(user_home / "shop/web/index.js").parents[1]
+    subprocess.run("git init -q && git add -A && git commit -qm First", shell=True, cwd=source, check=True)
+    home, config = Home.from_env(), Config(projects={"shop": {"path": source, "workdir": workdir}})
+    mirror = Mirror(home, config.project("shop"), lambda: Remote(str(source)))
+    workspace = Workspace(home, config, config.project("shop"), mirror)
+
+    with workspace.create("7-run", git(source, "rev-parse", "HEAD"), branch="army/issue-7") as checkout:
+        agent.run(
+            "worker",
+            bash(f'mkdir -p "$npm_config_cache" && touch {checkout.path}/new && git add -A && git status --porcelain'),
+            cwd=checkout.cwd,
+            confinement=checkout.confinement(),
+            read_dirs=(checkout.scratch,),
+        )
+        taken = git(mirror.path, "ls-tree", "-r", "--name-only", checkout.take())
+
+    assert agent.results[0].text == "A  new"
+    assert taken.split() == ["new", "web/index.js"]
 
 
 def test_a_refused_host_is_reported_and_an_allowed_one_is_reached(agent):
