@@ -2,19 +2,31 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 from pydantic import field_validator as validates
 
 from army.core.errors import ConfigError
 from army.core.limits import Limits
+from army.text.secrets import mask
 
 _NAME = re.compile(r"\w[\w.-]*")
-_REPO = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:]+:)?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+_REPO = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?")
+_LOOK_ALIKES = {"\u00a0": "a no-break space", "\u3000": "a full-width space", "：": "a full-width colon"}
 
 
 def _absolute(path: Path) -> Path:
@@ -37,12 +49,29 @@ def _owner_and_name(repo: str) -> str:
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    """`a, b` is a list too. A comma in braces belongs to a pattern."""
+    return [part for part in re.split(r",(?![^{]*})", value) if part.strip()] if isinstance(value, str) else value
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[^=\s]+", name):
+        raise ValueError("write a variable as `NAME: value`")
+    return name
+
+
+def _without_blanks(given: object, known: Collection[str]) -> object:
+    """A key without a value has its default. Above all, an empty `test` is no test, and not one that passes."""
+    if not isinstance(given, dict):
+        return {} if given is None else given
+    blank = [key for key, value in given.items() if value is None or (isinstance(value, str) and not value.strip())]
+    return {key: value for key, value in given.items() if key not in blank or key not in known}
 
 
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 InnerPath = Annotated[str, AfterValidator(_inside)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Logins = Annotated[Texts, AfterValidator(lambda logins: tuple(login.removeprefix("@") for login in logins))]
+Verbatim = Annotated[str, StringConstraints(strip_whitespace=False), BeforeValidator(lambda value: value or "")]
 
 
 class _Section(BaseModel):
@@ -51,9 +80,7 @@ class _Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_absent(cls, given: object) -> object:
-        if isinstance(given, dict):
-            return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
-        return {} if given is None else given
+        return _without_blanks(given, cls.model_fields)
 
 
 class Models(_Section):
@@ -70,7 +97,7 @@ class Settings(_Section):
     sandbox: bool = True
     language: Literal["en", "zh"] = "en"
     models: Models = Models()
-    limits: Limits = Limits()
+    limits: Annotated[Limits, BeforeValidator(lambda given: _without_blanks(given, vars(Limits())))] = Limits()
     protected_branches: Texts = ()
     protected_paths: Texts = ()
     heartbeat_url: str | None = None
@@ -97,7 +124,7 @@ class Project(_Section):
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     department: str | None = None
     notes: str | None = None
-    env: dict[str, str] = {}
+    env: dict[Annotated[str, AfterValidator(_variable)], Verbatim] = {}
     test_network: bool = False
     publish: bool = False
     copy_files: Annotated[tuple[InnerPath, ...], BeforeValidator(_listed)] = ()
@@ -105,8 +132,8 @@ class Project(_Section):
     allowed_domains: Texts = ()
     ports: Annotated[tuple[Annotated[int, Field(ge=1, le=65535)], ...], BeforeValidator(_listed)] = ()
     test_paths: Texts = ()
-    approvers: Texts = ()
-    reviewers: Texts = ()
+    approvers: Logins = ()
+    reviewers: Logins = ()
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
@@ -147,10 +174,16 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen: set[str] = set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is there twice", problem_mark=key.start_mark)
-            seen.add(key.value)
+            if (name := key.value.strip()) in seen:
+                raise yaml.MarkedYAMLError(problem=f"`{name}` is there twice", problem_mark=key.start_mark)
+            seen.add(name)
         return super().construct_mapping(node, deep)
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if event.tag == "!":  # `test: ! grep TODO` would silently become its opposite.
+            raise yaml.MarkedYAMLError(problem="YAML drops a leading `!`", problem_mark=event.start_mark)
+        return super().compose_scalar_node(anchor)
 
 
 for _tag in ("bool", "int", "float", "timestamp", "value"):
@@ -167,20 +200,32 @@ def load_config(file: Path) -> Config:
         problem, fix = f" cannot be read: {error.strerror}.", "Check that it is a file that you may read."
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = f"{line}: {error.problem}."
-        fix = "Correct that line: indent with spaces, give each key once, and quote a value that has ': ' in it."
-    except yaml.YAMLError:
+        problem = f"{line}: {', '.join(filter(None, (error.context, error.problem)))}.{_look_alike(file)}"
+        fix = "Correct that line: indent with spaces, give each key once, and quote a value with punctuation in it."
+    except yaml.reader.ReaderError as error:
         problem, fix = " is not UTF-8 text.", "Save it as UTF-8."
+        if error.encoding == "unicode":
+            problem = f" has a control character, U+{error.character:04X}, at position {error.position}."
+            fix = "Remove it, and save the file as UTF-8."
     except ValidationError as error:
         problem, fix = _explain(error)
-    raise ConfigError("bad_config", f"{file}{problem}", fix)
+        problem += _look_alike(file)
+    raise ConfigError("bad_config", mask(f"{file}{problem}"), fix)
+
+
+def _look_alike(file: Path) -> str:
+    """Web pages and Chinese keyboards leave characters around a key that no one can tell from the right ones."""
+    for number, line in enumerate(file.read_text(encoding="utf-8-sig", errors="replace").split("\n"), 1):
+        if found := re.match(rf" *(?:[\w.-]+:?)?([{''.join(_LOOK_ALIKES)}])", line, re.ASCII):
+            return f" Line {number} has {_LOOK_ALIKES[found[1]]} in place of a plain one."
+    return ""
 
 
 def _explain(error: ValidationError) -> tuple[str, str]:
     from difflib import get_close_matches
 
     first = error.errors()[0]
-    path = [str(part) for part in first["loc"]]
+    path = [str(part) for part in first["loc"] if not isinstance(part, int) and part != "[key]"]
     key = ".".join(path)
     if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         known = _keys_of(path[:-1])
