@@ -27,9 +27,17 @@ def pause_reason() -> str | None:
 
 def set_paused(paused: bool) -> None:
     # Written in place: systemd's path unit watches this very file.
-    os.makedirs(os.path.dirname(state_file()), exist_ok=True)
-    with open(state_file(), "w", encoding="utf-8") as file:
-        file.write("PAUSE\n" if paused else "RUN\n")
+    # It is cut to length afterwards: emptied first, it would mean RUN for a moment, or for good on a full disk.
+    try:
+        os.makedirs(os.path.dirname(state_file()), exist_ok=True)
+        with open(os.open(state_file(), os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(b"PAUSE\n" if paused else b"RUN\n")
+            file.truncate()
+    except OSError as error:
+        from army.core.errors import ArmyError
+
+        message = f"The switch, {state_file()}, cannot be written: {error.strerror}."
+        raise ArmyError("switch_unwritable", message, "Make it a file that you may write, or set ARMY_STATE.") from None
 
 
 def guard() -> int:
