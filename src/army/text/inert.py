@@ -13,10 +13,13 @@ _INVISIBLE = re.compile(
     "\U000e0000-\U000e0fff]|(?:^|(?<=[\x00-\x7f]))[\u200c\u200d\ufe0e\ufe0f]+|[\u200c\u200d\ufe0e\ufe0f]{3,}"
 )
 _CODE_OR_HIDDEN = re.compile(
-    r"(?P<code>^(?P<fence>```+|~~~+)[^`\n]*\n.*?(?:^ {0,3}(?P=fence)|\Z)|(?<![`\\])`[^`\n]+`(?!`))"
+    r"(?P<code>^(?P<fence>```+|~~~+)[^`\n]*\n.*?(?:^ {0,3}(?P=fence)|\Z)"
+    r"|(?<![`\\])(?P<ticks>``?)[^`\n]+(?P=ticks)(?!`))"
     r"|<!--.*?(?:-->|\Z)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>)(?:[ \t][^\n]*)?$",
     re.DOTALL | re.MULTILINE,
 )
+_SENTENCE = re.compile(r"^[ \t>*+\d.)-]*[^\W\d].*", re.MULTILINE)
+"""A line that begins with a word, and so with neither a comment nor other HTML."""
 _JOINER = "\u2060"
 """Shows as nothing, also inside code, and ends whatever GitHub was about to recognise."""
 _ACTIVE_ON_GITHUB = re.compile(
@@ -37,8 +40,11 @@ def for_terminal(text: str) -> str:
 
 def for_agent(text: str) -> str:
     """Issue text as the person who labelled it saw it: without hidden comments or invisible characters."""
-    visible = _INVISIBLE.sub("", for_terminal(text))
-    return _CODE_OR_HIDDEN.sub(lambda found: found["code"] or "", visible)
+    head, end, tail = _INVISIBLE.sub("", for_terminal(text)).rpartition("-->")
+    # In a sentence, a comment that never ends is shown as text. NUL, which is gone by now, stands in for it.
+    tail = _SENTENCE.sub(lambda line: line[0].replace("<!--", "\0"), tail)
+    shown = _CODE_OR_HIDDEN.sub(lambda found: found["code"] or "", head + end + tail).replace("\0", "<!--")
+    return mask(shown)  # Again, since what was removed may have split a secret.
 
 
 def for_github(text: str) -> str:
