@@ -17,7 +17,8 @@ _INSIDE = "/run/army-ports"
 _LISTEN = """\
 socat -t 3600 TCP6-LISTEN:{port},ipv6only=0,fork,reuseaddr,backlog=128 UNIX-CONNECT:{inside}/{port} 2>/dev/null ||
   socat -t 3600 TCP4-LISTEN:{port},fork,reuseaddr,backlog=128 UNIX-CONNECT:{inside}/{port} &
-until grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp6 /proc/net/tcp; do kill -0 $! 2>/dev/null || exit; sleep 0.01; done
+until grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp6 /proc/net/tcp
+do kill -0 $! 2>/dev/null || exit 1; sleep 0.01; done
 """
 
 

@@ -20,7 +20,8 @@ _ROOT_VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "UV_PYTHON_INSTALL_DIR", "JAVA_H
 def toolchain_env(entries: Collection[Path]) -> dict[str, str]:
     """Where the toolchains are, said outright: some look beside a directory that the sandbox moves."""
     rustups = (entry.parents[1] / ".rustup" for entry in entries if entry.parts[-2:] == (".cargo", "bin"))
-    found = {"RUSTUP_HOME": str(root) for root in (*rustups, Path.home() / ".rustup") if os.path.isdir(root)}
+    rustup = next(filter(os.path.isdir, (Path.home() / ".rustup", *rustups)), None)
+    found = {"RUSTUP_HOME": str(rustup)} if rustup else {}
     return found | {name: os.environ[name] for name in _ROOT_VARIABLES if os.environ.get(name)}
 
 

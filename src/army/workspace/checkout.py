@@ -49,7 +49,8 @@ class Workspace:
         try:
             for part in ("scratch", "home", "tools"):
                 (directory / part).mkdir(parents=True)
-            (self._root.parent / ".gitignore").write_text("*\n")  # It may lie inside someone's repository.
+            if self.project.worktree_base:  # It may lie inside the operator's repository.
+                (self._root.parent / ".gitignore").write_text("*\n")
             start = make_clone(self.mirror, self.project, directory / "checkout", tip, branch, merge, resume)
             shutil.copy2(directory / "checkout/.git/index", directory / "index")
             replace_file(directory / "start.json", json.dumps(asdict(start)))

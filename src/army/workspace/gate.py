@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from army.config import Project
 from army.git import run_git
+from army.redlines.rules.large_binary import LIMIT as LARGE_BYTES
+from army.redlines.rules.secret_file import FIXTURES, is_secret_name
 from army.text.inert import for_terminal
 from army.text.secrets import credentials_in
 from army.workspace import kinds, lfs
@@ -17,7 +19,6 @@ from army.workspace.entries import ABSENT, GITLINK, SYMLINK, Change, differences
 from army.workspace.local_files import remember_secrets
 from army.workspace.mirror import Mirror
 
-LARGE_BYTES = 10_000_000
 _MARKER = re.compile(r"^(?:<{7}|>{7}) [^\r\n]*", re.MULTILINE)
 _BATCH_BYTES = 32_000_000
 _MOST_LINK_HOPS = 40
@@ -61,8 +62,8 @@ def _by_name(new: dict[str, Change]) -> Iterator[str]:
             yield f"{path} is a submodule, which is not yours to change. Leave it as it was."
         elif change.mode == GITLINK:
             yield f"{path} is a git repository of its own. Delete {path}/.git to deliver its files, or remove it."
-        elif change.mode != ABSENT and kinds.matches(path, (".env", "*.pem", "*.key", "id_rsa")):
-            yield f"{path} is a file for secrets. Undo your change to it; name new settings in .env.example or the like."
+        elif change.mode != ABSENT and is_secret_name(path) and FIXTURES.isdisjoint(path.split("/")):
+            yield f"{path} is a file for secrets. Undo your change; name new settings in a template (.env.example)."
         elif any(credentials_in(path)):
             yield f"The name of {path} holds a credential. Rename it."
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable
 
 import yaml
@@ -17,6 +16,7 @@ from army.process.locks import Lock
 from army.workspace import lfs, transport
 
 ARMY_IDENTITY = {"user.name": "army", "user.email": "army@localhost"}
+_FETCH = ("fetch", "--quiet", "--update-shallow", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
 _CI_EVENTS = {"push", "pull_request"}
 
 
@@ -36,18 +36,9 @@ class Mirror:
     def fetch_from(self, remote: Remote, *shas: str, tags: bool = True) -> None:
         self._create()
         with Lock(self._lock):
-            # Only a fetch makes git lock anything here, so these are what a killed one left.
-            for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-                left.unlink(missing_ok=True)
-            options = (
-                "--quiet",
-                "--update-shallow",
-                "--no-auto-gc",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-            )
+            self._remove_git_locks()
             refspecs = (f"{sha}:refs/army/{sha}" for sha in shas)
-            transport.talk(self.path, remote, "fetch", *options, *([] if tags else ["-n"]), "--", remote.url, *refspecs)
+            transport.talk(self.path, remote, *_FETCH, *([] if tags else ["-n"]), "--", remote.url, *refspecs)
 
     def missing(self, *shas: str) -> list[str]:
         """A commit counts with all its history: a killed fetch may have left the commit alone."""
@@ -151,19 +142,21 @@ class Mirror:
         return sha
 
     def _create(self) -> None:
-        if (self.path / "HEAD").exists():
+        ready = self.path / "army-ready"
+        if ready.exists():
             return
         with Lock(self._lock):
-            if (self.path / "HEAD").exists():
-                return
-            draft = self.path.with_suffix(".new")
-            for left in (draft, self.path):
-                shutil.rmtree(left, ignore_errors=True)
-            draft.mkdir(parents=True)
-            git(draft, "init", "--quiet", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
-            with (draft / "config").open("a") as config:
-                config.write("[gc]\n\tauto = 0\n")
-            draft.rename(self.path)
+            if not ready.exists():
+                self.path.mkdir(parents=True, exist_ok=True)
+                self._remove_git_locks()
+                git(self.path, "init", "--quiet", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
+                git(self.path, "config", "gc.auto", "0")
+                ready.touch()
+
+    def _remove_git_locks(self) -> None:
+        """Git locks files here only while army's own lock is held, so these are what a killed git left."""
+        for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+            left.unlink(missing_ok=True)
 
 
 def _runs_on_push(workflow: str) -> bool:

@@ -44,7 +44,7 @@ for name, entry in commands.items():
 
 
 class Tools:
-    """Downloads start as a copy of the project's cache, so nothing that runs in a checkout can write the cache itself."""
+    """Downloads start as a copy of the project's cache, so no command can write the cache itself."""
 
     def __init__(self, root: Path, cache: Path, lock: Path) -> None:
         self.root = root
