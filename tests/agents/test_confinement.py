@@ -18,6 +18,12 @@ from army.workspace.mirror import Mirror
 SECRET = "planted-secret-value"
 
 
+@pytest.fixture
+def sandbox_alone(monkeypatch):
+    """Otherwise the hook denies the call first, and the sandbox is never tried."""
+    monkeypatch.setenv("ARMY_REDLINE_ENFORCE", "0")
+
+
 def read(path):
     return ToolCall("Read", {"file_path": str(path)})
 
@@ -65,6 +71,7 @@ def test_a_reading_role_cannot_write_or_look_outside(agent, user_home, role):
     assert SECRET not in sent(agent)
 
 
+@pytest.mark.usefixtures("sandbox_alone")
 def test_the_worker_sees_no_credential_and_nothing_of_the_home_directory(agent, user_home, tmp_path, monkeypatch):
     for name in ("GH_TOKEN", "SOME_TOKEN", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"):
         monkeypatch.setenv(name, SECRET)
@@ -207,6 +214,7 @@ def test_a_path_in_the_prompt_inlines_nothing(agent, user_home):
     assert SECRET not in sent(agent)
 
 
+@pytest.mark.usefixtures("sandbox_alone")
 def test_other_directories_can_be_read_but_not_written(agent, user_home):
     shot = plant(user_home / "army/cache/files [1]/shot.txt", "a screenshot")
 
@@ -233,6 +241,7 @@ def test_armys_secrets_stay_hidden_inside_a_directory_that_may_be_read(agent, us
     assert SECRET not in sent(agent)
 
 
+@pytest.mark.usefixtures("sandbox_alone")
 def test_in_a_monorepo_the_worker_has_the_whole_checkout_but_not_gits_configuration(agent):
     cwd = plant(agent.checkout / "apps/web/index.js").parent
     config = (agent.checkout / ".git/config").read_text()
