@@ -137,7 +137,7 @@ def _project(role: Role, project: Project) -> list[str]:
     if project.is_folder:
         parts.append(f"It is a folder of {project.worker_type} deliverables. Approved files are written into it.")
     if project.workdir != ".":
-        parts.append(f"It is the directory `{project.workdir}` of a larger repository, and you start there.")
+        parts.append(f"It is the directory `{project.workdir}` of a larger repository. Its commands run there.")
     if project.test:
         parts += ["army checks every result with this command, on a clean checkout:", fence(project.test)]
     else:
