@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from support.github import GitHub
+from support.github.forges import new_forge
 from support.repos import run_git, write
 
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
@@ -159,3 +161,21 @@ def test_a_workflow_counts_if_it_runs_on_a_push_or_a_pull_request(repo, text, ru
     sha = repo.commit({".github/workflows/ci.yml": text})
     repo.mirror.fetch(sha)
     assert (repo.mirror.has_workflows(sha), repo.mirror.has_workflows(repo.base)) == (runs, False)
+
+
+def test_over_http_the_token_serves_one_git_process_and_is_stored_nowhere(repo, tmp_path, monkeypatch):
+    with GitHub(tmp_path / "github") as hub:
+        for name, value in hub.env.items():
+            monkeypatch.setenv(name, value)
+        hub.create_repo("acme/shop", {"app.py": "one\n"})
+        forge = new_forge()
+        repo.mirror.remote, repo.base = forge.remote, forge.branch_head("main")
+        sha = made(repo)
+        repo.mirror.push(sha, BRANCH, expected=None)
+        assert forge.branch_head(BRANCH) == sha
+        with pytest.raises(Moved):
+            repo.mirror.fetch("1" * 40)
+        repo.checkout(sha)
+        stored = b"".join(file.read_bytes() for file in repo.home.root.rglob("*") if file.is_file())
+        header = next(value for value in forge.remote().env.values() if "uthorization" in value)
+    assert header.split()[-1].encode() not in stored

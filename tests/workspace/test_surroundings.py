@@ -55,6 +55,7 @@ def test_toolchains_under_home_work_without_their_credentials(repo, user_home, m
     nvm, tool = ".nvm/versions/node/v20", ".local/share/uv/tools/lint"
     parts = [".rustup/cargo", ".pyenv/versions/3/python", f"{nvm}/lib/npm", f"{tool}/lib/lint", "data/readable"]
     private = [".cargo/credentials.toml", f"{nvm}/etc/npmrc", ".local/share/keyrings/login", ".npmrc"]
+    private += ["scripts/VERSION", "scripts/.env"]
     write(user_home, {name: f"{Path(name).name}\n" for name in parts} | dict.fromkeys(private, "planted"))
     commands = {
         ".cargo/bin/a": parts[0],
@@ -66,7 +67,7 @@ def test_toolchains_under_home_work_without_their_credentials(repo, user_home, m
         program(user_home / command, f"cat ~/{needs}")
     (user_home / ".local/bin").mkdir()
     (user_home / ".local/bin/d").symlink_to(user_home / tool / "bin/d")
-    entries = [user_home / name for name in (".cargo/bin", ".pyenv/shims", f"{nvm}/bin", ".local/bin")]
+    entries = [user_home / name for name in (".cargo/bin", ".pyenv/shims", f"{nvm}/bin", ".local/bin", "scripts/bin")]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, (*entries, "/usr/bin", "/bin"))))
     seen = repo.configure(readable="~/data").run("a; b; c; d; cat ~/data/readable; grep -rs plant[e]d ~")
     assert seen.split() == ["cargo", "python", "npm", "lint", "readable"]

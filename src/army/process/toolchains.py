@@ -10,10 +10,10 @@ from pathlib import Path
 
 _SYSTEM = {Path("/bin"), Path("/sbin"), Path("/usr/bin"), Path("/usr/sbin")}
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-_MANAGERS = {".pyenv", ".rbenv", ".nodenv", ".goenv", ".asdf", ".volta", ".sdkman"}
-_SDK_MARKS = ("release", "VERSION")
-"""A JDK and a Go installation have these, and need their whole directory."""
-_IN_HOME = (".local/share/uv/python", ".python-version", ".tool-versions", ".config/mise/config.toml")
+_MANAGERS = {".pyenv", ".rbenv", ".nodenv", ".goenv", ".asdf", ".volta", ".sdkman", "mise", "node_modules"}
+_SDKS = (("bin/javac", "release"), ("bin/go", "VERSION"))
+"""The files that mark a JDK and a Go installation, which need their whole directory."""
+_IN_HOME = (".local/share/uv/python", ".python-version", ".tool-versions")
 _ROOT_VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "UV_PYTHON_INSTALL_DIR", "JAVA_HOME", "GOROOT", "ASDF_DATA_DIR")
 
 
@@ -46,7 +46,7 @@ def toolchain_paths(entries: Collection[Path], hidden: Collection[Path]) -> set[
 def _installation(directory: Path) -> Iterator[Path]:
     prefix = directory.parent
     yield from (parent for parent in directory.parents if parent.name in _MANAGERS)
-    if directory.name in ("shims", ".bin") or any(os.path.isfile(prefix / mark) for mark in _SDK_MARKS):
+    if any(all(os.path.isfile(prefix / name) for name in marks) for marks in _SDKS):
         yield prefix
     elif directory.name == "bin":
         yield from (prefix / name for name in _BESIDE_BIN)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from army.core.jobs import CheckResult, Proof, ShouldStop
 from army.git import merge_trees
+from army.text.inert import for_terminal
 from army.workspace import kinds, proof, runlog
 from army.workspace.checkout import Workspace
 from army.workspace.entries import ABSENT, Change, differences
@@ -34,7 +35,7 @@ def check_merge(
     mirror = workspace.mirror
     mirror.fetch(sha, target_head)
     tree, conflicts = merge_trees(mirror.path, target_head, sha)
-    if conflicts:
+    if conflicts := tuple(map(for_terminal, conflicts)):
         tail = runlog.append(log, f"It conflicts with {target_head[:7]} in: {', '.join(conflicts)}")
         return CheckResult(outcome="fail", conflicts=conflicts, log=str(log), tail=tail)
     return _Job(workspace, name, log, should_stop).judge(mirror.private_commit(tree, target_head, sha), target_head)
