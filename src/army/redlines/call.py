@@ -36,7 +36,7 @@ class Call:
         for command in commands:
             for verb, path in uses_of(command):
                 located = UNKNOWN + "/" + path if command.contained else locate(command.cwd, path)
-                if path and len(path) < LONGEST_PATH and "\0" not in located and (verb, located) not in seen:
+                if path and len(path) < LONGEST_PATH and (verb, located) not in seen:
                     seen.add((verb, located))
                     self.accesses += _accesses(command, verb, located)
 

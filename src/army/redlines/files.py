@@ -1,6 +1,8 @@
 """Which files a command reads, writes and deletes."""
 
-from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, git_call
+import os
+
+from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, git_call, locate, names
 from army.redlines.shell.output import saved_by
 from army.redlines.shell.wrappers import PLAIN, RUNNERS, SPECIAL
 
@@ -14,20 +16,19 @@ GIVEN = "is given"
 
 Use = tuple[str, str]
 
-OPEN_NOTHING = {
-    *": echo printf ls tree stat test [ [[ file du df basename dirname realpath readlink which type mkdir".split(),
-    *"cd pushd export eval trap virtualenv ssh-add fd locate lsof".split(),
-    *PLAIN,
-    *SPECIAL,
-    *RUNNERS,
-}
-READERS = set(
+OPEN_NOTHING = names(
+    """: echo printf ls tree stat test [ [[ file du df basename dirname realpath readlink which type mkdir
+    cd pushd export eval trap virtualenv ssh-add fd locate lsof"""
+).union(PLAIN, SPECIAL, RUNNERS)
+READERS = names(
     """cat tac head tail less more bat nl wc od xxd hexdump strings base64 base32 diff cmp comm cut paste uniq rev fold
-    column md5sum sha1sum sha256sum shasum source . zip zcat iconv""".split()
+    column md5sum sha1sum sha256sum shasum source . zip zcat iconv"""
 )
+PASSING_OPTIONS = ("file", "key", "cert", "config", "env", "path", "exclude", "ignore")
+GIT_CHANGING = names("reset checkout restore switch stash pull merge rebase apply commit")
 # For each, the options that take a value.
 WRITERS = {
-    **dict.fromkeys("tee sponge vi vim nvim nano emacs ed ex dos2unix chmod chown chgrp chattr setfacl".split(), ""),
+    **dict.fromkeys(names("tee sponge vi vim nvim nano emacs ed ex dos2unix chmod chown chgrp chattr setfacl"), ""),
     "touch": "-r --reference -d -t",
     "truncate": "-s --size -r",
     "patch": "-i --input -p -d",
@@ -41,10 +42,10 @@ COPIERS = {
 }
 # The first operand of these is a pattern or a program. For each: the options that supply it instead, and
 # the others that take a value.
-GREP_VALUED = "-A -B -C -m --include --exclude --exclude-dir"
+GREP_VALUED = "-A -B -C -m --context --after-context --before-context --max-count --include --exclude --exclude-dir"
 FILTERS = {
     **dict.fromkeys(("grep", "egrep", "fgrep", "zgrep", "ag", "ack"), ("-e --regexp -f --file", GREP_VALUED)),
-    "rg": ("-e --regexp -f --file", "-A -B -C -m -g --glob --iglob -t --type -T -r --replace"),
+    "rg": ("-e --regexp -f --file", GREP_VALUED + " -g --glob --iglob -t --type -T --type-not -r --replace"),
     "sed": ("-e --expression -f --file", ""),
     **dict.fromkeys(("awk", "gawk", "mawk"), ("-f --file", "-F -v -i")),
     **dict.fromkeys(("jq", "yq"), ("-f --from-file", "--arg --argjson --indent")),
@@ -78,9 +79,12 @@ def _by_program(command: Command) -> list[Use]:
         return _filtered(command, *FILTERS[name])
     if args[:2] == ["-m", "venv"]:
         return []
-    # An option's value is left out: with `--env-file .env` or `-i key`, a program uses a secret without showing it.
-    befores = ["", *args]
-    return [(GIVEN, arg) for arg, before in zip(args, befores, strict=False) if "-" not in (arg[:1], before[:1])]
+    # With `--env-file .env` or `-i key`, a program uses a secret without showing it.
+    return [
+        (GIVEN, arg)
+        for before, arg in zip(["", *args], args, strict=False)
+        if not (before.startswith("-") and (len(before) == 2 or before.endswith(PASSING_OPTIONS)))
+    ]
 
 
 def _removed(command: Command) -> list[Use]:
@@ -101,7 +105,7 @@ def _copied(command: Command) -> list[Use]:
     if command.name == "rsync" and any(name.startswith("--delete") for name, _ in options.given):
         uses.append((DELETE_TREE, target.partition(":")[2] or target))
     inside = [f"{target}/{source.rstrip('/').rpartition('/')[2]}" for source in sources]
-    return uses + _all(WRITE, [target, *inside])
+    return uses + _all(WRITE, inside if os.path.isdir(locate(command.cwd, target)) else [target, *inside])
 
 
 def _filtered(command: Command, supplying: str, valued: str) -> list[Use]:
@@ -118,7 +122,7 @@ def _filtered(command: Command, supplying: str, valued: str) -> list[Use]:
 
 def _git(command: Command) -> list[Use]:
     subcommand, args, cwd, _ = git_call(command)
-    options = Options(args, "-e --exclude -S -G --grep -m -n" if subcommand != "clean" else "-e --exclude")
+    options = Options(args, {"grep": "-e -A -B -C", "log": "-S -G --grep", "clean": "-e"}.get(subcommand, ""))
     paths = options.operands
     if subcommand in ("show", "cat-file"):
         paths = [path.rpartition(":")[2] for path in paths]
@@ -129,6 +133,8 @@ def _git(command: Command) -> list[Use]:
         return []
     if subcommand == "clean" and options.has("-f --force") and not options.has("-n"):
         return [(DELETE_TREE, f"{cwd}/{UNKNOWN}")]
+    if subcommand in GIT_CHANGING:
+        return [(WRITE, cwd)]
     reads = subcommand in ("add", "stage", "show", "cat-file", "diff", "blame", "grep", "hash-object")
     verb = READ if reads or (subcommand == "log" and options.has("-p")) else {"rm": DELETE, "mv": MOVE}.get(subcommand)
     return _all(verb, paths) if verb else []
@@ -172,6 +178,7 @@ IRREGULAR: "dict[str, Callable[[Command], list[Use]]]" = {
     "git": _git,
     "tar": _tar,
     "dd": _dd,
+    "docker": lambda command: _all(READ, command.args[1:2] if command.args[0] == "cp" else []),
     "sort": _by_options("", "-o --output", READ),
     "openssl": _by_options("-in -inkey", "-out -keyout"),
     "ssh-keygen": _by_options("", "-f"),

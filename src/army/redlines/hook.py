@@ -4,6 +4,8 @@ This starts on every tool call. `re`, `json`, `typing` or `dataclasses` would ea
 Python, so the whole package imports them only where a rare command needs them.
 """
 
+import _signal  # type: ignore[import-not-found]  # `signal` would bring `enum` along
+import gc
 import os
 import sys
 
@@ -12,6 +14,8 @@ USAGE = """Usage: army-redline-hook < EVENT.json
   Claude Code's PreToolUse hook for army's red lines. With ARMY_REDLINE_ENFORCE=1 it denies a call
   by exiting 2; otherwise it only writes to the ledger. `army redline check COMMAND` explains a decision."""
 DETAIL_LENGTH = 500
+DEADLINE_SECONDS = 25
+"""Less than the timeout in worker-settings.json, after which a Claude Code without `onFailure` lets the tool run."""
 
 
 def command() -> str:
@@ -30,9 +34,16 @@ def main() -> None:
         asked = sys.argv[1] in ("-h", "--help")
         print(USAGE, file=sys.stdout if asked else sys.stderr)
         sys.exit(0 if asked else 2)
+    gc.disable()  # Nothing here lives long enough to need it.
+    _signal.signal(_signal.SIGALRM, _give_up)
+    _signal.alarm(DEADLINE_SECONDS)
     status = answer(sys.stdin.buffer.read() if sys.stdin else b"")
     sys.stderr.flush()
     os._exit(status)  # An orderly shutdown would take a tenth of the whole run.
+
+
+def _give_up(*_: object) -> None:
+    raise RuntimeError(f"it took over {DEADLINE_SECONDS} seconds")
 
 
 def answer(event_text: bytes) -> int:
@@ -55,9 +66,9 @@ def answer(event_text: bytes) -> int:
 
     for rule, reason, instead in hits:
         reason = mask(reason)[:DETAIL_LENGTH]
-        _record(rule, reason, tool, mask(subject[: DETAIL_LENGTH * 20])[:DETAIL_LENGTH], enforcing)
         if enforcing:
             print(f"Denied by army's red line `{rule}`: {reason}. {instead}", file=sys.stderr)
+        _record(rule, reason, tool, mask(subject[: DETAIL_LENGTH * 20])[:DETAIL_LENGTH], enforcing)
     return 2 if enforcing else 0
 
 
@@ -102,5 +113,5 @@ def _record(rule: str, reason: str, tool: str, detail: str, enforcing: bool) -> 
     }
     try:
         append_line(ledger_file(), fields)
-    except OSError as error:
+    except Exception as error:  # A full disk, or the deadline while waiting for the lock: the verdict stands.
         print(f"army could not write this to its ledger: {error}", file=sys.stderr)

@@ -22,8 +22,15 @@ class Repositories:
         if (cwd, *args) not in self._answers:
             if len(self._answers) >= MOST_QUESTIONS:
                 raise OverLimit("the command has too many different git commands to judge")
-            import subprocess
-
-            done = subprocess.run(["git", *HARMLESS, *args], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
-            self._answers[cwd, *args] = os.fsdecode(done.stdout).rstrip("\n")
+            self._answers[cwd, *args] = _git(cwd, args)
         return self._answers[cwd, *args]
+
+
+def _git(cwd: str, args: tuple[str, ...]) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run(["git", *HARMLESS, *args], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError:  # no git, or more arguments than a program can be given
+        return ""
+    return os.fsdecode(done.stdout).rstrip("\n")

@@ -2,6 +2,7 @@
 
 from army.redlines.call import Call, within
 from army.redlines.files import DELETE_TREE, WRITE
+from army.redlines.rules.api import requests_of
 from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options
 
 DISKS = ("/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd", "/dev/hd", "/dev/mmcblk", "/dev/disk", "/dev/mapper/")
@@ -65,6 +66,8 @@ def _deletes_resource(command: Command) -> bool:
         return _drops_data(command)
     if name.startswith("mkfs") or name == "wipefs":
         return any(arg.startswith(DISKS) for arg in args)
+    if any(method == "DELETE" and path.split("/")[-3:-2] == ["repos"] for method, path, _ in requests_of(command)):
+        return True
     if name not in DELETING_WORDS and name not in ("aws", "gh"):
         return False
     options = Options(args[: args.index("--")] if "--" in args else args, CLOUD_VALUED)

@@ -3,10 +3,13 @@
 import os
 
 from army.redlines.call import Call
-from army.redlines.shell.command import UNKNOWN, Options, git_call, readable
+from army.redlines.rules.api import requests_of
+from army.redlines.shell.command import DEFAULT_BRANCH, UNKNOWN, Options, git_call, readable
 
 PUSHES = ("push", "send-pack")
-PUSH_VALUED = "-o --push-option --repo --receive-pack --exec"
+PUSH_VALUED = "-o --push-option --repo --receive-pack --exec -P --prefix"
+# An alias cannot take one of these names, so git need not be asked about them.
+COMMON = "add branch checkout commit config diff fetch grep log merge pull push rebase reset show stash status switch"
 
 
 class Push:
@@ -38,24 +41,35 @@ class Push:
         names = [name.removeprefix("refs/").removeprefix("heads/") for name in names]
         return [self.branch if name in ("HEAD", "@") else name for name in names]
 
-    def protected(self) -> list[str]:
-        heads = self.git(self.cwd, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD").split()
-        added = os.environ.get("ARMY_PROTECTED_BRANCHES", "").replace(",", " ").split()
-        return ["main", "master", *heads, *added, "origin/HEAD"]  # the last is `$(git symbolic-ref .../origin/HEAD)`
-
 
 def _pushes(call: Call) -> list[Push]:
-    pushes = []
-    switched: dict[str, str] = {}  # by folder: the branch that an earlier command of this call checked out
-    calls = [git_call(command) for command in call.commands if command.name == "git"]
+    calls = _git_calls(call)
     if not any(subcommand in PUSHES for subcommand, *_ in calls):
         return []
+    pushes = []
+    switched: dict[str, str] = {}  # by repository: the branch that an earlier command of this call checked out
     for subcommand, args, cwd, own in calls:
         if subcommand in PUSHES and not Options(args, PUSH_VALUED).has("-n --dry-run -h --help"):
             pushes.append(Push(call, cwd, args, own, switched.get(_top(call, cwd)) if switched else None))
         elif subcommand in ("checkout", "switch", "branch") and (branch := _switched_to(call, cwd, subcommand, args)):
             switched[_top(call, cwd)] = branch
     return pushes
+
+
+def _git_calls(call: Call) -> list[tuple[str, list[str], str, Options]]:
+    """With aliases and `subtree push` spelled out."""
+    calls = []
+    aliases: dict[str, str] = {}
+    for subcommand, args, cwd, own in (git_call(command) for command in call.commands if command.name == "git"):
+        if subcommand == "config" and len(setting := Options(args).operands[-2:]) == 2:
+            aliases[setting[0]] = setting[1]
+        elif subcommand == "subtree" and "push" in args:
+            subcommand, args = "push", [arg for arg in args if arg != "push"]
+        elif subcommand not in COMMON.split():
+            alias = aliases.get(f"alias.{subcommand}") or call.git(cwd, "config", f"alias.{subcommand}")
+            subcommand, *args = (alias.removeprefix("!git ").split() or [subcommand]) + args
+        calls.append((subcommand, args, cwd, own))
+    return calls
 
 
 def _top(call: Call, cwd: str) -> str:
@@ -70,12 +84,14 @@ def _switched_to(call: Call, cwd: str, subcommand: str, args: list[str]) -> str:
     options = Options(args, creating)
     if created := options.value(creating):
         return created
-    if len(options.operands) != 1 or "--" in args or os.path.isfile(os.path.join(cwd, options.operands[0])):
+    if len(options.operands) != 1 or "--" in args:
         return ""
     name = options.operands[0]
+    if os.path.exists(os.path.join(cwd, name)) and not call.git(cwd, "branch", "--list", name):
+        return ""
     if name == "-":
         return call.git(cwd, "rev-parse", "--abbrev-ref", "@{-1}") or UNKNOWN
-    return "" if name in (".", "HEAD") else name.partition("/")[2] if options.has("-t --track") else name
+    return "" if name == "HEAD" else name.partition("/")[2] if options.has("-t --track") else name
 
 
 def force_push(call: Call) -> str | None:
@@ -86,13 +102,23 @@ def force_push(call: Call) -> str | None:
 
 
 def push_protected(call: Call) -> str | None:
-    for push in _pushes(call):
+    changed = [(push.cwd, destination) for push in _pushes(call) for destination in push.destinations()]
+    for command in call.commands:
+        for method, path, _ in requests_of(command):
+            if method != "GET" and "/git/refs/heads/" in path:
+                changed.append((command.cwd, path.partition("/git/refs/heads/")[2]))
+    for cwd, destination in dict.fromkeys(changed):
         from fnmatch import fnmatchcase
 
-        for destination in push.destinations():
-            for protected in push.protected():
-                if fnmatchcase(destination, protected):
-                    return f"git push changes the protected branch {readable(destination)}"
-                if fnmatchcase(protected, destination):
-                    return f"git push changes every matching branch, and so the protected branch {protected}"
+        for protected in _protected(call, cwd):
+            if fnmatchcase(destination, protected):
+                return f"it changes the protected branch {readable(destination)} on the remote"
+            if fnmatchcase(protected, destination):
+                return f"it pushes every matching branch, and so the protected branch {protected}"
     return None
+
+
+def _protected(call: Call, cwd: str) -> list[str]:
+    defaults = call.git(cwd, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD").split()
+    added = os.environ.get("ARMY_PROTECTED_BRANCHES", "").replace(",", " ").split()
+    return ["main", "master", *defaults, *added, DEFAULT_BRANCH]

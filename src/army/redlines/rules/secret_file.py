@@ -4,6 +4,7 @@ import os
 
 from army import env
 from army.redlines.call import Call, within
+from army.redlines.shell.command import names
 
 NAMES = {".env", ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc", ".htpasswd", ".vault-token", ".my.cnf"}
 KEY_SUFFIXES = {"key", "pem", "p12", "pfx", "p8", "jks", "keystore", "ppk", "kdbx"}
@@ -11,13 +12,12 @@ SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 STEMS = ("secret", "secrets", "credential", "credentials", "creds")
 STEM_PREFIXES = ("client_secret", "service-account", "service_account", "serviceaccountkey")
 DATA_SUFFIXES = {"json", "yaml", "yml", "toml", "ini", "cfg", "conf", "txt", "csv", "properties", "tfvars", "enc"}
-SOURCE_SUFFIXES = set("py pyi js mjs cjs jsx ts tsx go rs rb java kt php c h cpp cs sh md rst html pub".split())
+SOURCE_SUFFIXES = names("py pyi js mjs cjs jsx ts tsx go rs rb java kt php c h cpp cs sh md rst html pub")
 TEMPLATES = {"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
 PUBLIC = {"pub", "public", "pubkey", "cert", "certificate", "cacert", "crt", "ca", "chain", "fullchain", "bundle"}
 FIXTURES = {"fixtures", "__fixtures__", "testdata"}
-IN_HOME = (
-    *".ssh .aws .gnupg .azure .kube .config/gcloud .config/gh .docker/config.json .npmrc".split(),
-    *".claude.json .codex/auth.json .password-store".split(),
+IN_HOME = names(
+    ".ssh .aws .gnupg .azure .kube .config/gcloud .config/gh .docker/config.json .npmrc .claude.json .codex/auth.json"
 )
 HARMLESS_IN_HOME = (".ssh/known_hosts", ".ssh/config", ".aws/config", ".config/gh/config.yml")
 

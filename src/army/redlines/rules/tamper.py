@@ -47,7 +47,8 @@ def _is_guard_setting(call: Call, access: Access) -> bool:
             return True
         if folder.endswith("/.claude") and name.startswith("settings") and name.endswith((".json", "*")):
             return True
-        if name in (".claude", ".git") and access.verb in (DELETE_TREE, MOVE) and folder in (call.checkout, call.home):
+        replaced = name == ".claude" or (name == ".git" and access.verb == MOVE)
+        if replaced and folder in (call.checkout, call.home):
             return True
     return False
 

@@ -3,7 +3,7 @@
 from army.redlines.shell.command import FETCHED, UNKNOWN, Command, Options
 from army.redlines.shell.output import Files
 
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh")
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "pwsh")
 # For each: its language, the options that carry code, and the others that take a value.
 INTERPRETERS = {
     **dict.fromkeys(("python", "pypy", "ipython"), ("python", "-c", "-m -W -X")),
@@ -24,6 +24,8 @@ def interpreter_of(name: str) -> tuple[str, str, str] | None:
 def code_of(command: Command, files: Files) -> tuple[str, str, list[str]] | None:
     """The language, the code and its arguments from `$0` on. The language `here` is the running shell's own."""
     name, args = command.name, command.args
+    if args in (["--version"], ["-V"], ["--help"]):
+        return None
     if name == "eval":
         return "here", " ".join(args), []
     if name == "trap":
@@ -39,6 +41,8 @@ def code_of(command: Command, files: Files) -> tuple[str, str, list[str]] | None
             return "sh", "".join(operands[:1]), operands[1:]
         operands = ["-", *operands] if options.has("-s") or not operands else operands
         return "sh", files.read(command, operands[0]), [UNKNOWN, *operands[1:]]
+    if name in ("awk", "gawk", "mawk"):
+        return next((("awk", arg, []) for arg in args if "system(" in arg), None)
     if interpreter := interpreter_of(name):
         return _interpreted(command, files, *interpreter)
     if "/" in command.program and (text := files.read(command, command.program)) != UNKNOWN:

@@ -9,6 +9,8 @@ FETCHED = UNKNOWN + "\ufdd1"
 """Text that was downloaded or decoded."""
 BELOW = UNKNOWN + "\ufdd2"
 """In a path: anything under the folder before it, as `find` yields."""
+DEFAULT_BRANCH = UNKNOWN + "\ufdd3"
+"""The name of the remote's default branch, when a command asks git for it."""
 
 MAX_DEPTH = 100
 
@@ -22,7 +24,12 @@ def check_depth(depth: int) -> None:
         raise OverLimit(f"the command is nested over {MAX_DEPTH} deep")
 
 
+def names(text: str) -> set[str]:
+    return set(text.split())
+
+
 def readable(text: str) -> str:
+    text = text.replace(DEFAULT_BRANCH, "<default branch>")
     return text.replace(FETCHED, "<downloaded>").replace(BELOW, "**").replace(UNKNOWN, "<unknown>")
 
 

@@ -10,7 +10,7 @@ from army.redlines.shell.code import code_of
 from army.redlines.shell.command import FETCHED, UNKNOWN, Command, OverLimit, check_depth, locate
 from army.redlines.shell.expand import Expander, Scope
 from army.redlines.shell.outline import Reader, Script, Simple, bare
-from army.redlines.shell.output import Files, output_of
+from army.redlines.shell.output import Files, Sink, output_of
 from army.redlines.shell.words import Bare, Substitution, Word
 from army.redlines.shell.wrappers import started_by
 
@@ -25,7 +25,7 @@ DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 
 def commands_in(text: str, cwd: str) -> list[Command]:
     # Loops, functions and `x=$x$x` multiply work. Allowing only so much for each character keeps the time linear.
-    shell = Shell(budget=2_000_000 + COMMAND_COST * len(text))
+    shell = Shell(budget=4_000_000 + COMMAND_COST * len(text))
     shell.run_text(text, Scope(cwd), "")
     return shell.commands
 
@@ -35,7 +35,8 @@ class Shell:
         self.budget = budget
         self.depth = 0
         self.commands: list[Command] = []
-        self.files = Files()
+        self.files = Files(self.spend)
+        self.listeners: list[tuple[str, Script]] = []  # each `>(script)` whose file is yet to be written
         self.functions: dict[str, tuple[Node, Script]] = {}
 
     def spend(self, amount: int) -> None:
@@ -82,7 +83,7 @@ class Shell:
         redirected = Command([], scope.cwd, stdin)
         sink = self._redirect(trailer, redirected, self._expander(scope, stdin))
         self._note(redirected, scope)
-        return self.files.write(sink, self._compound(node, script, scope, redirected.stdin))
+        return self._deliver(self._compound(node, script, scope, redirected.stdin), sink, redirected, scope)
 
     def _list(self, node: "Node", script: Script, scope: Scope, stdin: str) -> str:
         # `a && b && c` leans left as deep as it is long, so it is unrolled rather than recursed into.
@@ -111,7 +112,7 @@ class Shell:
                 scope.variables[bare(name)] = [value]
                 outputs.append(self._node(children[-1], script, scope, stdin))
         elif node.type == "while_statement" and self._reads_lines(children[1], script):
-            lines = dict.fromkeys(stdin.replace("\0", "\n").splitlines() or [UNKNOWN])
+            lines = dict.fromkeys(stdin.splitlines() or [UNKNOWN])
             outputs = [self._sequence(children, script, scope, line) for line in lines]
         else:
             outputs = [self._sequence(children, script, scope.subshell() if node.type == "subshell" else scope, stdin)]
@@ -124,13 +125,27 @@ class Shell:
 
     def _expander(self, scope: Scope, stdin: str) -> Expander:
         def substitute(part: Substitution) -> str:
-            self.depth += 1
-            check_depth(self.depth)
-            output = self._script(part.script, scope.subshell(), stdin)
-            self.depth -= 1
-            return self.files.pipe(output) if part.as_file else output.rstrip("\n")
+            if part.sign == ">":
+                self.listeners.append((self.files.pipe(""), part.script))
+                return self.listeners[-1][0]
+            output = self._subshell(part.script, scope, stdin)
+            return self.files.pipe(output) if part.sign == "<" else output.rstrip("\n")
 
         return Expander(scope, substitute, self.spend)
+
+    def _subshell(self, script: Script, scope: Scope, stdin: str) -> str:
+        self.depth += 1
+        check_depth(self.depth)
+        output = self._script(script, scope.subshell(), stdin)
+        self.depth -= 1
+        return output
+
+    def _deliver(self, output: str, sink: Sink, command: Command, scope: Scope) -> str:
+        output = self.files.write(sink, output)
+        while self.listeners:
+            path, script = self.listeners.pop()
+            self._subshell(script, scope, self.files.read(command, path))
+        return output
 
     def _simple(self, simple: Simple, scope: Scope, stdin: str) -> str:
         expander = self._expander(scope, stdin)
@@ -157,10 +172,10 @@ class Shell:
         command = Command(words, scope.cwd, stdin)
         command.env, command.contained = assigned, scope.contained
         sink = self._redirect(simple, command, expander)
-        return self.files.write(sink, self._start(command, scope))
+        return self._deliver(self._start(command, scope), sink, command, scope)
 
-    def _redirect(self, simple: Simple, command: Command, expander: Expander) -> tuple[str, bool] | None:
-        """Apply the redirections. Returns the file that takes the output, and whether it is appended to."""
+    def _redirect(self, simple: Simple, command: Command, expander: Expander) -> Sink:
+        """Apply the redirections. Returns where the output goes."""
         sink = None
         for redirection in simple.redirections:
             operator, target = redirection.operator, expander.text(redirection.target)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 MOST_ALTERNATIVES = 256
 LONGEST_PATTERN = 300
+PART_COST = 10
+USUAL = {"TMPDIR": ["/tmp"], "IFS": [" "], "SHELL": ["/bin/sh"], "BASH": ["/bin/bash"]}
 
 
 class Scope:
@@ -37,7 +39,7 @@ class Scope:
                 return scope.variables[name]
             scope = scope.parent
         if name not in os.environ:
-            return ["/tmp"] if name == "TMPDIR" else None
+            return USUAL.get(name)
         # Only paths are taken from the environment, so that no denial can quote a credential.
         return [os.environ[name] if os.environ[name].startswith("/") or name == "USER" else UNKNOWN]
 
@@ -67,11 +69,14 @@ class Expander:
         for at, part in enumerate(word):
             values = self._values(part)
             if self._unset_folder(part, word[at + 1 : at + 4]):
-                values = []
-            elif not isinstance(part, str) and not part.quoted:
-                values = " ".join(values).split()
-            fields[-1] += values[:1]
-            fields += [[value] for value in values[1:]]
+                continue
+            if not isinstance(part, str) and not part.quoted:
+                values = " ".join(values).replace("\n", " ").replace("\t", " ").split(" ")
+                pieces = [[value] if value else [] for value in values]
+            else:
+                pieces = [[value] for value in values] or [[]]
+            fields[-1] += pieces[0]
+            fields += pieces[1:]
         return ["".join(field) for field in fields if field]
 
     def _unset_folder(self, part: str | Variable | Substitution, rest: Word) -> bool:
@@ -98,7 +103,7 @@ class Expander:
             values = [part]
         else:
             values = self._variable(part) if isinstance(part, Variable) else [self.substitute(part)]
-        self.spend(sum(map(len, values)) + len(values))
+        self.spend(sum(map(len, values)) + PART_COST * len(values))
         return values
 
     def _variable(self, variable: Variable) -> list[str]:
@@ -141,10 +146,14 @@ def _alternatives(word: Word) -> list[Word]:
         return [word]
     pieces: Word = []
     for part in word:
-        pieces += map(Bare, part) if isinstance(part, Bare) else [part]
+        if isinstance(part, Bare):
+            marked = part.replace("{", "\0{\0").replace(",", "\0,\0").replace("}", "\0}\0")
+            pieces += map(Bare, filter(None, marked.split("\0")))
+        else:
+            pieces.append(part)
     done: list[Word] = []
     waiting = [pieces]
-    while waiting and len(done) + len(waiting) < MOST_ALTERNATIVES and len(pieces) < LONGEST_PATTERN * 10:
+    while waiting and len(done) + len(waiting) < MOST_ALTERNATIVES and len(pieces) < MOST_ALTERNATIVES * 4:
         pieces = waiting.pop()
         if cuts := _first_group(pieces):
             choices = [pieces[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007

@@ -83,7 +83,7 @@ class Reader(WordReader):
                 break
             elif character in ";|&" and self.peek(2) != "&>":
                 self._operator(script)
-            elif sum_ := self.arithmetic():
+            elif character == "(" and (sum_ := self.arithmetic()):
                 script.add("c ", Simple(NO_OP, [sum_]))
             elif keyword := self.take("(", ")") or self._take_keyword():
                 self._keyword(keyword, script, opened)
@@ -94,7 +94,7 @@ class Reader(WordReader):
 
     def _skip_blanks(self) -> str:
         while True:
-            character = self.peek()
+            character = self.text[self.at : self.at + 1]
             if character in (" ", "\t"):
                 self.at += 1
             elif character == "#":
@@ -165,7 +165,7 @@ class Reader(WordReader):
         return False
 
     def _command(self, script: Script) -> None:
-        command = self._condition() if self._at_keyword("[[") else self._simple(Simple())
+        command = self._condition() if self.peek(3) in ("[[ ", "[[\n") else self._simple(Simple())
         script.end_statement()
         script.add("c () " if self.peek() == "(" and self._empty_parentheses() else "c ", command)
 

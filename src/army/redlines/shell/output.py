@@ -2,9 +2,13 @@
 
 import os
 
-from army.redlines.shell.command import BELOW, FETCHED, UNKNOWN, Command, Options, git_call, locate
+from army.redlines.shell.command import BELOW, DEFAULT_BRANCH, FETCHED, UNKNOWN, Command, Options, git_call, locate
 from army.redlines.shell.words import unescape
 from army.redlines.shell.wrappers import found_by
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh", "aria2c", "lynx", "nc", "ncat", "netcat", "socat")
 DECODERS = ("uudecode", "gunzip", "zcat", "bzcat", "xzcat", "zstdcat", "bunzip2", "unxz", "rev")
@@ -16,19 +20,25 @@ DECODING_OPTIONS = {
 LINE_FILTERS = ("grep", "egrep", "head", "tail", "sort", "uniq", "tac")
 STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
+Sink = tuple[str, bool] | None
+"""The file that takes a command's output, and whether it is appended to."""
+
 
 class Files:
     """The files that this very command writes. One already on disk is never read."""
 
-    def __init__(self) -> None:
+    def __init__(self, spend: "Callable[[int], None]") -> None:
+        self.spend = spend
         self.texts: dict[str, list[str]] = {}
 
     def read(self, command: Command, path: str) -> str:
         if path in STDIN:
             return command.stdin
-        return "".join(self.texts.get(os.path.normpath(locate(command.cwd, path)), [UNKNOWN]))
+        pieces = self.texts.get(os.path.normpath(locate(command.cwd, path)), [UNKNOWN])
+        self.spend(sum(map(len, pieces)))
+        return "".join(pieces)
 
-    def write(self, sink: tuple[str, bool] | None, text: str) -> str:
+    def write(self, sink: Sink, text: str) -> str:
         """Send the text to a file, if there is one. Returns what is left for standard output."""
         if not sink or sink[0] == "/dev/stdout":
             return text
@@ -60,7 +70,7 @@ def output_of(command: Command, files: Files) -> str:
         for path in saved_by(command):
             files.write((locate(command.cwd, path), False), FETCHED)
         return FETCHED
-    if name in LINE_FILTERS and command.stdin:
+    if (name in LINE_FILTERS and command.stdin) or command.stdin == DEFAULT_BRANCH:
         return command.stdin.replace(BELOW + "\n", f"{BELOW}/{UNKNOWN}\n")  # no longer everything that `find` found
     fetched = FETCHED in command.stdin or (files.texts and any(FETCHED in files.read(command, arg) for arg in args))
     return FETCHED if fetched else UNKNOWN
@@ -70,6 +80,8 @@ def _decodes(command: Command) -> bool:
     name, args = command.name, command.args
     if name == "openssl":
         return "-d" in args
+    if name == "tr":
+        return "n-za-m" in "".join(args).lower()  # rot13
     if name == "gh":
         return args[:1] == ["api"] or args[:2] == ["gist", "view"]
     return name in DECODERS or (name in DECODING_OPTIONS and Options(args).has(DECODING_OPTIONS[name]))
@@ -115,7 +127,9 @@ def _git(command: Command) -> str:
     if "--show-current" in args or (subcommand in ("rev-parse", "symbolic-ref") and "HEAD" in args):
         return "HEAD"  # which the push rule resolves, after any checkout in between
     if subcommand in ("rev-parse", "symbolic-ref") and args and args[-1].endswith("origin/HEAD"):
-        return "origin/HEAD"
+        return DEFAULT_BRANCH
+    if subcommand == "ls-files" and Options(args).has("-o --others"):
+        return f"{cwd}/{BELOW}/{UNKNOWN}"
     return UNKNOWN
 
 
@@ -141,7 +155,7 @@ def _ls(command: Command) -> str:
     return "\n".join(paths) or UNKNOWN
 
 
-PRINTERS = {
+PRINTERS: "dict[str, Callable[[Command], str]]" = {
     "echo": _echo,
     "printf": _printf,
     "git": _git,

@@ -32,6 +32,7 @@ def _names(table: dict[str, str]) -> dict[str, str]:
 ON_FILES = _names(
     {
         "read_text read_bytes readFile createReadStream file_get_contents readlines File.read IO.read": "cat",
+        "dotenv_values": "cat",
         "write_text write_bytes writeFile appendFile createWriteStream file_put_contents File.write touch": "tee",
         "chmod os.truncate": "tee",
         "unlink os.remove File.delete FileUtils.rm rm_f": "rm",
@@ -82,9 +83,11 @@ class _Reader:
             if len(self.tokens) > 2 and (self.tokens[-2] == "=" or (self.tokens[-2] == ":" and closer == "}")):
                 name, sign = self.tokens.pop(), self.tokens.pop()
                 (self.variables if sign == "=" and closer != ")" else named)[name] = self.expression(depth)
-            elif self.peek() in ("as", "for") and len(self.tokens) > 1:  # the name now means something else
-                self.variables.pop(self.tokens[-2], None)
-                del self.tokens[-2:]
+            elif self.take("as") and self.tokens:
+                self.variables[self.tokens.pop()] = plain[-1] if plain else UNKNOWN
+            elif self.language == "python" and self.take("for", "def", "lambda"):  # its names now mean something else
+                while self.tokens and self.peek() not in ("in", ":"):
+                    self.variables.pop(self.tokens.pop(), None)
             else:
                 plain.append(self.expression(depth))
         return plain, named
@@ -99,7 +102,7 @@ class _Reader:
                 value = value.replace("%s", _text(right), 1)[:10_000]
             else:
                 value = (value + _text(right) if operator == "+" else os.path.join(value, _text(right)))[:10_000]
-        return value
+        return UNKNOWN if self.peek() in ("if", "?") else value
 
     def operand(self, depth: int) -> Value:
         if depth and self.peek() in CLOSERS.values():
@@ -169,7 +172,9 @@ class _Reader:
         elif name in ("rm", "rmdir") and self.language == "js":
             self._emit(["rm", "-r" if "recursive=true" in settings else "-f", "--", texts[0]])
         elif program := ON_FILES.get(dotted) or ON_FILES.get(name):
-            self._emit([*program.split(), "--", *texts[: 2 if program[:2] in ("cp", "mv") else 1]])
+            count = 2 if program[:2] in ("cp", "mv") else 1
+            if len(texts) >= count:  # else it is some other `rename`
+                self._emit([*program.split(), "--", *texts[:count]])
         elif name == "chdir":
             self.cwd = locate(self.cwd, texts[0])[:10_000]
         return self._result(dotted, name, texts)
@@ -182,7 +187,9 @@ class _Reader:
         if name in ("home", "homedir") or (name in ("getenv", "get") and texts[0] == "HOME"):
             return os.path.expanduser("~")
         if name in ("expanduser", "expand_path"):
-            return os.path.expanduser(texts[0].replace("\0", ""))
+            return os.path.expanduser(texts[0])
+        if name in ("mkdtemp", "TemporaryDirectory"):
+            return "/tmp/tmp.XXXXXXXXXX"
         if name in ("getcwd", "cwd"):
             return self.cwd
         if name == "split" and len(texts) == 1:
@@ -210,6 +217,8 @@ class _Reader:
         self._emit(["tee" if set(mode) & set("wax+") else "cat", "--", path])
 
     def _emit(self, words: list[str], folder: str = ".") -> None:
+        if words[:1] == ["tee"] and words[-1].startswith(UNKNOWN):  # `(tmp_path / ".env").write_text(...)` in a test
+            return
         child = self.parent.start(words, locate(self.cwd, folder))
         child.stdin = UNKNOWN
         self.commands.append(child)

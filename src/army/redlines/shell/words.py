@@ -1,6 +1,6 @@
 """Reading one shell word into its parts: text, variables and substitutions."""
 
-from army.redlines.shell.command import check_depth
+from army.redlines.shell.command import UNKNOWN, check_depth
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ class Variable:
 
 
 class Substitution:
-    """`$(script)`, or with `as_file`, `<(script)` and `>(script)`."""
+    """`$(script)`, `<(script)` or `>(script)`, by its sign."""
 
-    def __init__(self, script: "Script", quoted: bool, as_file: bool = False) -> None:
-        self.script, self.quoted, self.as_file = script, quoted, as_file
+    def __init__(self, script: "Script", quoted: bool, sign: str = "$") -> None:
+        self.script, self.quoted, self.sign = script, quoted, sign
 
 
 Word = list[str | Variable | Substitution]
@@ -45,11 +45,16 @@ def unescape(text: str) -> str:
         digits = text[start : start + most]
         digits = digits[: len(digits) - len(digits.lower().lstrip("0123456789abcdef"[:base]))]
         if digits:
-            pieces.append(chr(int(digits, base)))
+            pieces.append(_character(int(digits, base)))
             at = start + len(digits)
         else:
             pieces.append(ESCAPES.get(letter, letter if letter in "\\'\"" else "\\" + letter))
     return "".join(pieces) + text[at:]
+
+
+def _character(code: int) -> str:
+    # NUL only ever separates names, as a newline does. Surrogates and our own marks cannot be in a path.
+    return "\n" if code == 0 else "\ufffd" if 0xD800 <= code <= 0xDFFF or chr(code) == UNKNOWN else chr(code)
 
 
 class WordReader:
@@ -83,12 +88,13 @@ class WordReader:
 
     def word(self, ends: str = WORD_ENDS) -> Word:
         parts: Word = []
+        stops = ends + "\\'\"$`"
         while True:
-            if plain := self.until(ends + "\\'\"$`"):
+            if plain := self.until(stops):
                 parts.append(Bare(plain))
             character = self.peek()
             if character in ("<", ">") and self.take("<(", ">("):
-                parts.append(Substitution(self._nested_script(), True, as_file=True))
+                parts.append(Substitution(self._nested_script(), True, character))
             elif character == "(" and plain[-1:] in ("!", "@", "*", "+", "?"):  # an extended glob
                 parts.append(self.until(")\n") + self.take(")"))
             elif not character or character in ends:

@@ -2,6 +2,10 @@
 
 from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, OverLimit, git_call
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # For each: the options that take a value, and how many operands come before the command.
 PLAIN = {
     **dict.fromkeys(("nohup", "setsid", "builtin", "busybox", "unbuffer", "chronic", "caffeinate"), ("", 0)),
@@ -22,6 +26,7 @@ PLAIN = {
     "chrt": ("", 1),
     "chroot": ("", 1),
     "flock": ("-w --timeout -E", 1),
+    "screen": ("-S -c", 0),
     "sshpass": ("-p -f", 0),
     "xvfb-run": ("-s --server-args -n", 0),
 }
@@ -42,8 +47,13 @@ def started_by(command: Command) -> list[Command]:
     name = command.name
     if name in PLAIN:
         return _plain(command, *PLAIN[name])
-    if name in RUNNERS and command.args[:1] == [RUNNERS[name]]:
-        return [command.start(Options(command.args[1:], RUNNER_VALUED, leading=True).operands)]
+    if name in RUNNERS:
+        verb, *rest = Options(command.args, RUNNER_VALUED, leading=True).operands or [""]
+        return [command.start(Options(rest, RUNNER_VALUED, leading=True).operands)] if verb == RUNNERS[name] else []
+    if command.program.startswith("/") and any(wildcard in name for wildcard in "*?["):
+        from glob import iglob
+
+        return [command.start([path, *command.args]) for path in [next(iglob(command.program), "")] if path]
     return SPECIAL[name](command) if name in SPECIAL else []
 
 
@@ -110,7 +120,6 @@ def _xargs(command: Command) -> list[Command]:
     if command.name == "parallel" and len(words) == 1:
         words = words[0].split()
     mark = options.value("-I") or ("{}" if options.has("-i --replace") or "{}" in words else "")
-    text = text.replace("\0", "\n")
     items = text.splitlines() if mark or options.has("-0 --null -d") else [item.strip("'\"") for item in text.split()]
     if mark:
         children = [command.start([word.replace(mark, item) for word in words]) for item in _few(items, words)]
@@ -134,13 +143,15 @@ def found_by(command: Command) -> list[str]:
     args = command.args[command.args[:1] in (["-H"], ["-L"], ["-P"]) :]
     count = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), len(args))
     end = next((at for at, arg in enumerate(args) if arg in FIND_ACTIONS), len(args))
-    tests = ["", *args[count:end], "", ""]
+    tests = ["", *args[count:end], ""]
     names = [
         "/" + tests[at + 1].removeprefix("./").removeprefix("*/")
         for at, test in enumerate(tests)
-        if test in ("-name", "-iname", "-path") and tests[at - 1] not in ("!", "-not") and tests[at + 2] != "-prune"
+        if test in ("-name", "-iname", "-path")
+        and tests[at - 1] not in ("!", "-not")
+        and tests[at + 2 : at + 4] != ["-prune", "-o"]
     ]
-    filtered = any(test.startswith("-") and test not in FIND_NON_FILTERS for test in tests)
+    filtered = "l" in tests or any(test.startswith("-") and test not in FIND_NON_FILTERS for test in tests)
     starts = args[:count] or ["."]
     return [f"{start}/{BELOW}{name}" for name in _few(names, starts) or [f"/{UNKNOWN}" * filtered] for start in starts]
 
@@ -172,7 +183,7 @@ def _git(command: Command) -> list[Command]:
     return [command.start(args[1:], cwd)] if subcommand == "bisect" and args[:1] == ["run"] else []
 
 
-SPECIAL = {
+SPECIAL: "dict[str, Callable[[Command], list[Command]]]" = {
     **dict.fromkeys(("su", "runuser", "script"), _with_shell_option),
     **dict.fromkeys(("docker", "podman", "docker-compose"), _container),
     **dict.fromkeys(("xargs", "parallel"), _xargs),
@@ -181,5 +192,6 @@ SPECIAL = {
     "tmux": _tmux,
     "ssh": _ssh,
     "find": _find,
+    "git-push": lambda command: [command.start(["git", "push", *command.args])],
     "git": _git,
 }
