@@ -13,7 +13,6 @@ from army.pipeline.army import Army
 from army.pipeline.observe import Source, observe
 
 MOST_STEPS = 100
-JUST_LOOKED_SECONDS = 1
 
 
 class Starter(Protocol):
@@ -38,7 +37,7 @@ def advance(army: Army, ref: Ref, source: Source = "forge", starter: Starter | N
             due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
             if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
                 break
-            if _builds_on_the_target(view) and task.seen.taken_at < began - JUST_LOOKED_SECONDS:
+            if task.seen.taken_at < began - _oldest_look(view):
                 source = "forge"
             elif is_job and starter:
                 starter.start(view)
@@ -66,8 +65,9 @@ def advance(army: Army, ref: Ref, source: Source = "forge", starter: Starter | N
         return view
 
 
-def _builds_on_the_target(view: View) -> bool:
-    return view.step.do in ("merge", "check_merge", "push", "branch") or (view.step.do, view.step.who) == (
-        "launch",
-        "worker",
-    )
+def _oldest_look(view: View) -> float:
+    """How many seconds before this pass the forge may last have been read for its step."""
+    if view.step.do == "merge":
+        return 0
+    builds_on_the_target = view.step.do in ("check_merge", "branch") or view.step.who == "worker"
+    return 1 if builds_on_the_target else float("inf")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from army.agents import claude, outputs, prompts
 from army.core.errors import ArmyError, Interrupted, Moved, Unavailable
@@ -160,7 +162,7 @@ def run_errand(
 ) -> AgentResult:
     """A read-only run that has no task: a chat reply, the briefing or the report. Raises `GateClosed`.
 
-    `prepare` is given a job with the role's text, model and budget, and adds the prompt and the directory.
+    `prepare` is given a job with the role's text and model in an empty directory, and adds the prompt.
     """
     run = Started(run=gate.new_run_id(purpose), role=role, model=getattr(army.settings.models, role), purpose=purpose)
     lock = army.job_lock(run.run)
@@ -171,7 +173,7 @@ def run_errand(
             model=run.model or "",
             system=prompts.system_prompt(army.home, purpose, language=army.settings.language),
             prompt="",
-            cwd=army.home.cache,
+            cwd=Path(cleanup.enter_context(TemporaryDirectory(prefix="army-"))),
             transcript=army.transcript(run),
             budget_usd=0,
             run=run.run,

@@ -1,0 +1,80 @@
+"""What every command shares: how it reports, and how it fails."""
+
+import getpass
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from army.core.errors import ArmyError, ConfigError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def task_arguments(command: F) -> F:
+    """PROJECT ISSUE."""
+    return click.argument("project")(click.argument("issue", type=click.IntRange(min=1))(command))
+
+
+class Command(click.Command):
+    """An error goes to stderr with its next step, as one object under `--json`, and never as a traceback."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+    def main(self, args: Any = None, *rest: Any, **options: Any) -> Any:
+        as_json = "--json" in (sys.argv[1:] if args is None else args)
+        try:
+            code = super().main(args, *rest, **options | {"standalone_mode": False})
+        except click.exceptions.NoArgsIsHelpError as bare:
+            bare.show()
+            code = 2
+        except click.UsageError as usage:
+            name = usage.ctx.command_path if usage.ctx else self.name
+            code = report(ConfigError("usage", usage.format_message(), f"See `{name} --help`."), as_json)
+        except click.Abort:
+            code = report(ArmyError("interrupted", "Interrupted.", "Run it again to go on."), as_json)
+        except ArmyError as error:
+            code = report(error, as_json)
+        except OSError as error:
+            code = report(ArmyError("system", str(error), "Check that path, and that the disk has room."), as_json)
+        sys.exit(code if isinstance(code, int) else 0)
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+
+def report(error: ArmyError, as_json: bool = False) -> int:
+    if as_json:
+        print_json(error.as_json(), err=True)
+    else:
+        say(f"error: {error.message}\nnext: {error.next}", err=True)
+    return error.exit_code
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """Print text that may hold other people's words."""
+    from army.text.inert import for_terminal
+
+    click.echo(for_terminal(text), err=err)
+
+
+def print_json(value: object, *, err: bool = False) -> None:
+    """ASCII only, so that no control sequence reaches a terminal."""
+    from army.text.secrets import mask
+
+    click.echo(mask(json.dumps(value, default=str)), err=err)
+
+
+def operator() -> str:
+    """Who the ledger says acted."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "operator"

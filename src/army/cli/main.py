@@ -1,0 +1,75 @@
+"""`army`. A command's module is imported only when it runs, so its place and its summary stand in this table."""
+
+from importlib import import_module
+
+import click
+
+from army.cli.base import Group
+
+SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Get started": {
+        "demo": ("demo", "See the whole loop on a sample project; needs no account"),
+        "init": ("init", "Register a repository"),
+        "doctor": ("health", "Try everything that army depends on"),
+        "install-systemd": ("health", "Run unattended"),
+        "completion": ("completion", "Print the shell completion script"),
+    },
+    "Work": {
+        "new": ("new", "Open an issue, a draft or a subtask"),
+        "run": ("drive", "Drive one task until a person is next"),
+        "dispatch": ("drive", "One tick over every task; dry unless --live"),
+        "pause": ("decide", "Stop everything"),
+        "resume": ("decide", "Go on after a pause"),
+    },
+    "See": {
+        "status": ("see", "Every open task, and who acts next"),
+        "show": ("see", "One task: its proof and its history"),
+        "diff": ("see", "A task's change"),
+        "logs": ("see", "What a task's agents and checks did"),
+        "board": ("board", "Serve the live board"),
+        "search": ("board", "Search tasks, messages and runs"),
+        "cost": ("cost", "What was spent, and on what"),
+        "redline": ("redline", "Ask the red-line hook about a command"),
+    },
+    "Decide": {
+        "approve": ("decide", "Approve a commit, a plan or a start"),
+        "reject": ("decide", "Send it back with a reason"),
+        "comment": ("decide", "Answer a question, or tell the agents more"),
+        "retry": ("decide", "Lift a block or a hold"),
+        "hold": ("decide", "Stop a task until it is retried"),
+        "cancel": ("decide", "End a task; its branch is kept"),
+    },
+    "Agents that you run": {
+        "setup": ("attach", "Print the MCP configuration for Claude Code or Codex"),
+        "install-skill": ("attach", "Install the skill for the three roles"),
+        "mcp": ("attach", "Serve MCP on standard input and output"),
+        "agent": ("agent", "The MCP tools, as commands"),
+        "team": ("team", "List, freeze, release and reassign agents"),
+        "evidence": ("agent", "Run a command, and keep its log as evidence"),
+        "inbox": ("team", "Read and answer messages"),
+        "watch": ("team", "Follow events as they happen"),
+    },
+}
+_MODULES = {name: module for commands in SECTIONS.values() for name, (module, _) in commands.items()}
+
+
+class _Lazy(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"army.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(15), summary) for name, (_, summary) in commands.items()])
+
+
+@click.group(cls=_Lazy)
+@click.version_option(package_name="army")
+def army() -> None:
+    """An unattended development team: a labelled issue becomes a tested, reviewed, approved merge."""
