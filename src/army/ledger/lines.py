@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from army.core import notices, team  # noqa: F401  Importing an event registers it.
 from army.core.errors import ConfigError
 from army.core.events import Event
 from army.ledger.append import VERSION

@@ -8,7 +8,7 @@ from army.core.errors import ArmyError, Moved, Refused
 from army.core.facts import Ref
 from army.core.steps import Job, Quick
 from army.core.view import View
-from army.pipeline import act, intake, present
+from army.pipeline import act, intake, notify, present
 from army.pipeline.army import Army
 from army.pipeline.observe import Source, observe
 
@@ -25,6 +25,12 @@ class Starter(Protocol):
 
 def advance(army: Army, ref: Ref, source: Source = "forge", starter: Starter | None = None) -> View:
     """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge"."""
+    view = _take_steps(army, ref, source, starter)
+    notify.about_task(army, view)
+    return view
+
+
+def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None) -> View:
     try_stalled = source == "forge"
     began, moves = time.time(), 0
     with army.task_lock(ref):

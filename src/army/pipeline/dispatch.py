@@ -14,7 +14,7 @@ from army.core.facts import Ref
 from army.core.jobs import Activity
 from army.core.steps import Job
 from army.core.view import View
-from army.pipeline import gate, housekeeping, survey
+from army.pipeline import gate, housekeeping, notify, survey
 from army.pipeline.advance import advance
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
@@ -72,9 +72,11 @@ class Dispatcher:
             self._changed(self.army.wake_file)
             while not self.stopping:
                 if not pause_reason():
-                    self._look_for_work(first_look)
+                    eventful = self._look_for_work(first_look)
                     first_look = "forge"
                     self._advance_all()
+                    if eventful:
+                        notify.about_army(self.army)
                 elif not (watch or self._running):
                     break
                 else:
@@ -91,8 +93,9 @@ class Dispatcher:
 
     # Finding what is due.
 
-    def _look_for_work(self, source: Source) -> None:
-        if self._changed(self.army.wake_file) or time.monotonic() >= self._next_poll:
+    def _look_for_work(self, source: Source) -> bool:
+        """Whether it polled or found new ledger lines."""
+        if polling := self._changed(self.army.wake_file) or time.monotonic() >= self._next_poll:
             self._poll(source)
             self._next_poll = time.monotonic() + self.army.settings.poll_seconds
         size = self.army.ledger.size()
@@ -108,6 +111,7 @@ class Dispatcher:
         for ref, view in self.views.items():
             if view.task.busy and ref not in self._running and not self.army.job_lock(ref).is_held():
                 self._due.setdefault(ref, "recent")  # Another process's job has ended.
+        return polling or bool(lines)
 
     def _is_mine(self, ref: Ref) -> bool:
         known = ref.project in self.army.config.projects

@@ -1,0 +1,1 @@
+"""Attached agents, and what they say to each other."""
