@@ -6,21 +6,60 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
 from army.core.facts import ELIGIBLE, Ref
+from army.demo.model import ScriptedModel
 from army.home import Home
 from army.pipeline import control, survey
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from support.cast import SHOP, TEST_COMMAND, Cast
+from support.github import GitHub
 from support.repos import run_git, write
 
 BIN = Path(__file__).parents[2] / "bin"
 PYTHON = os.path.realpath(sys.executable)
+CLAUDE = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
+KEPT = ("PATH", "LANG", "TMPDIR", "SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "PYTEST_", "PYENV_ROOT")
+
+
+@contextmanager
+def scratch_home(root):
+    """An environment with none of this machine's credentials."""
+    home = root / "home"
+    home.mkdir(parents=True)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Operator\nemail = operator@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    kept = {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
+    # Nothing listens there, so whoever forgets a stand-in fails instead of reaching a real service.
+    nowhere = dict.fromkeys(("GITHUB_API_URL", "ANTHROPIC_BASE_URL", "FEISHU_DOMAIN"), "http://127.0.0.1:9")
+    with patch.dict(os.environ, kept | nowhere | {"HOME": str(home)}, clear=True):
+        yield home
+
+
+@contextmanager
+def open_world(root, forge="local", *, real=False, **options):
+    """Within a `scratch_home`. `real` runs the claude binary against the scripted model; else the cast stands in."""
+    with ExitStack() as stack:
+        hub, cast = None, Cast()
+        if forge == "github":
+            hub = stack.enter_context(GitHub(root / "github"))
+            os.environ.update(hub.env)
+        world = World(root, cast, hub, **options)
+        if real:
+            world.model = stack.enter_context(ScriptedModel(cast.script))
+            os.environ.update(world.model.env | {"CLAUDE_CODE_MAX_RETRIES": "0"})
+            world.configure(claude=str(CLAUDE))
+        else:
+            stack.enter_context(patch("army.agents.claude.run_agent", cast.run_agent))
+        yield world
 
 
 def eventually(condition, seconds=60):

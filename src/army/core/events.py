@@ -264,6 +264,17 @@ class Stalled(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Warned(Event):
+    """The forge refused something that the task can do without."""
+
+    reason: str
+
+    @property
+    def result(self) -> str:
+        return "warn"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Merged(Event):
     sha: str
     merge_sha: str

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from army.core.events import Checked, Reviewed, RunEnd
+from army.core.events import Checked, Reviewed, RunEnd, Warned
 from army.core.jobs import Proof
 from army.core.task import Task
 
@@ -69,6 +69,7 @@ _SENTENCES: dict[str, tuple[Tone, str, str]] = {
         "The worker was refused these hosts, which allowed_domains can open: {files}",
         "worker 访问以下主机被拒绝（可加入 allowed_domains）：{files}",
     ),
+    "warned": ("warn", "{why}", "{why}"),
     "overruled": ("warn", "{who} overruled the auditor: {why}", "{who} 推翻了审查结论：{why}"),
 }
 _LISTS = (
@@ -135,6 +136,8 @@ def _facts(task: Task) -> Iterator[_Fact]:
         yield from ((name, {"files": _some(getattr(proof, name))}) for name in _LISTS if getattr(proof, name))
     if hosts := sorted({host for end in task.record.events if isinstance(end, RunEnd) for host in end.refused_hosts}):
         yield "refused_hosts", {"files": _some(tuple(hosts))}
+    for reason in dict.fromkeys(each.reason for each in task.record.events if isinstance(each, Warned)):
+        yield "warned", {"why": reason}
     if (approval := task.record.approvals.get(("merge", task.head or ""))) and approval.override:
         yield "overruled", {"who": approval.by, "why": approval.override}
 

@@ -51,6 +51,8 @@ def _commit(event: e.Event) -> str | None:
             return f"CI failed on {event.sha[:7]} and runs once more"
         case e.Stalled():
             return f"cannot {event.step.replace('_', ' ')}: {event.reason}"
+        case e.Warned():
+            return event.reason
         case e.Merged():
             return f"merged {event.sha[:7]} as {event.merge_sha[:7]}"
     return None

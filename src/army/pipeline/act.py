@@ -145,7 +145,8 @@ def _finish(army: Army, view: View) -> None:
     if task.issue.progress == "open":
         forge.close_issue(task.ref.issue, completed=True)
     if task.head:
-        forge.delete_branch(task.seen.branch)
+        with present.dispensable(army, task.ref):
+            forge.delete_branch(task.seen.branch)
     merged = task.record.merged
     merge_sha = merged.merge_sha if merged else task.pull.merge_sha if task.pull else None
     _end(

@@ -4,12 +4,13 @@ import logging
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
 from army.config import load_config
-from army.core.errors import ArmyError
+from army.core.errors import ArmyError, Unavailable
 from army.core.facts import Ref
 from army.core.jobs import Activity
 from army.core.steps import Job
@@ -23,6 +24,8 @@ from army.switch import pause_reason
 log = logging.getLogger(__name__)
 
 NAP_SECONDS = 0.2
+RETRY_SECONDS = (0.5, 1, 2)
+"""A forge's hiccup should not cost a task a whole tick. Anything longer waits for the next poll."""
 _NEWS_FOR_RELATIVES = ("ended", "approved", "branched", "scoped", "cancelling", "triaged", "retried", "reserved")
 
 
@@ -59,6 +62,8 @@ class Dispatcher:
         """Set, from a signal handler too, to stop the jobs and return."""
         self._due: dict[Ref, Source] = {}
         self._queued: set[Ref] = set()
+        self._tries: Counter[Ref] = Counter()
+        self._retry_at: dict[Ref, float] = {}
         self._running: dict[Ref, str] = {}
         self._finished: queue.SimpleQueue[tuple[Ref, Exception | None]] = queue.SimpleQueue()
         self._offset = army.ledger.size()
@@ -103,6 +108,7 @@ class Dispatcher:
         self._offset = size
         for line in lines:
             ref, event = Ref(line.get("project", ""), line.get("issue", 0)), line.get("event")
+            self._tries.pop(ref, None)
             if event and ref.issue and (ref in self.views or (event == "scoped" and self._is_mine(ref))):
                 self._due.setdefault(ref, "recent")
             for other, view in self.views.items() if event == "lifted" or event in _NEWS_FOR_RELATIVES else ():
@@ -111,6 +117,9 @@ class Dispatcher:
         for ref, view in self.views.items():
             if view.task.busy and ref not in self._running and not self.army.job_lock(ref).is_held():
                 self._due.setdefault(ref, "recent")  # Another process's job has ended.
+        for ref in [ref for ref, at in self._retry_at.items() if at <= time.time()]:
+            del self._retry_at[ref]
+            self._due[ref] = "forge"
         return polling or bool(lines)
 
     def _is_mine(self, ref: Ref) -> bool:
@@ -161,7 +170,7 @@ class Dispatcher:
     def _in_flight(self) -> bool:
         """Whether something will happen without a person. Another process's job is its own to follow up."""
         waits = (view for view in self.views.values() if view.ref.project not in self.failures)
-        return bool(self._running or self._queued) or any(
+        return bool(self._running or self._queued or self._retry_at) or any(
             view.step.do == "await_ci" or (self.only and view.task.busy) for view in waits
         )
 
@@ -193,8 +202,7 @@ class Dispatcher:
         try:
             view = self.views[ref] = advance(self.army, ref, source, self if start else None)
         except Exception as error:
-            self._fail(ref.project, str(ref), error)
-            self.views.pop(ref, None)  # Until the next poll, so that a broken task is not tried without pause.
+            self._set_aside(ref, error)
             return None
         self.listener.passed(view)
         return view
@@ -245,12 +253,22 @@ class Dispatcher:
                 # An agent's run is long, and its result rests on the forge's text and branch: look again.
                 source: Source = "forge" if self._running.pop(ref) == "launch" else "recent"
                 if failure:
-                    self._fail(ref.project, str(ref), failure)
-                    self.views.pop(ref, None)
+                    self._set_aside(ref, failure)
                 elif self._due.get(ref) != "forge":
                     self._due[ref] = source
         except queue.Empty:
             return
+
+    def _set_aside(self, ref: Ref, error: Exception) -> None:
+        """Until its retry or the next poll, so that a broken task is not tried without pause."""
+        self.views.pop(ref, None)
+        if isinstance(error, Unavailable) and self._tries[ref] < len(RETRY_SECONDS):
+            at = max(time.time() + RETRY_SECONDS[self._tries[ref]], error.not_before or 0)
+            if at <= time.time() + sum(RETRY_SECONDS):
+                self._tries[ref] += 1
+                self._retry_at[ref] = at
+                return
+        self._fail(ref.project, str(ref), error)
 
     def _fail(self, project: str, subject: str, error: Exception) -> None:
         if not isinstance(error, ArmyError):

@@ -1,11 +1,14 @@
 """Labels, the status comment, the pull request's text and the commit status: a view that any pass repairs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, TypeVar, get_args
 
 from army.core import evidence
-from army.core.events import Shown
-from army.core.facts import AUDITED, TRIAGED, Issue, Pull
+from army.core.errors import Refused
+from army.core.events import Shown, Warned
+from army.core.facts import AUDITED, TRIAGED, Issue, Pull, Ref
 from army.core.record import digest
 from army.core.steps import State
 from army.core.task import Task
@@ -46,6 +49,15 @@ def show(army: Army, view: View) -> None:
         army.ledger.append(after, task.ref)
 
 
+@contextmanager
+def dispensable(army: Army, ref: Ref) -> Iterator[None]:
+    """For a write whose refusal a person should hear of, but which must not hold the task up."""
+    try:
+        yield
+    except Refused as error:
+        army.ledger.append(Warned(reason=f"{error.message} {error.next}"), ref)
+
+
 def _show_on_pull(army: Army, task: Task, pull: Pull, shown: Shown, *, reviewed: bool) -> Shown:
     site = army.site(task.ref.project)
     # Only when army's text changes, so that what a person adds to it is not undone on every pass.
@@ -55,10 +67,12 @@ def _show_on_pull(army: Army, task: Task, pull: Pull, shown: Shown, *, reviewed:
     state, description = _commit_status(task, reviewed)
     status = f"{task.head} {state}"
     if task.head and status != shown.status and (state != "pending" or shown.status.startswith(task.head)):
-        site.forge.set_status(task.head, state, description)
+        with dispensable(army, task.ref):
+            site.forge.set_status(task.head, state, description)
         shown = replace(shown, status=status)
     if reviewed and site.project.reviewers and shown.reviewers_asked != task.head:
-        site.forge.request_reviewers(pull.number, site.project.reviewers)
+        with dispensable(army, task.ref):
+            site.forge.request_reviewers(pull.number, site.project.reviewers)
         shown = replace(shown, reviewers_asked=task.head)
     return replace(shown, pull_text=digest(title, body))
 
