@@ -160,6 +160,12 @@ class World:
         getattr(control, verb)(self.army, Ref("shop", issue), *args)
         return control.settle(self.army, Ref("shop", issue))
 
+    def pause(self):
+        (Path.home() / ".army-state").write_text("PAUSE\n")
+
+    def resume(self):
+        (Path.home() / ".army-state").unlink(missing_ok=True)
+
     def ready(self, *issue, **more):
         """An issue that awaits its merge approval."""
         number = self.open_issue(*issue, **more)

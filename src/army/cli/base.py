@@ -15,9 +15,22 @@ F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def _project_names(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
+    from army.config import load_config
+    from army.home import Home
+
+    try:
+        return [name for name in load_config(Home.from_env().registry).projects if name.startswith(begun)]
+    except ArmyError:
+        return []
+
+
+project_argument = click.argument("project", shell_complete=_project_names)
+
+
 def task_arguments(command: F) -> F:
     """PROJECT ISSUE."""
-    return click.argument("project")(click.argument("issue", type=click.IntRange(min=1))(command))
+    return project_argument(click.argument("issue", type=click.IntRange(min=1))(command))
 
 
 class Command(click.Command):

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 import click
+from click.shell_completion import CompletionItem
 
 from army.cli.base import Group
 
@@ -62,6 +63,11 @@ class _Lazy(Group):
             return None
         command: click.Command = getattr(import_module(f"army.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        rows = (row for commands in SECTIONS.values() for row in commands.items())
+        named = [CompletionItem(name, help=summary) for name, (_, summary) in rows if name.startswith(incomplete)]
+        return named + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

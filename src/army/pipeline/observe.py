@@ -92,8 +92,9 @@ class _Look:
         record = self.record
         offline = self.source == "offline" or (self.source == "recent" and record.ended)
         issue = None if offline else self.site.forge.issue(self.ref.issue)
+        last_head = record.ended.sha if record.ended else None
         if issue:
-            last = self.saved if record.ended and self.saved else Snapshot(issue=issue)
+            last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
             return replace(last, issue=issue, taken_at=self.began, ledger_size=self.ledger_size)
         if not (named := record.ended or record.spec or record.opened or record.scope):
             message = f"{self.ref.project} has no issue {self.ref.issue}."
@@ -102,7 +103,7 @@ class _Look:
         issue = Issue(
             number=self.ref.issue, title=named.title, labels=labels, progress="open" if offline else "cancelled"
         )
-        return Snapshot(issue=issue, gone=not offline)
+        return Snapshot(issue=issue, head=last_head, gone=not offline)
 
     def _branch(self, task: Task) -> str:
         return plan_branch(self.ref) if task.is_plan else f"army/issue-{self.ref.issue}"
