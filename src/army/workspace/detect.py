@@ -44,7 +44,7 @@ def detect(path: Path) -> Detected:
     found = recipes(sources)
     return Detected(
         root=root,
-        name=re.sub(r"[^\w.-]+", "-", path.name).strip(".-") or "project",
+        name=project_name(path),
         repo=_github_repo(root),
         default_branch=read_branches(root).default(),
         workdir=str(workdir),
@@ -53,6 +53,10 @@ def detect(path: Path) -> Detected:
         copy_files=_env_files(root, workdir),
         allowed_domains=package_hosts(sources, [each.ecosystem for each in found]),
     )
+
+
+def project_name(folder: Path) -> str:
+    return re.sub(r"[^\w.-]+", "-", folder.name).strip(".-") or "project"
 
 
 def _github_repo(root: Path) -> str | None:

@@ -1,0 +1,140 @@
+"""`army init`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from army.cli.base import Command
+from army.cli.registry_edit import add_project
+from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
+from army.config import Config, Project
+from army.core.errors import ArmyError, ConfigError
+from army.core.jobs import CheckResult
+from army.pipeline.army import Army
+from army.workspace.detect import detect, project_name
+
+
+@click.command(cls=Command)
+@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+@click.option("--name", help="The project's name, if not the folder's.")
+@click.option("--local", is_flag=True, help="Keep issues and merges on this machine, even with a GitHub remote.")
+@click.option("--setup", metavar="COMMAND", help="In place of the one that army finds.")
+@click.option("--test", metavar="COMMAND", help="In place of the one that army finds.")
+@click.option("--copy-env", is_flag=True, help="Copy untracked .env files into each checkout, without asking.")
+@click.option(
+    "--worker-type",
+    type=click.Choice(["code", "media", "research"]),
+    default="code",
+    help="media and research work on a folder, with or without git.",
+)
+def init(
+    path: Path, name: str | None, local: bool, setup: str | None, test: str | None, copy_env: bool, worker_type: str
+) -> None:
+    """Register the repository at PATH, and try its set-up and tests once on the base.
+
+    It finds the GitHub remote, the commands and the package hosts. It only adds to projects.yaml: for a project that
+    is already there, it tries the commands again.
+    """
+    army = Army.open()
+    entry, offered = _found(path, local) if worker_type == "code" else ({"path": path, "worker_type": worker_type}, ())
+    entry |= {key: command for key, command in (("setup", setup), ("test", test)) if command is not None}
+    if known := _registered(army.config, entry, name):
+        name = known.name
+        put(*marked("info", f"{name} is already in {army.home.registry}, which stays as it is."))
+    else:
+        name = name or project_name(path)
+        if name in army.config.projects:
+            message = f"{army.home.registry} has another project named {name!r}; nothing was changed."
+            raise ConfigError("project_exists", message, "Give this one a name of its own, with --name.")
+        entry["copy_files"] = list(offered) if offered and (copy_env or _agrees_to_copy(offered)) else None
+        add_project(army.home.registry, name, {key: value for key, value in entry.items() if value})
+        army = Army.open()
+        put(*marked("good", f"Added {name} to {army.home.registry}"))
+    project = army.config.project(name)
+    put(*_settings(project))
+    if left_out := [file for file in offered if file not in project.copy_files]:
+        files = ", ".join(left_out)
+        put(*marked("info", f"Checkouts will lack {files}. If the tests need that, add `copy_files: [{files}]`."))
+    if not project.test and not project.is_folder:
+        put(*marked("warn", "There is no test command, so nothing will be tested. Add one as `test`."))
+    _try(army, project)
+    put(*heading("Next"), *suggest([f'army new {name} --title "What should change"', f"army run {name} ISSUE"]))
+
+
+def _found(path: Path, local: bool) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The project's keys, and the files to offer."""
+    found = detect(path)
+    entry = {
+        "path": found.root,
+        "repo": None if local else found.repo,
+        "workdir": None if found.workdir == "." else found.workdir,
+        "setup": found.setup,
+        "test": found.test,
+        "allowed_domains": list(found.allowed_domains),
+    }
+    return entry, found.copy_files
+
+
+def _registered(config: Config, entry: dict[str, Any], name: str | None) -> Project | None:
+    for project in config.projects.values():
+        here = project.path.resolve() == entry["path"] if project.path else project.repo == entry.get("repo")
+        if here and project.workdir == (entry.get("workdir") or ".") and name in (None, project.name):
+            return project
+    return None
+
+
+def _agrees_to_copy(files: tuple[str, ...]) -> bool:
+    if not is_interactive():
+        return False
+    put(*marked("info", f"git does not track {', '.join(files)}. A copy is never committed, but agents can read it."))
+    return click.confirm(f"{styled('?', 'good')} {styled('Do the tests need a copy?', 'strong')}", prompt_suffix=" ")
+
+
+def _settings(project: Project) -> list[str]:
+    forge = f"GitHub, {project.repo}" if project.repo and not project.is_folder else "local"
+    shown = {
+        "path": str(project.path or ""),
+        "forge": forge,
+        "workdir": "" if project.workdir == "." else project.workdir,
+        "setup": project.setup,
+        "test": project.test,
+        "allowed_domains": ", ".join(project.allowed_domains),
+        "copy_files": ", ".join(project.copy_files),
+    }
+    width = max(len(key) for key, value in shown.items() if value)
+    return [
+        line
+        for key, value in shown.items()
+        if value
+        for line in hang(f"  {styled(key.ljust(width), 'faint')}  ", value)
+    ]
+
+
+def _try(army: Army, project: Project) -> None:
+    """The project stays registered whatever happens here: each cause is mended elsewhere."""
+    from army.routines.trial import try_base
+
+    site = army.site(project.name)
+    try:
+        base = site.base()
+        site.forge.create_labels()
+        if not (project.setup or project.test):
+            return
+        put(*marked("info", f"Trying it on a clean checkout of {base}…"))
+        put(*_outcome(try_base(army, project.name), base))
+    except ArmyError as error:
+        put(*marked("warn", f"It could not be tried. {error.message} {error.next} Then run `army init` again."))
+
+
+def _outcome(result: CheckResult, base: str) -> list[str]:
+    if result.outcome in ("pass", "none"):
+        what = f"`{result.command}`" if result.command else "The set-up"
+        return marked("good", f"{what} passes on {base}, in {result.duration_s:.1f} s.")
+    what = f"`{result.command}` fails on {base}" if result.outcome == "fail" else "It could not be tried"
+    return [
+        *marked("bad", f"{what}:"),
+        *hang("    ", "\n".join(result.tail.splitlines()[-12:]), "faint"),
+        styled(f"  Log: {result.log}", "faint"),
+        *hang("  ", "Repair that, or correct the project in projects.yaml; `army init` then tries again."),
+    ]

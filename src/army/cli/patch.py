@@ -1,0 +1,42 @@
+"""A task's change as a patch."""
+
+import os
+import shutil
+import sys
+
+import click
+
+from army.cli.screen import Style, put, styled
+from army.core.errors import ArmyError
+from army.core.view import View
+from army.pipeline.army import Army
+
+_STARTS: dict[str, Style] = {"diff --git": "strong", "+": "good", "-": "bad", "@@": "command"}
+
+
+def patch_of(army: Army, view: View) -> tuple[str, str]:
+    """The newest commit, pushed or not, and what it changes since it left its target."""
+    task, record = view.task, view.task.record
+    sha = record.unpushed.sha if record.unpushed else record.ended.sha if record.ended else task.head
+    target = task.seen.target_head
+    if record.ended and sha:  # The target may contain the commit by now.
+        then = record.checks.get(("test", sha)) or record.last_run
+        target = then.base_sha if then else target
+    if not sha or not target:
+        message = f"{view.ref} has no commit{'' if record.ended else ' yet'}: {view.step.reason.rstrip('.')}."
+        raise ArmyError("no_commit", message, f"`army show {view.ref.project} {view.ref.issue}` says how it stands.")
+    mirror = army.site(view.ref.project).mirror
+    mirror.fetch(sha, target)
+    return sha, mirror.diff(target, sha)
+
+
+def page(patch: str) -> None:
+    """Through the pager, if it is longer than the terminal."""
+    lines = [
+        styled(line, next((style for start, style in _STARTS.items() if line.startswith(start)), "plain"))
+        for line in patch.removesuffix("\n").split("\n")
+    ]
+    if sys.stdout.isatty() and len(lines) >= shutil.get_terminal_size().lines:
+        click.echo_via_pager("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
+    else:
+        put(*lines)

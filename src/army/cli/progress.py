@@ -1,0 +1,126 @@
+"""What a dispatcher is doing: a row for each event, and on a terminal a live line for each running job."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from army.cli import history
+from army.cli.screen import marked, put
+from army.core.errors import ArmyError
+from army.core.facts import Ref
+from army.core.jobs import Activity
+from army.core.view import View
+from army.pipeline.army import Army
+from army.pipeline.dispatch import Listener
+from army.text.inert import for_terminal, one_line
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+
+@dataclass
+class _Job:
+    view: View
+    began: float
+    tool: str = ""
+    tokens: int = 0
+
+
+class Progress(Listener):
+    """With `only`, it tells of that task and its subtasks."""
+
+    def __init__(self, army: Army, only: Ref | None = None, *, quiet: bool = False) -> None:
+        self._ledger, self._only, self._quiet = army.ledger, only, quiet
+        self._offset = army.ledger.size()
+        self._jobs: dict[Ref, _Job] = {}
+        self._reported: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._put: Callable[..., None] = put
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        try:
+            if sys.stdout.isatty() and not self._quiet:
+                with self._live():
+                    yield
+            else:
+                yield
+        finally:
+            self._catch_up()
+
+    def passed(self, view: View) -> None:
+        self._catch_up()
+        self._reported.pop(str(view.ref), None)
+        job, run = self._jobs.get(view.ref), view.task.record.run
+        if not view.task.busy:
+            self._jobs.pop(view.ref, None)
+        elif not job or job.view.task.record.run != run:
+            self._jobs[view.ref] = _Job(view, run.at if run else time.time())
+
+    def activity(self, ref: Ref, activity: Activity) -> None:
+        self._catch_up()
+        if job := self._jobs.get(ref):
+            # Most calls are over between two frames, so the last one stays until there is a new one.
+            job.tool, job.tokens = activity.tool or job.tool, activity.tokens
+
+    def problem(self, subject: str, error: ArmyError) -> None:
+        # A resident dispatcher meets the same fault at every poll. For one task, the command ends with the error.
+        if not self._only and self._reported.get(subject) != error.message:
+            self._reported[subject] = error.message
+            put(*marked("bad", f"{subject}: {error.message} {error.next}"), err=True)
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            if (size := self._ledger.size()) == self._offset or self._quiet:
+                return
+            mine = [self._only, *self._ledger.children(self._only)] if self._only else []
+            for offset, line in self._ledger.lines(offset=self._offset):
+                size = max(size, offset + 1)
+                ref = Ref(line["project"], line["issue"]) if line.get("project") and line.get("issue") else None
+                if not mine or ref in mine:
+                    self._put(*history.entry(line, label=str(ref) if ref and len(mine) != 1 else ""))
+            self._offset = size
+
+    @contextmanager
+    def _live(self) -> Iterator[None]:
+        from rich.live import Live
+        from rich.text import Text
+
+        with Live(get_renderable=self._frame, transient=True, refresh_per_second=10) as live:
+
+            def above(*lines: str) -> None:
+                for line in lines:
+                    live.console.print(Text.from_ansi(line), soft_wrap=True)
+
+            self._put = above
+            try:
+                yield
+            finally:
+                self._put = put
+
+    def _frame(self) -> "Table":
+        from rich.spinner import Spinner
+        from rich.table import Table
+        from rich.text import Text
+
+        table, now = Table.grid(), time.time()
+        table.add_column(no_wrap=True, overflow="ellipsis")
+        frames = Spinner("dots").frames
+        for job in list(self._jobs.values()):
+            record = job.view.task.record
+            stage = record.run.role if record.run else "checks"
+            minutes, seconds = divmod(max(int(now - job.began), 0), 60)
+            tokens = f" + {job.tokens / 1000:.0f}k tokens" if job.tokens else ""
+            table.add_row(
+                Text.assemble(
+                    (frames[int(now * 10) % len(frames)], "cyan"),
+                    (f" {job.view.ref} {stage}", "bold"),
+                    (f"  {minutes}:{seconds:02d}  ${record.cost_usd:.2f}{tokens}  ", "dim"),
+                    (one_line(for_terminal(job.tool)), "cyan"),
+                )
+            )
+        return table

@@ -1,0 +1,108 @@
+"""Text on a terminal. Whatever goes in is made inert, and a line that army did not begin is always indented.
+
+rich's console would push `army status` past its start-up budget, so only its table of character widths is used here.
+"""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import click
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from army.core.evidence import Tone
+from army.text.inert import for_terminal
+
+Style = Tone | Literal["plain", "strong", "faint", "command"]
+
+WIDEST = 110
+_STYLES: dict[Style, dict[str, Any]] = {
+    "good": {"fg": "green"},
+    "bad": {"fg": "red"},
+    "warn": {"fg": "yellow"},
+    "info": {"fg": "blue"},
+    "strong": {"bold": True},
+    "faint": {"dim": True},
+    "command": {"fg": "cyan"},
+}
+MARKS: dict[Tone, str] = {"good": "✓", "bad": "✗", "warn": "!", "info": "•"}
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def put(*lines: str, err: bool = False) -> None:
+    """Print lines that this module made. Colour is for terminals only."""
+    for line in lines:
+        click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def styled(text: str, style: Style = "plain") -> str:
+    text = for_terminal(text)
+    return click.style(text, **_STYLES[style]) if text and style != "plain" else text
+
+
+def heading(text: str, note: str = "") -> list[str]:
+    return ["", f"{styled(text, 'strong')}  {styled(note, 'faint')}".rstrip()]
+
+
+def marked(tone: Tone, text: str, *, indent: int = 0) -> list[str]:
+    return hang(f"{' ' * indent}{styled(MARKS[tone], tone)} ", text)
+
+
+def suggest(commands: Iterable[str], *, indent: int = 2) -> list[str]:
+    """Never wrapped, so that each can be copied."""
+    return [f"{' ' * indent}{styled('$', 'faint')} {styled(command, 'command')}" for command in commands]
+
+
+def hang(lead: str, text: str, style: Style = "plain", *, most: int | None = None) -> list[str]:
+    """`text` in a column to the right of `lead`, in at most `most` rows. Only a terminal's rows are wrapped."""
+    margin = cell_len(click.unstyle(lead))
+    room = max(_width() - margin, 20)
+    rows = [row for line in for_terminal(text).strip("\n").expandtabs(4).splitlines() for row in _wrap(line, room)]
+    if most and len(rows) > most:
+        rows[most - 1 :] = [_cut(rows[most - 1], room - 2) + " …"]
+    leads = (lead, *(" " * margin for _ in rows[1:]))
+    return [(start + styled(row, style)).rstrip() for start, row in zip(leads, rows or [""], strict=True)]
+
+
+def padded(text: str, cells: int) -> str:
+    return text + " " * (cells - cell_len(text))
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _width() -> int:
+    return min(shutil.get_terminal_size().columns, WIDEST) if sys.stdout.isatty() else sys.maxsize
+
+
+def _cut(text: str, cells: int) -> str:
+    return text if cell_len(text) <= cells else set_cell_size(text, cells)
+
+
+def _wrap(line: str, room: int) -> Iterator[str]:
+    """By cells, which textwrap cannot count: a Chinese character takes two."""
+    row = ""
+    for word in re.findall(r"\s*\S+", line) if cell_len(line) > room else [line]:
+        if cell_len(row + word) <= room:
+            row += word
+        elif cell_len(word) <= room:
+            yield row
+            row = word.lstrip()
+        else:
+            *full, row = chop_cells(row + word, room)
+            yield from full
+    yield row

@@ -1,0 +1,170 @@
+"""One task in full: what a person reads before deciding."""
+
+from collections.abc import Iterator
+
+from rich.cells import cell_len
+
+from army.cli import history
+from army.cli.screen import count, hang, heading, marked, padded, styled, suggest
+from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
+from army.core import evidence
+from army.core.events import Part
+from army.core.jobs import FileChange
+from army.core.task import Task
+from army.core.view import View
+from army.pipeline.army import Army
+from army.text.inert import one_line
+
+MOST_FILES = 20
+
+
+def for_approval(army: Army, view: View) -> list[str]:
+    """All that the approval that is due would cover."""
+    task = view.task
+    if view.step.approval in ("start", "plan"):
+        return [*_header(view), *_issue(task), *_criteria(task), *_plan(task)]
+    return [*_header(view), *_change(army, view), *_criteria(task), *_proof(view), *_review(view)]
+
+
+def in_full(army: Army, view: View) -> list[str]:
+    task = view.task
+    work = [*_change(army, view), *_proof(view), *_review(view)]
+    said = [*_comments(task), *_history(army, view)]
+    return [*_header(view), *_issue(task), *_criteria(task), *_plan(task), *work, *said, *ways_on(view)]
+
+
+def ways_on(view: View) -> list[str]:
+    task, commands = f"{view.ref.project} {view.ref.issue}", []
+    if view.step.approval:
+        commands += [f"army diff {task}"] if view.step.approval in ("push", "merge") else []
+        commands += [f"army approve {task} --sha {(view.sha or '')[:12]}", f"army reject {task} --reason TEXT"]
+    elif command := command_for(view):
+        commands.append(command)
+    if not view.step.who:
+        return []
+    return [*heading("Next"), *hang("  ", next_step(view)), *suggest(commands)]
+
+
+def _header(view: View) -> Iterator[str]:
+    task, state = view.task, view.step.state
+    yield from hang(f"{styled(str(view.ref), 'faint')} ", one_line(task.issue.title), "strong")
+    facts = [
+        f"round {view.round}" if view.round else "",
+        f"${task.record.cost_usd:.2f}" if task.record.cost_usd else "",
+        f"part of plan {task.parent.ref}" if task.parent else "",
+        f"after {', '.join(map(str, task.dependencies))}" if task.dependencies else "",
+        f"reserved for {task.reserved.handle or 'attached agents'}" if task.reserved else "",
+        "" if view.step.who else view.step.reason,
+    ]
+    yield from hang(f"{styled(state, STATE_STYLES[state])} ", " ".join(f"· {fact}" for fact in facts if fact), "faint")
+    if url := (task.pull.url if task.pull else None) or task.issue.url:
+        yield styled(one_line(url), "faint")
+
+
+def _issue(task: Task) -> Iterator[str]:
+    if task.issue.body.strip():
+        yield ""
+        yield from hang("  ", task.issue.body)
+
+
+def _criteria(task: Task) -> Iterator[str]:
+    listed = evidence.criteria(task)
+    if task.is_plan and task.record.triage and task.record.triage.output.decision == "split":
+        yield from heading("The PM's proposal")
+        yield from hang("  ", task.record.triage.output.summary)
+    if listed:
+        yield from heading("Criteria", "as the auditor judged them" if evidence.review_of(task) else "")
+    for each in listed:
+        if each.status == "for_person":
+            yield from marked("warn", f"For you to judge: {each.text}", indent=2)
+        else:
+            yield from marked("good" if each.status == "met" else "info", each.text, indent=2)
+
+
+def _plan(task: Task) -> Iterator[str]:
+    if task.children:
+        yield from heading("Plan", count(len(task.children), "subtask"))
+    for child in task.children:
+        state = "" if child.progress == "open" else f"{styled(child.progress, STATE_STYLES[child.progress])} "
+        yield from _subtask(child.part, state)
+
+
+def _subtask(part: Part, state: str) -> Iterator[str]:
+    yield from hang(f"  {styled(str(part.ref), 'strong')} {state}", one_line(part.title))
+    if part.after:
+        yield from hang("    ", f"after {', '.join(map(str, part.after))}", "faint")
+    if part.body.strip():
+        yield from hang("    ", part.body, "faint")
+    for criterion in part.criteria:
+        yield from marked("info", criterion, indent=4)
+
+
+def _change(army: Army, view: View) -> Iterator[str]:
+    task, record = view.task, view.task.record
+    sha = record.unpushed.sha if record.unpushed else task.head if task.delivered else None
+    if not sha:
+        return
+    yield from heading("Change", f"{sha[:7]} into {task.seen.target}" + " (not pushed yet)" * bool(record.unpushed))
+    if (delivery := record.unpushed or record.delivery) and delivery.sha == sha:
+        yield from hang("  ", f"The worker says: {delivery.summary}", most=12)
+    if record.unpushed and task.seen.target_head:
+        mirror = army.site(view.ref.project).mirror
+        known = task.seen.target_head if not mirror.missing(task.seen.target_head) else None
+        base = known or (record.last_run.base_sha if record.last_run else None)
+        yield from _files(mirror.changes(base, sha) if base else ())
+    elif proof := evidence.proof_of(task):
+        yield from _files(proof.files)
+
+
+def _files(files: tuple[FileChange, ...]) -> Iterator[str]:
+    names = [one_line(each.path, 60) for each in files[:MOST_FILES]]
+    for name, each in zip(names, files, strict=False):
+        lines = f"{styled(f'+{each.added}', 'good')} {styled(f'-{each.removed}', 'bad')}"
+        size = styled("binary", "faint") if each.added is None else lines
+        yield f"  {styled(padded(name, max(map(cell_len, names))))}  {size}"
+    if len(files) > MOST_FILES:
+        yield styled(f"  and {count(len(files) - MOST_FILES, 'more file')}", "faint")
+
+
+def _proof(view: View) -> Iterator[str]:
+    task = view.task
+    if task.record.unpushed:  # The checks are about the branch's head, which is an older commit.
+        yield from heading("Proof")
+        yield from marked("warn", "None yet: a commit is tested and reviewed once it is pushed", indent=2)
+        return
+    if findings := evidence.findings(task):
+        yield from heading("Proof", "what army itself ran and found")
+    for finding in findings:
+        yield from marked(finding.tone, finding.text, indent=2)
+    if (tested := task.check("test")) and tested.check.outcome == "fail":
+        yield from hang("    ", "\n".join(tested.check.tail.splitlines()[-12:]), "faint")
+    if tested and tested.check.log:
+        yield styled(f"  Log: {tested.check.log}", "faint")
+    if preview := task.seen.ci.preview_url:
+        yield styled(f"  Preview: {one_line(preview, 500)}")
+
+
+def _review(view: View) -> Iterator[str]:
+    if view.task.record.unpushed or not (review := evidence.review_of(view.task)):
+        return
+    verdict = review.output
+    yield from heading("Review", f"by {review.by or 'the auditor'}")
+    yield from marked("good" if verdict.verdict == "LGTM" else "bad", f"{verdict.verdict}: {verdict.summary}", indent=2)
+    for finding in verdict.findings:
+        yield from marked("info", finding, indent=4)
+
+
+def _comments(task: Task) -> Iterator[str]:
+    if task.comments:
+        yield from heading("Comments")
+    for comment in task.comments:
+        yield f"  {styled(one_line(comment.author), 'strong')} {styled(moment(comment.at), 'faint')}"
+        yield from hang("    ", comment.body)
+
+
+def _history(army: Army, view: View) -> Iterator[str]:
+    entries = [history.entry(line, clock="  %b %d %H:%M", most=2) for _, line in army.ledger.lines(ref=view.ref)]
+    if any(entries):
+        yield from heading("History")
+    for entry in entries:
+        yield from entry
