@@ -1,7 +1,7 @@
 """What the ledger says about one cycle of a task: its events, folded."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from json import dumps
 
@@ -205,6 +205,9 @@ class Record:
                 self.feedback = [each for each in self.feedback if each not in self.given]
             case e.Voided():
                 self._withdraw()
+                # A verdict lapses with its commit, but what a person asked for is still unanswered.
+                asked = [each for each in self.given if each.by]
+                self.feedback = [replace(each, sha=None) if each in asked else each for each in self.feedback]
             case e.PullOpened():
                 self.pull, self.stall = event, None
             case e.CiRerun():
