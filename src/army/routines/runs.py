@@ -1,13 +1,16 @@
 """Agent runs and red-line hits as plain records, from army's own lines and from the original scripts' alike."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 
 from army.core.events import Event, RunEnd
 from army.core.facts import Ref
+from army.home import zone
 from army.ledger.lines import Line, time_of
 from army.ledger.store import Ledger
+
+_LARGEST = 1e15
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -55,6 +58,10 @@ class Hit(Entry):
     text: str = ""
 
 
+def day_begins(day: date) -> float:
+    return datetime.combine(day, time.min, zone()).timestamp()
+
+
 def runs(ledger: Ledger, *, since: float = 0) -> list[Run]:
     """Those that have ended, oldest first."""
     return [entry for entry in entries(ledger, since=since) if isinstance(entry, Run)]
@@ -62,7 +69,10 @@ def runs(ledger: Ledger, *, since: float = 0) -> list[Run]:
 
 def entries(ledger: Ledger, *, since: float = 0) -> Iterator[Run | Hit]:
     for _, line in ledger.lines(since=since):
-        if entry := read_entry(line):
+        entry = read_entry(line)
+        if isinstance(entry, Run) and entry.id and not entry.issue and (start := ledger.run(entry.id)):
+            entry = replace(entry, purpose=start.purpose)
+        if entry:
             yield entry
 
 
@@ -76,16 +86,13 @@ def read_entry(line: Line) -> Run | Hit | None:
     if role == "redline":
         text = _text(line, "task") or ""
         return Hit(at=at, project=project, issue=issue, result=result, rule=_text(line, "rule"), text=text)
-    run = _text(line, "run") if event else None
     return Run(
         at=at,
         project=project,
         issue=issue,
         result=result,
         role=role,
-        id=run,
-        # A run's id is DATE-TIME-PURPOSE-RANDOM; only its start has the purpose as a field.
-        purpose=run.split("-")[2] if run and not issue and run.count("-") == 3 else "task",
+        id=_text(line, "run") if event else None,
         model=_text(line, "model"),
         handle=_text(line, "by"),
         duration_s=_number(line, "duration_s") or 0,
@@ -108,4 +115,4 @@ def _number(line: Line, name: str) -> float | None:
         value = float(str(line[name]).strip().removeprefix("#"))
     except (KeyError, ValueError):
         return None
-    return value if math.isfinite(value) and value >= 0 else None
+    return value if 0 <= value < _LARGEST else None

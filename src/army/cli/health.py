@@ -1,0 +1,84 @@
+"""`army doctor`, `army install-systemd` and `army-watchdog`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from army.cli.base import Command, json_option, print_json, say
+from army.cli.screen import MARKS, count, hang, padded, put, styled
+from army.core.evidence import Tone
+from army.home import Home
+from army.pipeline.army import Army
+from army.routines import service_env, units
+from army.routines.findings import Finding
+
+_TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
+_NAME_CELLS = 13
+
+
+@click.command(cls=Command)
+@click.option("--quick", is_flag=True, help="Run no model and no project's commands, and post nothing.")
+@json_option
+def doctor(quick: bool, as_json: bool) -> int:
+    """Try everything that army depends on. Exit 1 unless it is ready.
+
+    It makes one short run of the auditor's model, and posts a test message if Feishu is set up.
+    """
+    from army.routines.doctor import examine_as_service
+
+    found = _show(examine_as_service(deep=not quick), "ready", as_json)
+    failures, warnings = (sum(each.status == status for each in found) for status in ("fail", "warn"))
+    if not as_json:
+        verdict = styled(f"Not ready: {count(failures, 'problem')}", "bad") if failures else styled("Ready", "good")
+        put("", verdict + (f", with {count(warnings, 'warning')}." if warnings else "."))
+    return int(failures > 0)
+
+
+@click.command(cls=Command)
+@json_option
+def watchdog(as_json: bool) -> int:
+    """See that the API answers and that ticks go on; alert once if not, and exit 1. Ping `heartbeat_url`."""
+    from army.routines.watchdog import watch
+
+    return int(any(each.status == "fail" for each in _show(watch(Home.from_env()), "healthy", as_json)))
+
+
+@click.command(cls=Command)
+@click.option(
+    "--watch", is_flag=True, help="Keep the dispatcher running, so that it sees an issue within poll_seconds."
+)
+@click.option(
+    "--dir", "directory", type=click.Path(file_okay=False, path_type=Path), help="Only write the units there."
+)
+def install_systemd(watch: bool, directory: Path | None) -> None:
+    """Install, enable and start the systemd user units, with this shell's PATH, proxy and tokens."""
+    army = Army.open()
+    secrets = ", ".join(service_env.secrets_among(service_env.capture(army)))
+    if directory:
+        written = units.write(army, directory.expanduser(), watch=watch)
+        say(f"Wrote {len(written)} units to {directory}. None is enabled.")
+        if secrets:
+            say(f"They hold no secret. Put {secrets} in ~/{service_env.SECRETS_FILE} as NAME=value, with mode 600.")
+        return
+    started = units.install(army, watch=watch)
+    say(f"Installed in {units.user_directory()}, and started:\n  " + "\n  ".join(started))
+    if secrets:
+        say(f"Kept in ~/{service_env.SECRETS_FILE}, which agents cannot read: {secrets}")
+    _show([units.linger()], "", as_json=False)
+    say("Next: `army doctor` tries everything in the services' environment.")
+
+
+def _show(findings: Iterable[Finding], verdict: str, as_json: bool) -> list[Finding]:
+    """Each as soon as it is known, since a project's tests can take minutes."""
+    found = []
+    for each in findings:
+        found.append(each)
+        if not as_json:
+            tone = _TONES[each.status]
+            put(*hang(f"{styled(MARKS[tone], tone)} {styled(padded(each.name, _NAME_CELLS), 'strong')} ", each.message))
+            put(*hang(padded("", _NAME_CELLS + 3) + styled("fix: ", "faint"), each.fix) if each.fix else ())
+    if as_json:
+        print_json({verdict: all(each.status != "fail" for each in found), "findings": list(map(asdict, found))})
+    return found
