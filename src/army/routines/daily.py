@@ -18,7 +18,7 @@ from army.routines.runs import day_begins
 from army.text.inert import clip, for_agent, for_terminal, one_line
 
 LINES_IN_SECTION = 50
-_MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)")
+_MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
 @dataclass(frozen=True)

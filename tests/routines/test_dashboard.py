@@ -1,0 +1,91 @@
+"""The page for publishing."""
+
+import os
+import re
+import time
+from html import escape, unescape
+from pathlib import Path
+
+from support.cast import FIX, accept, changes, deliver
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def page(run):
+    return Path(run("army-dashboard").stdout.removeprefix("Wrote ").strip()).read_text()
+
+
+def chains(html):
+    found = re.findall(r'<li class="task">.*?<b>(.*?)</b>.*?<ol class="chain">(.*?)</ol>', html, re.DOTALL)
+    return {unescape(name): re.findall(r'<span class="tag \w+">(.*?)</span>', chain) for name, chain in found}
+
+
+def total(html, name):
+    return re.search(f"<dt>{name}</dt><dd>(.*?)</dd>", html)[1]
+
+
+def test_it_shows_totals_and_each_tasks_chain(world, run, tmp_path):
+    world.worker.will(deliver({"totals.py": FIX}), deliver())
+    world.auditor.will(changes())
+    world.approve(world.ready())
+    os.environ["ARMY_OUT"] = str(tmp_path / "public/log.html")
+
+    html = page(run)
+
+    assert html == (tmp_path / "public/log.html").read_text()
+    assert chains(html) == {
+        "project 1 #1": [
+            *("triage: accept", "work", "tests: pass", "review: CHANGES"),
+            *("work", "tests: pass", "review: LGTM", "approved", "merged"),
+        ]
+    }
+    assert [total(html, name) for name in ("Merged changes", "Agent runs", "Cost")] == ["1", "5", "$1.25"]
+    assert html.count('class="bar"') == 4
+    assert not re.search(r"<script|<link|<img|\bsrc=|href=|url\(|@import", html)
+
+
+def test_nothing_private_is_published(github_world, run, append, tmp_path):
+    world = github_world
+    world.pm.will(accept("PRIVATE criterion"))
+    world.worker.will(deliver(summary="PRIVATE summary"))
+    world.approve(world.ready("PRIVATE title", "PRIVATE body"))
+    fields = ("role", "task", "result", "model", "by", "project", "rule", "detail", "tool", "title", "chat", "run")
+    line = dict.fromkeys(fields, "PRIVATE") | {"ts": time.time(), "issue": 2}
+    append(line, line | {"role": "redline"}, line | {"event": "PRIVATE"}, line | {"issue": "PRIVATE", "ts": "PRIVATE"})
+
+    html = page(run)
+
+    assert total(html, "Red-line hits") == "1"
+    assert chains(html)["project 2 #2"] == ["other: other"]
+    for private in ("PRIVATE", "shop", "acme", "operator", "scripted", str(tmp_path), "127.0.0.1"):
+        assert private not in html
+
+
+def test_a_project_that_opts_in_shows_its_name_and_titles_as_text(github_world, run):
+    markup = "<script>alert(1)</script> 退款 in /api"
+    github_world.ready(f"{markup} {TOKEN} /home/mei/shop/a.py ~/notes oc_5ad11d72b830411d", "PRIVATE body")
+    github_world.configure(project={"publish": True})
+
+    html = page(run)
+
+    assert list(chains(html)) == ["acme/shop #1"]
+    assert f"<bdi>{escape(markup)} [masked] … … …</bdi>" in html
+    assert "PRIVATE" not in html
+
+
+def test_the_original_scripts_ledger(run, append):
+    line = {"ts": "2026-03-01T10:00:00+08:00", "task": "PRIVATE", "issue": "12", "tokens": 900, "result": "ok"}
+    append(*(line | {"role": role} for role in ("pm", "worker", "auditor")), "{damaged")
+    append(line | {"role": "redline", "result": "warn", "issue": None})
+
+    html = page(run)
+
+    assert chains(html) == {"#12": ["triage", "work", "review"]}
+    assert [total(html, name) for name in ("Tokens", "Cost", "Red-line hits")] == ["2,700", "unknown", "1"]
+    assert "logged only" in html
+    assert "Agent runs by day: 03-01 3" in html
+    assert "PRIVATE" not in html
+
+
+def test_an_empty_install_says_what_to_do_first(run):
+    assert "<code>army init</code>" in page(run)
