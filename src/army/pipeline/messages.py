@@ -8,7 +8,7 @@ from army.core.errors import ArmyError
 from army.core.facts import Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
 from army.home import local_time
-from army.pipeline import notify, survey, team
+from army.pipeline import notify, team
 from army.pipeline.army import Army
 from army.text.inert import for_terminal
 
@@ -109,17 +109,9 @@ def as_json(message: Posted) -> dict[str, Any]:
     }
 
 
-def require_task(army: Army, ref: Ref) -> None:
-    """An issue that army does not work on, or that is another project's in a shared repository, is no task."""
-    if ref.issue not in army.ledger.issues(ref.project) and ref not in survey.tasks_of(
-        army, ref.project, army.ledger.open_tasks()
-    ):
-        raise ArmyError("unknown_task", f"{ref} is not a task.", "`list_tasks` and `army status` show those that are.")
-
-
 def _placed(army: Army, draft: Posted, task: Ref | None, channel: str | None, to: str | None) -> Posted:
     if task:
-        require_task(army, task)
+        team.require_task(army, task)
         return replace(draft, project=task.project, issue=task.issue)
     if to is not None:
         return replace(draft, to=HUMAN if team.spelled(to) == HUMAN else team.member(army, to).handle)

@@ -2,8 +2,10 @@
 
 import getpass
 import re
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +16,7 @@ from army.core.jobs import Role
 from army.core.record import cycles
 from army.core.task import Task
 from army.core.team import HUMAN, ROLES, Frozen, Joined, Left
-from army.pipeline import act, handoff
+from army.pipeline import act, handoff, survey
 from army.pipeline.army import Army
 from army.pipeline.observe import lease_until, observe
 from army.process.locks import Lock
@@ -22,6 +24,7 @@ from army.switch import pause_reason
 
 NAME = r"[a-z](?:[a-z0-9_-]{0,30}[a-z0-9])?"
 """Of a handle or a channel."""
+RENEW_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +102,13 @@ def refuse_if_paused() -> None:
         raise ArmyError("paused", f"army is {reason}; nothing was changed.", "Wait until a person runs `army resume`.")
 
 
+def require_task(army: Army, ref: Ref) -> None:
+    """An issue that army does not work on, or that is another project's in a shared repository, is no task."""
+    recorded = ref.issue in army.ledger.issues(ref.project)
+    if not recorded and ref not in survey.tasks_of(army, ref.project, army.ledger.open_tasks()):
+        raise ArmyError("unknown_task", f"{ref} is not a task.", "`list_tasks` and `army status` show those that are.")
+
+
 def handle_lock(army: Army, handle: str) -> Lock:
     """Held while a handle takes or ends a claim, so that it never has two. Take it before a task's lock."""
     return army.lock(f"handles/{member(army, handle).handle}")
@@ -142,6 +152,26 @@ def renew(army: Army, handle: str) -> None:
     if agent.claim and not agent.expired and not agent.frozen:
         army.run_dir(agent.claim.run).mkdir(parents=True, exist_ok=True)
         (army.run_dir(agent.claim.run) / "lease").touch()
+
+
+@contextmanager
+def renewing(handles: Callable[[], Iterable[str]]) -> Iterator[None]:
+    """Keep these handles' claims alive for as long as this process is."""
+    done = threading.Event()
+
+    def beat() -> None:
+        while True:
+            for handle in handles():
+                with suppress(ArmyError, OSError):  # A lease outlasts many beats, and the next may do better.
+                    renew(Army.open(), handle)
+            if done.wait(RENEW_SECONDS):
+                return
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def take(army: Army, task: Task, agent: Member) -> Started:

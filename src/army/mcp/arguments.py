@@ -1,0 +1,36 @@
+"""The arguments that several tools share, and reading them."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from army.core.errors import ArmyError
+from army.core.facts import Ref
+from army.pipeline.army import Army
+
+Handle = Annotated[str, Field(description="The agent's own name, as it joined.")]
+MaybeHandle = Annotated[str | None, Field(description="The agent's own name, to be told of its messages.")]
+TaskId = Annotated[str, Field(description="A task, as PROJECT#ISSUE.")]
+MaybeTask = Annotated[str | None, Field(description="A task, as PROJECT#ISSUE.")]
+RunId = Annotated[str, Field(description="As dispatch_task gave it.")]
+Summary = Annotated[str, Field(description="For the person who approves.")]
+Criteria = Annotated[tuple[str, ...], Field(description="Statements that can be checked once the work is done.")]
+After = Annotated[tuple[str, ...], Field(description="Tasks that must be merged first, as PROJECT#ISSUE.")]
+
+
+def task_named(army: Army, text: str, project: str | None = None) -> Ref:
+    """A number alone will do where the project is clear."""
+    named = re.fullmatch(r"(?:(.*?)\s*[#\s])?([1-9]\d{0,9})", text.strip(), re.ASCII)
+    only = next(iter(army.config.projects)) if len(army.config.projects) == 1 else None
+    if named and (name := named[1] or project or only):
+        return army.ref(name, int(named[2]))
+    raise ArmyError("bad_task", f"{text!r} does not name a task.", "Write PROJECT#ISSUE, as `list_tasks` does.")
+
+
+def tasks_named(army: Army, texts: tuple[str, ...], project: str) -> tuple[Ref, ...]:
+    return tuple(task_named(army, text, project) for text in without_blanks(texts))
+
+
+def without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(text.strip() for text in texts if text.strip())

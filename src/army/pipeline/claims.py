@@ -1,0 +1,197 @@
+"""An attached agent's run, from its claim to its end. The commit points are `handoff`'s, as for army's own runs."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from army.core.errors import ArmyError
+from army.core.events import RunEnd, Started, Submitted
+from army.core.facts import Ref
+from army.core.jobs import Role
+from army.core.narrate import narrate
+from army.core.outputs import Delivery, Triage, Verdict
+from army.core.view import View
+from army.pipeline import act, assignment, follow, handoff, housekeeping, manifests, survey, team
+from army.pipeline.advance import advance
+from army.pipeline.army import Army
+from army.pipeline.observe import observe
+from army.pipeline.team import Member
+from army.text.inert import one_line
+from army.workspace.checkout import Checkout
+from army.workspace.local_files import copy_local_files
+
+
+def as_attached(army: Army, view: View) -> View:
+    """Without the holds, which are about army's own launches."""
+    return army.view(replace(view.task, holds=()))
+
+
+def is_for(army: Army, view: View, role: Role) -> bool:
+    step = as_attached(army, view).step
+    return (step.do, step.who) == ("launch", role)
+
+
+def dispatch(army: Army, handle: str, ref: Ref | None = None) -> tuple[Started, Checkout]:
+    """Claim this task's due step, or the most urgent one for the handle's role. A repeat gives the same run."""
+    with team.handle_lock(army, handle):
+        agent = team.writer(army, handle)
+        if agent.claim and ref in (None, agent.claim.ref):
+            _refuse_if_expired(agent)
+            return agent.claim, _checkout(army, agent.claim)
+        team.refuse_if_occupied(agent)
+        run = _claim(army, agent, ref) if ref else _claim_any(army, agent)
+        try:
+            housekeeping.remove_checkouts(army, run.project or "")  # There may be no dispatcher to do it.
+            return run, _checkout(army, run)
+        except (ArmyError, OSError) as error:
+            handoff.stop(army, run, "stopped", f"its checkout could not be made: {error}")
+            raise
+
+
+@contextmanager
+def live(army: Army, handle: str, run_id: str, role: Role | None = None) -> Iterator[Started]:
+    """The handle's run, if it may write. Meanwhile the handle can neither leave nor be frozen."""
+    with team.handle_lock(army, handle):
+        agent, run = team.writer(army, handle), find_run(army, run_id)
+        if run.handle != agent.handle:
+            message = f"Run {run.run} is {run.handle}'s, not {agent.handle}'s."
+            raise ArmyError("not_your_run", message, "`whoami` gives your own run.")
+        if agent.claim != run:
+            ends = (each for each in army.ledger.history(task_of(run)) if isinstance(each, RunEnd))
+            how = next((narrate(each) for each in ends if each.run == run.run), None)
+            message = f"Run {run.run} has ended ({one_line(how or '')}), so it can read but not write."
+            raise ArmyError("run_finished", message, f"`get_task` says what {run.ref} needs now.")
+        _refuse_if_expired(agent)
+        team.writer(army, handle, role)
+        yield run
+
+
+def find_run(army: Army, run_id: str) -> Started:
+    if (run := army.ledger.run(run_id.strip())) and run.handle:
+        return run
+    raise ArmyError("unknown_run", f"No attached agent has a run {run_id!r}.", "`whoami` gives yours.")
+
+
+def task_of(run: Started) -> Ref:
+    assert run.ref
+    return run.ref
+
+
+def open_checkout(army: Army, run: Started) -> Checkout:
+    return army.site(task_of(run).project).workspace.open(assignment.checkout_name(run))
+
+
+def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -> tuple[Started, Submitted]:
+    with live(army, handle, run_id, "worker") as run:
+        _require_summary(delivery.summary)
+        checkout = open_checkout(army, run)
+        if _full(sha) != (head := checkout.head()):
+            message = f"The checkout's HEAD is {head}, not {sha}."
+            raise ArmyError("sha_mismatch", message, f"Commit in {checkout.path}, and give `git rev-parse HEAD`.")
+        if not checkout.is_clean():
+            message = "The checkout has changes that are not committed."
+            raise ArmyError("dirty_tree", message, f"Commit or remove what `git status` lists in {checkout.path}.")
+        manifests.verify(army, run)
+        return run, handoff.submit(army, run, checkout, delivery)
+
+
+def review(army: Army, handle: str, run_id: str, sha: str, verdict: Verdict) -> Started:
+    ref = task_of(find_run(army, run_id))
+    if team.member(army, handle).handle in army.ledger.record(ref).authors:
+        raise ArmyError("own_work", f"{handle} wrote part of {ref}, so cannot review it.", "Leave it to an auditor.")
+    with live(army, handle, run_id, "auditor") as run:
+        _require_summary(verdict.summary)
+        if _full(sha) != run.sha:
+            message = f"This run was given {run.sha} to review, not {sha}."
+            raise ArmyError("sha_mismatch", message, "Review the commit in your checkout, and name that one.")
+        manifests.verify(army, run)
+        handoff.review(army, run, verdict)
+        return run
+
+
+def triage(army: Army, handle: str, run_id: str, output: Triage) -> Started:
+    with live(army, handle, run_id, "pm") as run, army.task_lock(task_of(run)):
+        _require_summary(output.summary)
+        task = observe(army, task_of(run), keep=True)
+        if task.digest != run.digest:
+            message = f"The text of {task.ref} has changed since it was claimed."
+            raise ArmyError("text_changed", message, "Call `stop_worker`, then `dispatch_task` for the new text.")
+        handoff.triage(army, run, task, output)
+        return run
+
+
+def stop(army: Army, handle: str, run_id: str, reason: str, *, ask_person: bool = False) -> Started:
+    """Give the claim up, and keep the work. With `ask_person` the task waits for an answer to `reason`."""
+    with live(army, handle, run_id, "worker" if ask_person else None) as run:
+        _require_summary(reason)
+        act.release(army, run, reason, "asked" if ask_person else "stopped")
+        return run
+
+
+def _claim(army: Army, agent: Member, ref: Ref) -> Started:
+    team.require_task(army, ref)
+    # Steps that army's next tick would take anyway may be what makes this one due.
+    if follow.is_checking(view := advance(army, ref)):
+        follow.in_background(army, ref)
+    if not is_for(army, view, agent.role):
+        raise _not_due(army, view, agent)
+    with army.task_lock(ref):
+        view = army.view(observe(army, ref, "recent"))
+        if not is_for(army, view, agent.role):
+            raise _not_due(army, view, agent)
+        return team.take(army, view.task, agent)
+
+
+def _claim_any(army: Army, agent: Member) -> Started:
+    found = survey.survey(army)
+    for view in found.views:
+        if is_for(army, view, agent.role):
+            try:
+                return _claim(army, agent, view.ref)
+            except ArmyError as error:
+                if error.code not in ("claimed", "not_due"):
+                    raise
+    if found.problems:
+        raise next(iter(found.problems.values()))
+    raise ArmyError("nothing_due", f"No task waits for the {agent.role} role.", "`list_tasks` says what each needs.")
+
+
+def _not_due(army: Army, view: View, agent: Member) -> ArmyError:
+    step, run = as_attached(army, view).step, view.task.record.run
+    if run and step.state != "blocked":
+        message = f"{view.ref} is claimed by {run.handle or f'a {run.role} that army started'}."
+        return ArmyError("claimed", message, "Call `dispatch_task` without a task, for any that is free.")
+    turn = f"it is the {step.who}'s turn, because " if step.do == "launch" else ""
+    message = f"{view.ref} has nothing for the {agent.role} now: {turn}{step.reason}."
+    return ArmyError("not_due", message, "`whoami` lists what you can take.")
+
+
+def _checkout(army: Army, run: Started) -> Checkout:
+    """The run's own, made now if it has none: a reassigned claim starts without one."""
+    manifests.directory(army, run).mkdir(parents=True, exist_ok=True)
+    with suppress(ArmyError):
+        return open_checkout(army, run)
+    checkout = assignment.check_out(army, observe(army, task_of(run), "recent"), run)
+    with suppress(ArmyError):  # The checks will name a missing file to a person. It must not stop the work.
+        copy_local_files(army.site(task_of(run).project).project, checkout.path)
+    return checkout
+
+
+def _refuse_if_expired(agent: Member) -> None:
+    if agent.claim and agent.expired:
+        ref = task_of(agent.claim)
+        message = f"{agent.handle}'s claim on {ref} ran out, and a person has to decide. The checkout is kept."
+        command = f"army team reassign {ref.project} {ref.issue} {agent.handle}"
+        raise ArmyError("lease_expired", message, f"Ask a person to run `{command}`, then call `dispatch_task`.")
+
+
+def _require_summary(text: str) -> None:
+    if not text.strip():
+        raise ArmyError("no_text", "The summary or reason is empty.", "Say what the next one to read it should know.")
+
+
+def _full(sha: str) -> str:
+    if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha := sha.strip().lower()):
+        return sha
+    raise ArmyError("sha_not_full", f"{sha!r} is not a full SHA.", "Give all that `git rev-parse HEAD` prints.")

@@ -1,0 +1,58 @@
+"""What an attached planner may do to tasks. Whatever it writes is a draft until a person approves it."""
+
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from army.core.errors import ArmyError
+from army.core.facts import Ref
+from army.core.record import digest
+from army.pipeline import messages, plans, team
+from army.pipeline.army import Army
+from army.pipeline.observe import observe
+from army.pipeline.plans import Proposal
+
+
+def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve: bool = False) -> Ref:
+    """A repeat gives the same draft for as long as that is open, so a call that timed out can be sent again."""
+    agent, proposal = team.writer(army, handle, "pm"), replace(proposal, draft=True, labels=()).inert()
+    if proposal.parent:
+        team.require_task(army, proposal.parent)
+    for generation in count():
+        key = digest(agent.handle, project, proposal, generation)[:16]
+        ref = plans.create(army, project, proposal, agent.handle, key=key)
+        if not (record := army.ledger.record(ref)).ended:
+            break
+    if reserve and not record.reserved:
+        plans.reserve(army, ref, agent.handle)
+    return ref
+
+
+def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
+    """`changes` are fields of a `Proposal`; what is None stays as it is."""
+    agent = team.writer(army, handle, "pm")
+    if not (given := {name: value for name, value in changes.items() if value is not None}):
+        raise ArmyError("no_change", "Nothing was given to change.", "Give a title, a body, criteria or after.")
+    part = observe(army, ref).part
+    old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
+    new = replace(old, **given).inert()
+    # Only the agent's own words are made inert. A person's title or body stays as they wrote it.
+    plans.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
+
+
+def offer(army: Army, handle: str, ref: Ref) -> None:
+    plans.offer(army, ref, team.writer(army, handle, "pm").handle)
+
+
+def complete(army: Army, handle: str, ref: Ref, summary: str) -> None:
+    """Put the planner's account into the plan's thread. The plan's checks, audit and approval are still to come."""
+    agent, plan = team.writer(army, handle, "pm"), observe(army, ref)
+    if not plan.is_plan:
+        raise ArmyError("not_a_plan", f"{ref} has no subtasks.", "Name the plan: `get_task` gives a subtask's.")
+    if not plan.record.plan_approval:
+        raise ArmyError("not_approved", f"No person has approved plan {ref}.", "Call `request_approval`.")
+    if unfinished := [str(child.part.ref) for child in plan.children if child.progress == "open"]:
+        message = f"Plan {ref} still has open subtasks: {', '.join(unfinished)}."
+        raise ArmyError("plan_unfinished", message, "Each must land, or be cancelled by a person.")
+    if not any((each.sender, each.text) == (agent.handle, summary.strip()) for each in messages.thread(army, ref)):
+        messages.post(army, agent.handle, summary, person=False, task=ref)
