@@ -1,1 +1,64 @@
-"""What people were told in the chat."""
+"""The ledger's lines about the chat: what people were told, and what they sent. None of them decides anything.
+
+Like `events`, this is a stored format.
+"""
+
+from dataclasses import dataclass, field
+
+from army.core.events import Event
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(Event):
+    """Something to tell that is not a task's card. It is due until a `Told` has its key."""
+
+    key: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Told(Event):
+    """A card was sent or redrawn. The last line with a key says what that card shows."""
+
+    key: str
+    message: str | None = None
+    """The chat's id for it. None if it cannot be redrawn."""
+    about: str = "notice"
+    """For a task: the kind of approval, or `answer`, `blocked`, `held` or `reviewers`."""
+    sha: str | None = None
+    since: int = 0
+    """The offset of the task's newest line when the card was first drawn. What came later is news to it."""
+    shows: str = ""
+    final: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Received(Event):
+    """A message, or a tap that could not be judged at once. It is owed an `Answered` with its key."""
+
+    key: str
+    tap: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answered(Event):
+    key: str
+    chat: str | None = None
+    session: str | None = None
+    """The PM's conversation, which a follow-up in that chat resumes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed(Event):
+    """What the PM offered in its reply to the message `key`. A tap confirms exactly this."""
+
+    key: str
+    where: str
+    number: int | None = None
+    """Set for an issue that exists."""
+    title: str
+    body: str = ""
+    reply: str = ""
+    status: str = ""
+    """The reply and its status line, for redrawing the card."""

@@ -1,0 +1,139 @@
+"""A card as Feishu's JSON 2.0, or as plain text. Whatever the words are, they stay inert and the result fits."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote
+
+from army.chat.card import Button, Card, Link, Section
+from army.chat.feishu.api import Json, encode
+from army.text.inert import clip, for_terminal, one_line
+
+CARD_BYTES = 24_000
+TEXT_BYTES = 16_000
+"""Feishu allows 30 kB and 20 kB, and counts a card with the styles that it adds."""
+MOST_SECTIONS = 40
+MOST_LINKS = 40
+
+_COLOURS = {"ask": "blue", "good": "green", "warn": "orange", "bad": "red", "quiet": "grey"}
+_ADDRESS = re.compile(r"(?<=[\w.+-])@(?=[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2})")
+T = TypeVar("T")
+
+
+def draw(card: Card) -> Json:
+    return _fitted(lambda width: _card(card, width), CARD_BYTES)
+
+
+def as_text(card: Card) -> str:
+    def written(width: int) -> str:
+        sections = (f"{each.heading}\n{_cut(each.text, width)}".strip() for each in _sections(card))
+        links = "\n".join(f"{link.label}: {link.url}" for link in _links(card, width))
+        head = f"army: {one_line(card.title)}\n{one_line(card.subtitle)}".strip()
+        return inert_text("\n\n".join(filter(None, (head, *sections, links, "\n".join(card.commands), card.footer))))
+
+    return _fitted(written, TEXT_BYTES)
+
+
+def inert_text(text: str) -> str:
+    """A text message is not plain: it has `<at>` and other tags, and links with a label."""
+    return re.sub(r"<(?=/?[A-Za-z])|\](?=\()", lambda found: found[0] + "\u2060", _clean(text))
+
+
+def markdown_card(text: str, title: str = "") -> Json:
+    """The operator's own Markdown, as it is."""
+    header = {"header": {"title": _plain(title)}} if title else {}
+    return {"schema": "2.0", **header, "body": {"elements": [{"tag": "markdown", "content": _clean(text)}]}}
+
+
+def _fitted(render: Callable[[int], T], most_bytes: int) -> T:
+    """The longest sections give way first."""
+    width = most_bytes
+    # A card travels as a JSON string inside JSON, so its quotes and line ends are escaped twice.
+    while len(encode(encode(drawn := render(width))).encode()) > most_bytes and width > 10:
+        width = width * 4 // 5
+    return drawn
+
+
+def _card(card: Card, width: int) -> Json:
+    elements = [element for section in _sections(card) for element in _section(section, width)]
+    if links := _links(card, width):
+        elements.append(_markdown(" · ".join(f"[{_escaped(link.label)}]({link.url})" for link in links)))
+    # The main button comes first, whether or not it needs the text box.
+    groups = [_row([each for each in card.buttons if not each.takes_text]), _form(card)]
+    for group in reversed(groups) if card.buttons and card.buttons[0].takes_text else groups:
+        elements += group
+    if card.footer:
+        note = _plain(one_line(card.footer, 300)) | {"text_size": "notation", "text_color": "grey"}
+        elements.append({"tag": "div", "text": note})
+    subtitle = {"subtitle": _plain(one_line(card.subtitle))} if card.subtitle.strip() else {}
+    return {
+        "schema": "2.0",
+        "config": {"update_multi": True, "enable_forward": False},
+        "header": {"template": _COLOURS[card.tone], "title": _plain(one_line(card.title)), **subtitle},
+        "body": {"elements": elements},
+    }
+
+
+def _sections(card: Card) -> list[Section]:
+    return [section for section in card.sections if section.text.strip()][:MOST_SECTIONS]
+
+
+def _section(section: Section, width: int) -> list[Json]:
+    text = _cut(section.text, width)
+    # Without these three, Markdown has no mention, tag, image or labelled link. Escaping them would garble code.
+    formatted = section.prose and not re.search(r"[<\[&]|\|.*\|", text)
+    body = _markdown(text) if formatted else {"tag": "div", "text": _plain(text)}
+    return [_markdown(f"**{_escaped(section.heading)}**"), body] if section.heading else [body]
+
+
+def _links(card: Card, width: int) -> list[Link]:
+    links = (Link(link.label, quote(link.url, safe="/:?=&%#+,;", errors="replace")) for link in card.links)
+    return [link for link in links if re.match(r"https?://", link.url) and len(link.url) <= width][:MOST_LINKS]
+
+
+def _form(card: Card) -> list[Json]:
+    if not (buttons := [each for each in card.buttons if each.takes_text]):
+        return []
+    box = {"tag": "input", "name": "reason", "width": "fill", "placeholder": _plain(card.placeholder)}
+    return [{"tag": "form", "name": "words", "elements": [box | {"input_type": "multiline_text"}, *_row(buttons)]}]
+
+
+def _row(buttons: list[Button]) -> list[Json]:
+    columns = [{"tag": "column", "width": "auto", "elements": [_button(each)]} for each in buttons]
+    return [{"tag": "column_set", "flex_mode": "flow", "columns": columns}] if columns else []
+
+
+def _button(button: Button) -> Json:
+    drawn: Json = {
+        "tag": "button",
+        "type": button.style,
+        "text": _plain(button.label),
+        "behaviors": [{"type": "callback", "value": button.value}],
+    }
+    if button.confirm:
+        drawn["confirm"] = {"title": _plain(button.label), "text": _plain(one_line(button.confirm, 300))}
+    if button.takes_text:
+        drawn |= {"name": button.value["action"], "form_action_type": "submit"}
+    return drawn
+
+
+def _plain(text: str) -> Json:
+    return {"tag": "plain_text", "content": _clean(text)}
+
+
+def _markdown(text: str) -> Json:
+    return {"tag": "markdown", "content": text}
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[&<>\[\]()*_~#:`\\]", lambda found: f"&#{ord(found[0])};", one_line(_clean(text), 80))
+
+
+def _cut(text: str, width: int) -> str:
+    """Masked before it is cut, since half a secret would not be recognised."""
+    return clip(_clean(text[: width + 4000]).strip("\n"), width)
+
+
+def _clean(text: str) -> str:
+    """Feishu's content audit refuses a message that holds an e-mail address."""
+    return _ADDRESS.sub("[at]", for_terminal(text))

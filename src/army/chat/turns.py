@@ -1,0 +1,104 @@
+"""Whether it is a person's turn on a task, and what has become of a card that told them so. All of it is pure."""
+
+from dataclasses import dataclass, field
+
+from army.chat.card import Tone
+from army.core import events as e
+from army.core import evidence
+from army.core.facts import HOLD
+from army.core.notices import Told
+from army.core.record import Record, digest
+from army.core.view import View
+
+APPROVALS = ("start", "plan", "push", "merge")
+
+
+@dataclass(frozen=True)
+class Turn:
+    key: str
+    """Changes when the person must be told again."""
+    about: str
+    shows: str
+    """Changes when the card must be redrawn."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    phrase: str
+    values: dict[str, str] = field(default_factory=dict)
+    tone: Tone = "quiet"
+    final: bool = True
+    after: e.Event | None = None
+    """The person's decision that led to it."""
+
+    @property
+    def shows(self) -> str:
+        return digest(self.phrase, self.values)[:12]
+
+
+def turn_of(view: View) -> Turn | None:
+    task, step, record = view.task, view.step, view.task.record
+    if not (about := _about(view)):
+        return None
+    if step.approval:
+        # A commit whose approval was voided can become approvable again.
+        decided = sum(isinstance(each, e.Approved | e.Rejected) and each.sha == view.sha for each in record.events)
+        cause: tuple[object, ...] = (decided,)
+    else:
+        cause = (step.reason, record.retries, record.last_run and record.last_run.run)
+    key = digest(view.ref, record.events[0].at, about, view.sha, cause)[:20]
+    return Turn(key, about, digest(evidence.findings(task), evidence.criteria(task), task.seen.ci.preview_url)[:12])
+
+
+def _about(view: View) -> str | None:
+    task, step = view.task, view.step
+    if step.who != "person" or task.paused or not task.record.is_open or step.state == "draft":
+        return None
+    if step.state == "held":
+        return "held" if HOLD in task.issue.labels else None  # Otherwise its plan's card says it.
+    if step.action == "wait":
+        return None if any(step.reason == hold.reason for hold in task.holds) else "reviewers"
+    return step.approval or ("answer" if step.action == "answer" else "blocked")
+
+
+def outcome_of(told: Told, record: Record, view: View) -> Outcome:
+    """For a card that is not about the present turn. `record` is the cycle that it was sent in."""
+    decisions = (each for each in record.events if isinstance(each, e.Approved | e.Rejected | e.Retried))
+    news = [each for each in decisions if each.seq > told.since and _concerns(each, told)]
+    decision = news[-1] if news else None
+    if ended := record.ended:
+        if not ended.merge_sha:
+            return Outcome(ended.state, {"why": ended.reason}, "good" if ended.state == "done" else "quiet")
+        if told.about == "merge" and ended.sha != told.sha:
+            return Outcome("moved_on", {"sha": (ended.sha or "")[:7]})
+        return Outcome("merged", {"target": ended.into or "", "sha": ended.merge_sha[:7]}, "good", after=decision)
+    if isinstance(decision, e.Rejected):
+        return Outcome("rejected", {"by": decision.by or "", "why": decision.reason}, "warn")
+    if isinstance(decision, e.Retried):
+        return Outcome("retried", {"by": decision.by or ""}, "good")
+    return _still_open(told, view, decision)
+
+
+def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome:
+    lands = told.about == "merge" or bool(approval and approval.override)
+    turn = turn_of(view)
+    if lands and view.task.head != told.sha:
+        return Outcome("moved_on", {"sha": (view.task.head or "")[:7]}, "warn", after=approval)
+    if approval and not lands:
+        return Outcome("goes_on", tone="good", after=approval)
+    if approval and not turn:
+        return Outcome("merging", tone="good", final=False, after=approval)
+    if turn and (told.about not in APPROVALS or turn.about in APPROVALS):
+        return Outcome("now_held" if turn.about == "held" else "replaced")
+    if told.about in APPROVALS:
+        # It may well come back to this very question, and then this card asks it again.
+        return Outcome("not_now", final=False, after=approval)
+    return Outcome("released" if told.about == "held" else "goes_on", tone="good")
+
+
+def _concerns(decision: e.Approved | e.Rejected | e.Retried, told: Told) -> bool:
+    if isinstance(decision, e.Retried):
+        return told.about not in APPROVALS
+    return decision.sha == told.sha and (
+        decision.kind == told.about or (told.about not in APPROVALS and bool(getattr(decision, "override", None)))
+    )

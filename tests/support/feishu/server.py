@@ -1,0 +1,199 @@
+"""Feishu's HTTP side, and what people do in the chat."""
+
+import base64
+import hashlib
+import hmac
+import json
+import re
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
+
+from support.feishu.cards import Message, objection
+from support.feishu.wire import Socket
+
+APP_ID, APP_SECRET, WEBHOOK_SECRET = "cli_loopback", "loopback-app-secret", "loopback-signing-secret"
+CHAT, APPROVER = "oc_team", "ou_operator"
+HOOK = "/open-apis/bot/v2/hook/0f0f0f0f-aaaa-bbbb-cccc-0f0f0f0f0f0f"
+
+
+class Feishu:
+    def __init__(self):
+        self.messages = []
+        self.posts = []
+        """The texts, or the cards, that came through the webhook."""
+        self.calls = []
+        """The method of each request that counts against the monthly quota."""
+        self.tokens = []
+        self.faults = deque()
+        """(HTTP status, code, headers) for the next sends and changes."""
+        self.down = False
+        self.answering = threading.Event()
+        """While it is clear, every request hangs."""
+        self.answering.set()
+        self.discovery_code = 0
+        self.forbidden = None
+        """Words that the content audit refuses."""
+        self.recalled = set()
+        self.socket_host = None
+        """The address that discovery gives, if not the socket's own."""
+        self._uuids = {}
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *connection: Handler(self, *connection))
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self.socket = Socket()
+        self.deliver = self.socket.deliver
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.env = {
+            "FEISHU_DOMAIN": self.url,
+            "FEISHU_APP_ID": APP_ID,
+            "FEISHU_APP_SECRET": APP_SECRET,
+            "FEISHU_CHAT_ID": CHAT,
+            "FEISHU_APPROVERS": APPROVER,
+        }
+        self.webhook_env = {"FEISHU_WEBHOOK": self.url + HOOK, "FEISHU_SECRET": WEBHOOK_SECRET}
+        return self
+
+    def __exit__(self, *_):
+        self.answering.set()
+        self.socket.close()
+        self._server.shutdown()
+        self._server.server_close()
+
+    # What people do.
+
+    def tap(self, message, action, *, by=APPROVER, text=None, value=None):
+        """Returns the toast. `value` takes the place of the button's own."""
+        tapped = {"tag": "button", "value": message.value(action) if value is None else value}
+        if text is not None:
+            tapped |= {"name": action, "form_value": {"reason": text}}
+        context = {"open_message_id": message.id, "open_chat_id": CHAT}
+        event = {"operator": {"open_id": by}, "token": "c-1", "action": tapped, "context": context}
+        return self.deliver(envelope("card.action.trigger", event))["toast"]
+
+    def write(self, content, *, by=APPROVER, chat=CHAT, kind="text", id=None, age=0, sender="user", **delivery):
+        """Mentions the bot, and returns the message's id. `content` is text, or an object of that `kind`."""
+        message = {
+            "message_id": id or f"om_{uuid4().hex}",
+            "chat_id": chat,
+            "chat_type": "group",
+            "message_type": kind,
+            "content": json.dumps({"text": f"@_user_1 {content}"} if isinstance(content, str) else content),
+            "create_time": str(int((time.time() - age) * 1000)),
+            "mentions": [{"key": "@_user_1", "id": {"open_id": "ou_bot"}, "name": "PM"}],
+        }
+        event = {"sender": {"sender_id": {"open_id": by}, "sender_type": sender}, "message": message}
+        self.deliver(envelope("im.message.receive_v1", event), **delivery)
+        return message["message_id"]
+
+    def replies(self, message_id):
+        return [message for message in self.messages if message.reply_to == message_id]
+
+    # What Feishu does.
+
+    def answer(self, method, path, body, size, token):
+        self.answering.wait()
+        if self.down:
+            return 502, "<html>Bad Gateway</html>", {}
+        with self._lock:
+            if path == "/open-apis/auth/v3/tenant_access_token/internal":
+                return 200, self._token(body), {}
+            if path == "/callback/ws/endpoint":
+                return 200, self._discover(body), {}
+            if path != HOOK:
+                self.calls.append(method)
+            if self.faults:
+                status, code, headers = self.faults.popleft()
+                return status, refusal(code), headers
+            if path == HOOK:
+                return 200, self._hook(body, size), {}
+            answer = self._message(method, path, body, size) if token in self.tokens else refusal(99991663)
+            return 400 if answer["code"] else 200, answer, {}
+
+    def _token(self, body):
+        if body != {"app_id": APP_ID, "app_secret": APP_SECRET}:
+            return {"code": 10014, "msg": "app secret invalid"}
+        self.tokens.append(f"t-{uuid4().hex}")
+        return {"code": 0, "tenant_access_token": self.tokens[-1], "expire": 7200}
+
+    def _discover(self, body):
+        if code := self.discovery_code or (body != {"AppID": APP_ID, "AppSecret": APP_SECRET}) * 1000040345:
+            return refusal(code)
+        host = self.socket_host or f"127.0.0.1:{self.socket.port}"
+        config = {"PingInterval": 1, "ReconnectInterval": 1, "ReconnectNonce": 1, "ReconnectCount": -1}
+        url = f"ws://{host}/ws?device_id=1&service_id=1&ticket=secret-ticket"
+        return {"code": 0, "data": {"URL": url, "ClientConfig": config}}
+
+    def _hook(self, body, size):
+        key = f"{body.get('timestamp')}\n{WEBHOOK_SECRET}".encode()
+        if body.get("sign") != base64.b64encode(hmac.new(key, digestmod=hashlib.sha256).digest()).decode():
+            return refusal(19021)
+        content = body.get("card" if body["msg_type"] == "interactive" else "content")
+        if size > 20_000 or not isinstance(content, dict):
+            return refusal(9499)
+        self.posts.append(content.get("text", content))
+        return {"code": 0, "data": {}}
+
+    def _message(self, method, path, body, size):
+        route = re.fullmatch(r"/open-apis/im/v1/messages(?:\?receive_id_type=chat_id|/(\w+)(/reply)?)", path)
+        kind, content = body.get("msg_type", "interactive"), json.loads(body["content"])
+        if (
+            code := objection(kind, content, size)
+            or bool(self.forbidden and self.forbidden in body["content"]) * 230022
+        ):
+            return refusal(code)
+        if method == "PATCH":
+            (message,) = (each for each in self.messages if each.id == route[1])
+            if message.id in self.recalled or not all(c["config"]["update_multi"] for c in (content, message.content)):
+                return refusal(230011)
+            message.versions.append(content)
+            return {"code": 0, "data": {}}
+        if len(body["uuid"]) > 50 or not (route[1] or body["receive_id"].startswith("oc_")):
+            return refusal(230001)
+        if body["uuid"] not in self._uuids:
+            self.messages.append(Message(f"om_{uuid4().hex}", kind, body.get("receive_id"), route[1], [content]))
+            self._uuids[body["uuid"]] = self.messages[-1].id
+        return {"code": 0, "data": {"message_id": self._uuids[body["uuid"]]}}
+
+    def an_hour_passes(self):
+        self._uuids.clear()
+
+
+def refusal(code):
+    return {"code": code, "msg": "refused by the stand-in"}
+
+
+def envelope(kind, event):
+    header = {"event_id": uuid4().hex, "event_type": kind, "create_time": str(time.time_ns() // 1000), "app_id": APP_ID}
+    return {"schema": "2.0", "header": header, "event": event}
+
+
+class Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def __init__(self, feishu, *connection):
+        self.feishu = feishu
+        with suppress(ConnectionError):
+            super().__init__(*connection)
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        token = self.headers.get("authorization", "").removeprefix("Bearer ")
+        path = re.sub(r"^http://[^/]+", "", self.path)
+        status, answer, headers = self.feishu.answer(self.command, path, json.loads(raw), len(raw), token)
+        body = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
+        self.send_response(status)
+        for name, value in {"content-length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_PATCH = do_POST
