@@ -4,8 +4,8 @@ import click
 
 from army.cli import sheet, tasklist
 from army.cli.base import Command, json_option, operator, print_json, task_arguments
-from army.cli.patch import page, patch_of
-from army.cli.screen import hang, is_interactive, marked, put, styled
+from army.cli.patch import coloured, patch_of
+from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest
 from army.core.errors import ArmyError, ConfigError
 from army.core.facts import Ref
 from army.core.view import View
@@ -17,7 +17,7 @@ from army.switch import set_paused
 _QUESTIONS = {
     "start": "Let work on {ref} start?",
     "plan": "Approve this plan as a whole?",
-    "push": "Push {sha}? Its CI workflows can then use the repository's secrets.",
+    "push": "Push {sha}, and let its workflows run?",
     "merge": "Merge {sha} into {target}?",
 }
 
@@ -41,8 +41,9 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
         _check_askable(view, override, as_json)
         put(*sheet.for_approval(army, view), "")
         if not ask(army, view):
-            reject_it = f"`army reject {ref.project} {issue} --reason TEXT` sends it back."
-            raise ArmyError("not_approved", f"{ref} was not approved; nothing was recorded.", reject_it)
+            put(*marked("info", "Not approved; nothing was recorded. To send it back:"))
+            put(*suggest([f"army reject {ref.project} {issue} --reason TEXT"]))
+            raise SystemExit(1)
         sha = view.sha or ""
     approve_and_merge(army, ref, sha, override=override, as_json=as_json)
 
@@ -56,7 +57,7 @@ def ask(army: Army, view: View) -> bool:
         answer = click.prompt(prompt, default="", show_default=False, prompt_suffix=" ").strip().lower()
         if not (has_diff and answer in ("d", "diff")):
             return answer in ("y", "yes")
-        page(patch_of(army, view)[1])
+        page(coloured(patch_of(army, view)[1]))
 
 
 def approve_and_merge(army: Army, ref: Ref, sha: str, *, override: str | None = None, as_json: bool = False) -> None:

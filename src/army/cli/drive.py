@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 
 import click
 
@@ -50,24 +51,25 @@ def run(project: str, issue: int, as_json: bool) -> None:
     control.make_eligible(army, ref)
     view = drive(army, ref, quiet=as_json)
     subtasks = [survey.last_view(army, child.part.ref) for child in view.task.children if child.progress == "open"]
+    error = next(filter(None, (_obstacle(army, each) for each in (view, *subtasks))), None)
     if as_json:
         print_json(view.as_json())
     elif view.step.approval:
         from army.cli import sheet
 
         put("", *sheet.for_approval(army, view), *sheet.ways_on(view))
-    else:
-        put("", *tasklist.stoppages(army), *tasklist.rows([view, *subtasks]))
-    for each in (view, *subtasks):
-        if each.step.action in ("answer", "retry"):
-            raise stuck(each, "blocked", f"{each.ref} is blocked")
-        if _is_held_up(each):
-            raise stuck(each, "paused" if each.task.paused else "held", f"{each.ref} cannot go on")
+    elif subtasks or not error:
+        put("", *tasklist.rows([view, *subtasks]))
+    if error:
+        raise error
 
 
-def _is_held_up(view: View) -> bool:
-    reasons = [f"army is {view.task.paused}", *(hold.reason for hold in view.task.holds)]
-    return view.step.reason in reasons
+def _obstacle(army: Army, view: View) -> ArmyError | None:
+    if view.step.action in ("answer", "retry"):
+        return stuck(view, "blocked", f"{view.ref} is blocked")
+    if army.view(replace(view.task, paused=None, holds=())).step != view.step:
+        return stuck(view, "paused" if view.task.paused else "held", f"{view.ref} cannot go on")
+    return None
 
 
 class _Resident(Progress):

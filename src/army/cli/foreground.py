@@ -80,8 +80,9 @@ def stuck(view: View, code: str, lead: str) -> ArmyError:
         command = "army status"
     else:
         command = command_for(view) or f"army run {task}"
-    who = f" by {view.step.who}" if view.step.who else ""
-    message = f"{lead}: {next_step(view).rstrip('.')}."
+    who = f" ({view.step.who})" if view.step.who else ""
+    message = f"{lead}: {next_step(view)}"
+    message += "" if message.endswith((".", "?", "!", "。", "？")) else "."
     return ArmyError(code, message, f"The next step is {view.step.action}{who}: `{command}`.")
 
 

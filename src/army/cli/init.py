@@ -7,7 +7,7 @@ import click
 
 from army.cli.base import Command
 from army.cli.registry_edit import add_project
-from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
+from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, styled, suggest
 from army.config import Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
@@ -42,6 +42,13 @@ def init(
     if known := _registered(army.config, entry, name):
         name = known.name
         put(*marked("info", f"{name} is already in {army.home.registry}, which stays as it is."))
+        given = {"--local": local, "--setup": setup, "--test": test, "--copy-env": copy_env}
+        if unused := [option for option, value in given.items() if value]:
+            put(
+                *marked(
+                    "warn", f"So {' and '.join(unused)} {'were' if unused[1:] else 'was'} not used: edit that file."
+                )
+            )
     else:
         name = name or project_name(path)
         if name in army.config.projects:
@@ -134,7 +141,7 @@ def _outcome(result: CheckResult, base: str) -> list[str]:
     what = f"`{result.command}` fails on {base}" if result.outcome == "fail" else "It could not be tried"
     return [
         *marked("bad", f"{what}:"),
-        *hang("    ", "\n".join(result.tail.splitlines()[-12:]), "faint"),
+        *quoted("\n".join(result.tail.splitlines()[-12:]), "faint"),
         styled(f"  Log: {result.log}", "faint"),
         *hang("  ", "Repair that, or correct the project in projects.yaml; `army init` then tries again."),
     ]

@@ -1,12 +1,6 @@
 """A task's change as a patch."""
 
-import os
-import shutil
-import sys
-
-import click
-
-from army.cli.screen import Style, put, styled
+from army.cli.screen import Style, styled
 from army.core.errors import ArmyError
 from army.core.view import View
 from army.pipeline.army import Army
@@ -30,13 +24,8 @@ def patch_of(army: Army, view: View) -> tuple[str, str]:
     return sha, mirror.diff(target, sha)
 
 
-def page(patch: str) -> None:
-    """Through the pager, if it is longer than the terminal."""
-    lines = [
+def coloured(patch: str) -> list[str]:
+    return [
         styled(line, next((style for start, style in _STARTS.items() if line.startswith(start)), "plain"))
         for line in patch.removesuffix("\n").split("\n")
     ]
-    if sys.stdout.isatty() and len(lines) >= shutil.get_terminal_size().lines:
-        click.echo_via_pager("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
-    else:
-        put(*lines)

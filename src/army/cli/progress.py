@@ -1,5 +1,6 @@
 """What a dispatcher is doing: a row for each event, and on a terminal a live line for each running job."""
 
+import shutil
 import sys
 import threading
 import time
@@ -54,7 +55,8 @@ class Progress(Listener):
 
     def passed(self, view: View) -> None:
         self._catch_up()
-        self._reported.pop(str(view.ref), None)
+        for recovered in (view.ref.project, str(view.ref)):
+            self._reported.pop(recovered, None)
         job, run = self._jobs.get(view.ref), view.task.record.run
         if not view.task.busy:
             self._jobs.pop(view.ref, None)
@@ -68,10 +70,11 @@ class Progress(Listener):
             job.tool, job.tokens = activity.tool or job.tool, activity.tokens
 
     def problem(self, subject: str, error: ArmyError) -> None:
+        self._jobs = {ref: job for ref, job in self._jobs.items() if str(ref) != subject}
         # A resident dispatcher meets the same fault at every poll. For one task, the command ends with the error.
         if not self._only and self._reported.get(subject) != error.message:
             self._reported[subject] = error.message
-            put(*marked("bad", f"{subject}: {error.message} {error.next}"), err=True)
+            self._put(*marked("bad", f"{subject}: {error.message} {error.next}"), err=True)
 
     def _catch_up(self) -> None:
         with self._lock:
@@ -92,7 +95,7 @@ class Progress(Listener):
 
         with Live(get_renderable=self._frame, transient=True, refresh_per_second=10) as live:
 
-            def above(*lines: str) -> None:
+            def above(*lines: str, err: bool = False) -> None:
                 for line in lines:
                     live.console.print(Text.from_ansi(line), soft_wrap=True)
 
@@ -108,7 +111,8 @@ class Progress(Listener):
         from rich.text import Text
 
         table, now = Table.grid(), time.time()
-        table.add_column(no_wrap=True, overflow="ellipsis")
+        # With room for the echo of ^C: on a full line it would wrap, and leave this frame on the screen.
+        table.add_column(no_wrap=True, overflow="ellipsis", max_width=shutil.get_terminal_size().columns - 3)
         frames = Spinner("dots").frames
         for job in list(self._jobs.values()):
             record = job.view.task.record

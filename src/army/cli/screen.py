@@ -1,4 +1,4 @@
-"""Text on a terminal. Whatever goes in is made inert, and a line that army did not begin is always indented.
+"""Text on a terminal. Whatever goes in is made inert, and never begins a line of its own.
 
 rich's console would push `army status` past its start-up budget, so only its table of character widths is used here.
 """
@@ -38,7 +38,15 @@ def is_interactive() -> bool:
 def put(*lines: str, err: bool = False) -> None:
     """Print lines that this module made. Colour is for terminals only."""
     for line in lines:
-        click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(line, err=err, color=_colour())
+
+
+def page(lines: list[str]) -> None:
+    """Through the pager, if they are more than the terminal holds."""
+    if is_interactive() and len(lines) >= shutil.get_terminal_size().lines:
+        click.echo_via_pager("\n".join(lines), color=_colour())
+    else:
+        put(*lines)
 
 
 def styled(text: str, style: Style = "plain") -> str:
@@ -59,14 +67,20 @@ def suggest(commands: Iterable[str], *, indent: int = 2) -> list[str]:
     return [f"{' ' * indent}{styled('$', 'faint')} {styled(command, 'command')}" for command in commands]
 
 
-def hang(lead: str, text: str, style: Style = "plain", *, most: int | None = None) -> list[str]:
+def quoted(text: str, style: Style = "plain", *, indent: int = 2, most: int | None = None) -> list[str]:
+    """Someone's prose, behind a bar, so that a tick in it cannot pass for one of army's."""
+    bar = f"{' ' * indent}{styled('│', 'faint')} "
+    return hang(bar, text, style, most=most, below=bar) if text.strip() else []
+
+
+def hang(lead: str, text: str, style: Style = "plain", *, most: int | None = None, below: str = "") -> list[str]:
     """`text` in a column to the right of `lead`, in at most `most` rows. Only a terminal's rows are wrapped."""
     margin = cell_len(click.unstyle(lead))
     room = max(_width() - margin, 20)
     rows = [row for line in for_terminal(text).strip("\n").expandtabs(4).splitlines() for row in _wrap(line, room)]
     if most and len(rows) > most:
         rows[most - 1 :] = [_cut(rows[most - 1], room - 2) + " …"]
-    leads = (lead, *(" " * margin for _ in rows[1:]))
+    leads = (lead, *(below or " " * margin for _ in rows[1:]))
     return [(start + styled(row, style)).rstrip() for start, row in zip(leads, rows or [""], strict=True)]
 
 
@@ -77,12 +91,16 @@ def padded(text: str, cells: int) -> str:
 def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
-            return f"{seconds // size:.0f} {unit}"
+            return f"{seconds / size:.0f} {unit}"
     return f"{max(seconds, 0):.0f} s"
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _colour() -> bool | None:
+    return False if os.environ.get("NO_COLOR") else None
 
 
 def _width() -> int:

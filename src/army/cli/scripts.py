@@ -69,15 +69,18 @@ def run_auditor(project: str, pr: int, issue: int | None) -> None:
 
     Exit 1, naming the next step, if no verdict is due or none is given. Exit 0 when army is paused.
     """
-    if not (army := _unless_paused()):
-        return
+    if army := _unless_paused():
+        _run_up_to(army, task_of_pull(army, project, pr, issue), "auditor")
+
+
+def task_of_pull(army: "Army", project: str, pr: int, issue: int | None) -> "Ref":
     branch = army.site(army.config.project(project).name).forge.pull_branch(pr)
     if not (named := re.fullmatch(r"army/(?:issue|plan)-(\d+)", branch or "")):
         message = f"{project} has no pull request {pr} from a branch of army's."
         raise ArmyError("unknown_pull", message, "`army status --json` gives each task's `pr`.")
     if issue not in (None, int(named[1])):
         raise ArmyError("wrong_issue", f"Pull request {pr} is for issue {named[1]}, not {issue}.", "Leave ISSUE out.")
-    _run_up_to(army, army.ref(project, int(named[1])), "auditor")
+    return army.ref(project, int(named[1]))
 
 
 def _unless_paused() -> "Army | None":

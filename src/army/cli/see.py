@@ -8,7 +8,7 @@ import click
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, report, task_arguments
-from army.cli.screen import duration, hang, marked, put
+from army.cli.screen import duration, hang, marked, page, put
 from army.core import evidence
 from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
@@ -75,7 +75,7 @@ def show(project: str, issue: int, as_json: bool) -> None:
 @json_option
 def diff(project: str, issue: int, as_json: bool) -> None:
     """A task's change against its target, also before it is pushed and after it is merged."""
-    from army.cli.patch import page, patch_of
+    from army.cli.patch import coloured, patch_of
 
     army = Army.open()
     view = survey.best_view(army, army.ref(project, issue))
@@ -83,7 +83,7 @@ def diff(project: str, issue: int, as_json: bool) -> None:
     if as_json:
         print_json({"project": view.ref.project, "issue": issue, "sha": sha, "diff": patch})
     else:
-        page(patch)
+        page(coloured(patch))
 
 
 @click.command(cls=Command)
@@ -103,17 +103,21 @@ def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
     if as_json:
         print_json([{"path": str(path), "text": "\n".join(lines)} for path, lines in files.news()])
         return
-    put(*(list(files.rows()) or [f"{ref} has no logs: nothing has run, or they have aged out."] * (not follow)))
-    while follow and (view.task.busy or view.step.who not in (None, "person")):
+    if not follow:
+        page(list(files.rows()) or [f"{ref} has no logs: nothing has run, or they have aged out."])
+        return
+    put(*files.rows())
+    while view.task.busy or view.step.who not in (None, "person"):
         time.sleep(FOLLOW_SECONDS)
         if (army.ledger.size(), army.job_lock(ref).is_held()) != (seen, view.task.busy):
             seen, view = army.ledger.size(), survey.best_view(army, ref)
         put(*files.rows())
-    if follow:
-        put("", *tasklist.rows([view]))
+    put("", *tasklist.rows([view]))
 
 
 def _details(army: Army, view: View) -> dict[str, object]:
+    from army.pipeline import manifests, messages
+
     task = view.task
     return {
         "body": task.issue.body,
@@ -121,6 +125,8 @@ def _details(army: Army, view: View) -> dict[str, object]:
         "criteria": [asdict(each) for each in evidence.criteria(task)],
         "proof": [asdict(each) for each in evidence.findings(task)],
         "subtasks": [child.part.ref._asdict() | {"title": child.part.title} for child in task.children],
+        "self_reported": [each.as_json() for each in manifests.evidence_of(army, view.ref)],
+        "thread": [messages.as_json(each) for each in messages.thread(army, view.ref)],
         "history": [line for _, line in army.ledger.lines(ref=view.ref)],
     }
 

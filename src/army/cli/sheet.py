@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 
 from army.cli import history
-from army.cli.screen import count, hang, heading, marked, padded, styled, suggest
+from army.cli.screen import count, hang, heading, marked, padded, quoted, styled, suggest
 from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
 from army.core import evidence
 from army.core.events import Part
 from army.core.jobs import FileChange
 from army.core.task import Task
+from army.core.team import Posted
 from army.core.view import View
+from army.pipeline import manifests, messages
 from army.pipeline.army import Army
 from army.text.inert import one_line
 
@@ -23,14 +25,13 @@ def for_approval(army: Army, view: View) -> list[str]:
     task = view.task
     if view.step.approval in ("start", "plan"):
         return [*_header(view), *_issue(task), *_criteria(task), *_plan(task)]
-    return [*_header(view), *_change(army, view), *_criteria(task), *_proof(view), *_review(view)]
+    return [*_header(view), *_criteria(task), *_work(army, view)]
 
 
 def in_full(army: Army, view: View) -> list[str]:
     task = view.task
-    work = [*_change(army, view), *_proof(view), *_review(view)]
-    said = [*_comments(task), *_history(army, view)]
-    return [*_header(view), *_issue(task), *_criteria(task), *_plan(task), *work, *said, *ways_on(view)]
+    wanted = [*_issue(task), *_criteria(task), *_plan(task)]
+    return [*_header(view), *wanted, *_work(army, view), *_thread(army, view), *_history(army, view), *ways_on(view)]
 
 
 def ways_on(view: View) -> list[str]:
@@ -53,7 +54,7 @@ def _header(view: View) -> Iterator[str]:
         f"${task.record.cost_usd:.2f}" if task.record.cost_usd else "",
         f"part of plan {task.parent.ref}" if task.parent else "",
         f"after {', '.join(map(str, task.dependencies))}" if task.dependencies else "",
-        f"reserved for {task.reserved.handle or 'attached agents'}" if task.reserved else "",
+        "reserved for attached agents" if task.reserved else "",
         "" if view.step.who else view.step.reason,
     ]
     yield from hang(f"{styled(state, STATE_STYLES[state])} ", " ".join(f"· {fact}" for fact in facts if fact), "faint")
@@ -64,14 +65,14 @@ def _header(view: View) -> Iterator[str]:
 def _issue(task: Task) -> Iterator[str]:
     if task.issue.body.strip():
         yield ""
-        yield from hang("  ", task.issue.body)
+        yield from quoted(task.issue.body)
 
 
 def _criteria(task: Task) -> Iterator[str]:
     listed = evidence.criteria(task)
     if task.is_plan and task.record.triage and task.record.triage.output.decision == "split":
         yield from heading("The PM's proposal")
-        yield from hang("  ", task.record.triage.output.summary)
+        yield from quoted(task.record.triage.output.summary)
     if listed:
         yield from heading("Criteria", "as the auditor judged them" if evidence.review_of(task) else "")
     for each in listed:
@@ -93,10 +94,13 @@ def _subtask(part: Part, state: str) -> Iterator[str]:
     yield from hang(f"  {styled(str(part.ref), 'strong')} {state}", one_line(part.title))
     if part.after:
         yield from hang("    ", f"after {', '.join(map(str, part.after))}", "faint")
-    if part.body.strip():
-        yield from hang("    ", part.body, "faint")
+    yield from quoted(part.body, indent=4)
     for criterion in part.criteria:
         yield from marked("info", criterion, indent=4)
+
+
+def _work(army: Army, view: View) -> list[str]:
+    return [*_change(army, view), *_proof(view), *_review(view), *_self_reported(army, view)]
 
 
 def _change(army: Army, view: View) -> Iterator[str]:
@@ -106,12 +110,9 @@ def _change(army: Army, view: View) -> Iterator[str]:
         return
     yield from heading("Change", f"{sha[:7]} into {task.seen.target}" + " (not pushed yet)" * bool(record.unpushed))
     if (delivery := record.unpushed or record.delivery) and delivery.sha == sha:
-        yield from hang("  ", f"The worker says: {delivery.summary}", most=12)
-    if record.unpushed and task.seen.target_head:
-        mirror = army.site(view.ref.project).mirror
-        known = task.seen.target_head if not mirror.missing(task.seen.target_head) else None
-        base = known or (record.last_run.base_sha if record.last_run else None)
-        yield from _files(mirror.changes(base, sha) if base else ())
+        yield from quoted(f"The worker says: {delivery.summary}", most=12)
+    if record.unpushed and record.last_run and record.last_run.base_sha:
+        yield from _files(army.site(view.ref.project).mirror.changes(record.last_run.base_sha, sha))
     elif proof := evidence.proof_of(task):
         yield from _files(proof.files)
 
@@ -131,13 +132,14 @@ def _proof(view: View) -> Iterator[str]:
     if task.record.unpushed:  # The checks are about the branch's head, which is an older commit.
         yield from heading("Proof")
         yield from marked("warn", "None yet: a commit is tested and reviewed once it is pushed", indent=2)
+        yield from marked("warn", view.step.reason, indent=2) if view.step.approval == "push" else ()
         return
     if findings := evidence.findings(task):
         yield from heading("Proof", "what army itself ran and found")
     for finding in findings:
         yield from marked(finding.tone, finding.text, indent=2)
     if (tested := task.check("test")) and tested.check.outcome == "fail":
-        yield from hang("    ", "\n".join(tested.check.tail.splitlines()[-12:]), "faint")
+        yield from quoted("\n".join(tested.check.tail.splitlines()[-12:]), "faint", indent=4)
     if tested and tested.check.log:
         yield styled(f"  Log: {tested.check.log}", "faint")
     if preview := task.seen.ci.preview_url:
@@ -154,16 +156,34 @@ def _review(view: View) -> Iterator[str]:
         yield from marked("info", finding, indent=4)
 
 
-def _comments(task: Task) -> Iterator[str]:
-    if task.comments:
-        yield from heading("Comments")
-    for comment in task.comments:
-        yield f"  {styled(one_line(comment.author), 'strong')} {styled(moment(comment.at), 'faint')}"
-        yield from hang("    ", comment.body)
+def _self_reported(army: Army, view: View) -> Iterator[str]:
+    """Never with a tick: that mark is for what army saw itself."""
+    if reported := manifests.evidence_of(army, view.ref):
+        yield from heading(manifests.HEADING)
+    for each in reported:
+        yield from marked(
+            "warn" if each.exhibit.exit_code or each.state != "intact" else "info", each.describe(), indent=2
+        )
+        yield styled(f"    {one_line(str(each.path), 1000)}", "faint")
+
+
+def _thread(army: Army, view: View) -> Iterator[str]:
+    """People's comments on the issue, and messages about the task."""
+    said = [(each.at, each.author, "", each.body) for each in view.task.comments]
+    said += [
+        (each.at, each.author, f" · {'question' if each.question else 'message'} {each.id}", each.text)
+        for each in messages.thread(army, view.ref)
+    ]
+    if said:
+        yield from heading("Thread")
+    for at, author, note, text in sorted(said):
+        yield f"  {styled(one_line(author), 'strong')} {styled(moment(at) + note, 'faint')}"
+        yield from quoted(text)
 
 
 def _history(army: Army, view: View) -> Iterator[str]:
-    entries = [history.entry(line, clock="  %b %d %H:%M", most=2) for _, line in army.ledger.lines(ref=view.ref)]
+    lines = (line for _, line in army.ledger.lines(ref=view.ref) if line.get("event") != Posted.name)
+    entries = [history.entry(line, clock="  %b %d %H:%M", most=2) for line in lines]
     if any(entries):
         yield from heading("History")
     for entry in entries:

@@ -29,7 +29,7 @@ STATE_STYLES: dict[State, Style] = {
 }
 _DEEDS = {
     "triage": "the PM triages it",
-    "work": "the worker works on it",
+    "work": "the worker takes it",
     "check": "army runs the checks",
     "review": "the auditor reviews it",
     "merge": "army merges it",
@@ -94,4 +94,4 @@ def damage(army: Army) -> ArmyError | None:
         return None
     listed = ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
     message = f"{army.home.ledger} has {count(len(numbers), 'damaged line')}, which army skips: {listed}."
-    return ArmyError("ledger_damaged", message, "Mend or remove them while army is paused.")
+    return ArmyError("ledger_damaged", message, "A step that was recorded there is taken again.")
