@@ -141,9 +141,9 @@ class Simulation:
             control.comment(army, ref, "mei", "Because.")
         elif view.step.action == "retry":
             control.cancel(army, ref, "mei") if self._one_in(3) else control.retry(army, ref, "mei", "Once more.")
+        elif view.step.action == "approve" and self._one_in(15):
+            control.reject(army, ref, "mei", "Not like that.")
         elif view.step.action == "approve":
-            if self._one_in(15):
-                return control.reject(army, ref, "mei", "Not like that.")
             self._perhaps_push(view)
             self.approved.add(view.sha)
             control.approve(army, ref, "mei", view.sha, source=self.dice.choice(["forge", "recent"]))

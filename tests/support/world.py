@@ -16,7 +16,7 @@ import yaml
 from army.core.facts import ELIGIBLE, Ref
 from army.demo.model import ScriptedModel
 from army.home import Home
-from army.pipeline import control, survey
+from army.pipeline import control, notify, survey
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from support.cast import SHOP, TEST_COMMAND, Cast
@@ -158,7 +158,9 @@ class World:
     def do(self, verb, issue, *args):
         """A function of `army.pipeline.control`, and the quick steps that follow."""
         getattr(control, verb)(self.army, Ref("shop", issue), *args)
-        return control.settle(self.army, Ref("shop", issue))
+        view = control.settle(self.army, Ref("shop", issue))
+        notify.flush()
+        return view
 
     def pause(self):
         (Path.home() / ".army-state").write_text("PAUSE\n")
@@ -178,6 +180,7 @@ class World:
     def tick(self, *, failing=False):
         dispatcher = Dispatcher(self.army)
         dispatcher.run()
+        notify.flush()
         assert bool(dispatcher.failures) == failing, {k: v.message for k, v in dispatcher.failures.items()}
         return dispatcher
 

@@ -1,6 +1,7 @@
 """A run's transcript: claude's own events, one JSON object a line, between army's `prompt` and `ending`."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,9 @@ def _describe(event: Any) -> Iterator[str]:
         case {"type": "user"}:
             for result in blocks(event, "tool_result"):
                 if text_of(result) != "Structured output provided successfully":
-                    yield _excerpt(("error: " if result.get("is_error") else "") + text_of(result))
+                    # claude puts the hook's whole command line before a red line's reason.
+                    said = re.sub(r"^PreToolUse:\w+ hook error: \[.*\]: (?=Denied)", "", text_of(result))
+                    yield _excerpt(("error: " if result.get("is_error") else "") + said)
         case {"type": "result", "structured_output": dict(output)}:
             yield from _fields(output)
         case {"type": "stderr", "text": str(text)}:

@@ -1,5 +1,6 @@
 """`army`. A command's module is imported only when it runs, so its place and its summary stand in this table."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -61,7 +62,11 @@ class _Lazy(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"army.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        gc.disable()  # Importing makes many objects and no garbage; searching them is a seventh of `army status`.
+        module = import_module(f"army.cli.{_MODULES[cmd_name]}")
+        gc.freeze()
+        gc.enable()
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:

@@ -86,7 +86,8 @@ def _admission(task: Task) -> Step | None:
     if parent and parent.approved != task.part:
         change = " again, since this subtask has changed" if parent.approved else ""
         return Step("wait", "draft", "wait", "army", f"a person must approve plan {parent.ref}{change}")
-    may_start = ("start", digest(task.part)) in record.approvals
+    # Once it is a plan, its text is locked by the plan's own approval.
+    may_start = any(kind == "start" and (task.is_plan or sha == digest(task.part)) for kind, sha in record.approvals)
     draft = bool(record.scope and record.scope.draft and not task.labelled and not parent and not task.is_plan)
     if draft and not may_start:
         step = _ask("start", digest(task.part), "it is a draft: approve it to start the work")
@@ -309,8 +310,8 @@ def _launch(task: Task, limits: Limits, role: Role, state: State, reason: str) -
     same_step = last and (last.role, last.digest, last.sha) == (role, task.digest, task.head)
     if same_step and len(record.failures) >= limits.attempts:
         return _blocked(f"{_NAMES[role]} failed {_times(len(record.failures))}: {record.failures[-1].reason}")
-    if reserved := task.reserved:
-        reason = f"{reason}; it is reserved for {reserved.handle or 'an attached agent'}"
+    if task.reserved:
+        reason = f"{reason}; it is reserved for an attached agent"
     elif record.spent_usd >= limits.task_usd:
         return _blocked(f"it has spent ${record.spent_usd:.2f}, and task_usd is ${limits.task_usd:g}")
     return Step("launch", state, _ACTIONS[role], role, reason)

@@ -94,7 +94,6 @@ class Reserved(Event):
     """Whether the task, or a plan's subtasks, are left to attached agents."""
 
     attached: bool = True
-    handle: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

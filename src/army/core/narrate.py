@@ -1,6 +1,7 @@
 """One sentence for each event, for histories and live progress."""
 
 from army.core import events as e
+from army.core.team import narrate_team
 
 _STOPPED = {
     "failed": "failed",
@@ -17,7 +18,7 @@ _OUTCOMES = {"pass": "passed", "fail": "failed", "none": "nothing to run", "unkn
 
 def narrate(event: e.Event) -> str | None:
     """None for bookkeeping that tells a reader nothing."""
-    return _run(event) or _commit(event) or _person(event) or _cycle(event)
+    return _run(event) or _commit(event) or _person(event) or _cycle(event) or narrate_team(event)
 
 
 def _run(event: e.Event) -> str | None:
@@ -70,7 +71,7 @@ def _person(event: e.Event) -> str | None:
         case e.Heard(feedback=feedback) if feedback:
             return f"{feedback.by} requested changes: {feedback.text}"
         case e.Reserved():
-            return f"reserved for {event.handle or 'attached agents'}" if event.attached else "no longer reserved"
+            return "reserved for attached agents" if event.attached else "no longer reserved"
     return None
 
 

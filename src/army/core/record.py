@@ -139,6 +139,8 @@ class Record:
                 self.offered = False
                 if output.decision == "accept":
                     self._pin(Spec(end.digest, end.title, end.body, output.criteria))
+                elif output.decision == "split":  # The new plan is the answer to why the last was rejected.
+                    self.feedback = [each for each in self.feedback if (each.source, each.sha) != ("person", None)]
             case e.Submitted():
                 self.unpushed, self.saved = end, None
             case e.Reviewed(sha=sha, output=output):

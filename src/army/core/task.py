@@ -96,9 +96,9 @@ class Task:
         return bool(self.children or (triage and triage.output.decision == "split"))
 
     @property
-    def reserved(self) -> Reserved | None:
+    def reserved(self) -> bool:
         reserved = self.record.reserved or (self.parent.reserved if self.parent else None)
-        return reserved if reserved and reserved.attached else None
+        return bool(reserved and reserved.attached)
 
     @property
     def delivered(self) -> bool:
@@ -118,8 +118,10 @@ class Task:
 
     @property
     def part(self) -> Part:
-        scope = self.record.scope
+        scope, triage = self.record.scope, self.record.triage
         criteria, after = (scope.criteria, scope.after) if scope else ((), ())
+        if triage and triage.output.decision == "split":
+            criteria = tuple(dict.fromkeys((*criteria, *triage.output.criteria)))
         return Part(ref=self.ref, title=self.issue.title, body=self.issue.body, criteria=criteria, after=after)
 
     @property

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from army.core import events as e
+from army.core.errors import ConfigError
 from army.ledger.lines import parse, time_of, to_event
 
 _SCHEMA = """
@@ -71,6 +72,9 @@ def _progress(index: sqlite3.Connection, ledger: BinaryIO) -> tuple[int, int]:
 
 def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
     offset, number = _progress(index, ledger)
+    ledger.seek(0)
+    if ledger.read(2) in (b"\xff\xfe", b"\xfe\xff"):  # Skipping every line would forget every cap and approval.
+        raise ConfigError("ledger_encoding", f"{ledger.name} was saved as UTF-16.", "Save it as UTF-8.")
     for table in ("progress",) if offset else _TABLES:
         index.execute(f"DELETE FROM {table}")
     ledger.seek(offset)
@@ -91,7 +95,8 @@ def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:
     line = parse(raw)
     event = to_event(line, offset)
     project, issue = line.get("project"), line.get("issue")
-    task = (project, issue) if isinstance(project, str) and isinstance(issue, int) else (None, None)
+    is_task = isinstance(project, str) and isinstance(issue, int) and abs(issue) < 2**63
+    task = (project, issue) if is_task else (None, None)
     name = str(line.get("event", ""))
     index.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", (offset, time_of(line), name, *task))
     match event:

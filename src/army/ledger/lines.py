@@ -44,12 +44,13 @@ def parse(raw: bytes) -> Line:
 
 
 def time_of(line: Line) -> float:
-    """0 if the line does not say."""
+    """0 if the line does not say, or says what cannot be a time in seconds."""
+    stamp = str(line.get("ts")).strip()
     try:
-        stamp = line["ts"]
-        return float(stamp) if isinstance(stamp, int | float) else datetime.fromisoformat(stamp).timestamp()
-    except (KeyError, TypeError, ValueError):
+        at = datetime.fromisoformat(stamp).timestamp() if "-" in stamp else float(stamp)
+    except (ValueError, OverflowError):
         return 0
+    return at if 0 < at < 1e10 else 0
 
 
 def to_event(line: Line, offset: int) -> Event | None:

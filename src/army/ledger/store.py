@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from army.ledger.lines import Line, parse, to_event, to_line
 from army.text.secrets import mask
 
 E = TypeVar("E", bound=Event)
+T = TypeVar("T")
 
 
 class Ledger:
@@ -97,7 +98,7 @@ class Ledger:
         """Every readable line with its offset, also the hook's and the original scripts'."""
         where, task = (" AND project = ? AND issue = ?", tuple(ref)) if ref else ("", ())
         query = f"SELECT offset FROM lines WHERE offset >= ? AND at >= ?{where} ORDER BY offset LIMIT 5000"
-        while page := self._lines(query, offset, since, *task):
+        while page := self._read(lambda line, at: (at, line), query, offset, since, *task):
             yield from page
             offset = page[-1][0] + 1
 
@@ -107,12 +108,18 @@ class Ledger:
         with self.path.open("rb") as file, open_index(self._index, file) as index:
             return index.execute(query, values).fetchall()
 
-    def _lines(self, query: str, *values: object) -> list[tuple[int, Line]]:
-        if not (offsets := [offset for (offset,) in self._rows(query, *values)]):
-            return []
-        with self.path.open("rb") as file:
-            return [(file.seek(offset), parse(file.readline())) for offset in offsets]
+    def _read(self, convert: Callable[[Line, int], T], query: str, *values: object) -> list[T]:
+        def read() -> list[T]:
+            if not (offsets := [offset for (offset,) in self._rows(query, *values)]):
+                return []
+            with self.path.open("rb") as file:
+                return [convert(parse(file.readline()), offset) for offset in map(file.seek, offsets)]
+
+        try:
+            return read()
+        except ValueError:  # A line was damaged after it was indexed.
+            self._rows("DELETE FROM progress")
+            return read()
 
     def _events(self, kinds: type[E] | tuple[type[E], ...], query: str, *values: object) -> list[E]:
-        events = (to_event(line, offset) for offset, line in self._lines(query, *values))
-        return [event for event in events if isinstance(event, kinds)]
+        return [event for event in self._read(to_event, query, *values) if isinstance(event, kinds)]

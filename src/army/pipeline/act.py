@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -46,8 +47,10 @@ def release(army: Army, run: e.Started, reason: str, outcome: handoff.Outcome = 
     """End an attached agent's run. Its work so far is kept for whoever comes next."""
     from army.pipeline.assignment import checkout_name
 
-    workspace, name = army.site(run.project or "").workspace, checkout_name(run)
-    handoff.stop(army, run, outcome, reason, checkout=workspace.open(name) if name in workspace.names() else None)
+    checkout = None
+    with suppress(ArmyError):  # With its checkout gone there is nothing to keep, and the run must end all the same.
+        checkout = army.site(run.project or "").workspace.open(checkout_name(run))
+    handoff.stop(army, run, outcome, reason, checkout=checkout)
 
 
 def _enlist(army: Army, view: View) -> None:

@@ -52,6 +52,9 @@ def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
         scope = task.record.scope or Scoped()
         if not task.record.is_open:
             raise ArmyError("not_open", f"{ref} is not an open task.", "Create a new one instead.")
+        if task.labelled and not (task.parent or task.record.plan_approval):  # Nobody would approve the new text.
+            message = f"{ref} has started, so it is no longer a draft that can be edited here."
+            raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
         _check(army, ref, replace(proposal, parent=scope.parent))
         if (proposal.title, proposal.body) != (task.issue.title, task.issue.body):
             army.site(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
@@ -74,7 +77,7 @@ def offer(army: Army, ref: Ref, by: str) -> None:
             army.ledger.append(Offered(by=by), ref)
 
 
-def reserve(army: Army, ref: Ref, by: str, *, attached: bool = True, handle: str | None = None) -> None:
+def reserve(army: Army, ref: Ref, by: str, *, attached: bool = True) -> None:
     """Leave a task, or a plan's subtasks, to attached agents; or give it back to army's own."""
     with army.task_lock(ref):
         task = observe(army, ref)
@@ -82,7 +85,7 @@ def reserve(army: Army, ref: Ref, by: str, *, attached: bool = True, handle: str
             raise ArmyError("not_open", f"{ref} is not an open task.", "`army status` lists those that are.")
         if army.ledger.record(ref).ended:
             army.ledger.append(Scoped(title=task.issue.title, by=by), ref)  # Or it would belong to the ended cycle.
-        army.ledger.append(Reserved(attached=attached, handle=handle, by=by), ref)
+        army.ledger.append(Reserved(attached=attached, by=by), ref)
 
 
 def split(army: Army, view: View) -> None:

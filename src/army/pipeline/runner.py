@@ -159,6 +159,7 @@ def run_errand(
     role: Role,
     prepare: Callable[[AgentJob], AgentJob],
     on_activity: OnActivity = lambda _: None,
+    also_stop: ShouldStop = lambda: None,
 ) -> AgentResult:
     """A read-only run that has no task: a chat reply, the briefing or the report. Raises `GateClosed`.
 
@@ -180,7 +181,8 @@ def run_errand(
         )
         job = prepare(job)
         run = gate.admit(army, run)
-        result = claude.run_agent(replace(job, budget_usd=run.budget_usd), army.settings, pause_reason, on_activity)
+        job = replace(job, budget_usd=run.budget_usd)
+        result = claude.run_agent(job, army.settings, lambda: pause_reason() or also_stop(), on_activity)
         gate.learn(army, result, None)
         handoff.stop(army, run, result.ending, result.reason, _bill(run, result))
         return result

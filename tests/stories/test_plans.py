@@ -1,0 +1,227 @@
+"""Plans and dependencies."""
+
+import re
+
+import pytest
+from support.cast import Act, accept, changes, deliver, issue_of, split
+from support.world import eventually
+
+from army.core.errors import ArmyError
+from army.core.facts import Ref
+from army.pipeline import plans
+from army.pipeline.plans import Proposal
+
+DIAMOND = ("schema", ("reader", 1), ("writer", 1), ("command", 2, 3), ("manual", 4))
+
+
+def staff(world):
+    """Each worker leaves a file that lists the parts it found."""
+    world.worker.usually = lambda prompt: deliver({}, shell=f"seen=$(ls); echo $seen > part-{issue_of(prompt)}")
+    return world
+
+
+@pytest.fixture
+def world(world):
+    return staff(world)
+
+
+def drafted(world, *subtasks):
+    world.pm.will(split(*subtasks))
+    plan = world.ready("Export to CSV")
+    return plan, [ref.issue for ref in world.army.ledger.children(Ref("shop", plan))]
+
+
+def draft(world, title, project="shop", parent=None, after=(), **more):
+    refs = {"parent": parent and Ref("shop", parent), "after": tuple(Ref("shop", each) for each in after)}
+    return plans.create(world.army, project, Proposal(title=title, **refs, **more), "mei").issue
+
+
+def parts_in(text):
+    return {int(number) for number in re.findall(r"part-(\d+)", text)}
+
+
+def test_a_diamond_of_five_reaches_the_base_with_exactly_two_approvals(any_world):
+    world, base = staff(any_world), any_world.head()
+    plan, parts = drafted(world, *DIAMOND)
+    assert ([world.state(part) for part in parts], world.worker.runs) == (["draft"] * 5, 0)
+
+    world.approve(plan)
+
+    assert ([world.state(part) for part in parts], world.head()) == (["done"] * 5, base)
+    assert (world.status(plan)["sha"], world.view(plan).step.approval) == (world.head("army/plan-1"), "merge")
+    assert "It all works" in world.auditor.prompts[-1]
+
+    world.approve(plan)
+
+    assert [line["kind"] for line in world.lines("approved")] == ["plan", "merge"]
+    assert (world.state(plan), world.git("rev-parse", "main^")) == ("done", base)
+    seen = [parts_in(world.read("main", f"part-{part}")) for part in parts]
+    assert seen == [set(), {parts[0]}, {parts[0]}, set(parts[:3]), set(parts[:4])]
+    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (1, 5, 6)
+    assert world.git("branch", "--list", "army/*") == ""
+    if world.repo:
+        assert len(world.repo.issues[plan].sub_issues) == 5
+        assert [pull.base for pull in world.repo.pulls] == ["army/plan-1"] * 5 + ["main"]
+        assert all(f"#{part} (done)" in world.repo.pulls[-1].body for part in parts)
+
+
+def test_independent_subtasks_run_side_by_side(world):
+    plan, _ = drafted(world, "one", "two")
+    world.worker.usually = lambda _: deliver(hangs=True)
+    world.record_approval(plan)
+    with world.dispatching(watch=True):
+        eventually(lambda: world.worker.runs == 2)
+    assert len(world.lines("stopped")) == 2
+
+
+def test_a_blocked_subtask_holds_only_its_dependants(world):
+    plan, (stuck, dependant, free) = drafted(world, "one", ("two", 1), "three")
+    usual = world.worker.usually
+    world.worker.usually = lambda prompt: Act(None) if issue_of(prompt) == stuck else usual(prompt)
+    world.approve(plan)
+    assert [world.state(each) for each in (stuck, dependant, free)] == ["blocked", "ready", "done"]
+    assert world.reason(dependant) == f"it waits for shop#{stuck}"
+
+    world.worker.usually = usual
+    world.do("retry", stuck, "mei")
+    world.tick()
+    assert world.view(plan).step.approval == "merge"
+
+
+def test_an_edit_or_a_new_subtask_waits_for_a_person_and_the_rest_goes_on(any_world):
+    world = staff(any_world)
+    plan, (edited, untouched) = drafted(world, "one", "two")
+    stale = world.status(plan)["sha"]
+    world.do("approve", plan, "mei", stale)
+    world.edit_issue(edited, "Also drop the database.")
+    added = draft(world, "three", parent=plan)
+    world.tick()
+
+    assert [world.state(each) for each in (edited, added, untouched)] == ["draft", "draft", "done"]
+    assert "drop the database" not in "".join(world.worker.prompts)
+    assert (world.view(plan).step.approval, "has changed" in world.reason(plan)) == ("plan", True)
+    with pytest.raises(ArmyError, match="nothing was recorded"):
+        world.approve(plan, stale)
+
+    world.approve(plan)
+    assert parts_in(" ".join(world.files("army/plan-1"))) == {edited, added, untouched}
+
+
+def test_labelling_a_subtask_does_not_start_it(world):
+    _, (part,) = drafted(world, "one")
+    world.label(part, "auto-eligible")
+    world.tick()
+    assert (world.state(part), len(world.lines("started"))) == ("draft", 1)
+
+
+def test_a_rejected_plan_goes_back_to_the_pm_and_its_drafts_are_replaced(world):
+    plan, old = drafted(world, "one", "two")
+    world.pm.will(split("everything"))
+    world.do("reject", plan, "mei", "One subtask is enough.")
+    world.tick()
+    assert "One subtask is enough." in world.pm.prompts[1]
+    assert [world.state(each) for each in old] == ["cancelled"] * 2
+    assert [child.part.title for child in world.view(plan).task.children] == ["everything"]
+
+    world.approve(plan)
+    assert (world.view(plan).step.approval, world.worker.runs) == ("merge", 1)
+
+
+def test_feedback_on_the_whole_goes_to_a_worker_on_the_plans_branch(world):
+    plan, (part,) = drafted(world, "one")
+    usual = world.auditor.usually
+    world.auditor.will(usual(""), changes("The parts do not fit together."))
+    world.approve(plan)
+    assert (issue_of(world.worker.prompts[1]), "do not fit" in world.worker.prompts[1]) == (plan, True)
+    world.approve(plan)
+    assert parts_in(" ".join(world.files())) == {plan, part}
+
+
+def test_a_subtask_that_no_check_has_passed_needs_its_own_approval(world):
+    world.configure(project={"test": None})
+    plan, (part,) = drafted(world, "one")
+    world.approve(plan)
+    assert (world.state(part), world.head("army/plan-1")) == ("awaiting-approval", world.head())
+
+
+def test_a_person_drafts_a_plan_and_a_subtask_in_another_project_has_its_own_approval(world, tmp_path):
+    world.make_repository(tmp_path / "site", {"index.html": ""})
+    world.projects["site"] = {"path": str(tmp_path / "site"), "test": "true"}
+    world.configure()
+    plan = draft(world, "Export to CSV", draft=True, criteria=("It exports",))
+    here = draft(world, "Write it", parent=plan, criteria=("It writes",))
+    there = draft(world, "Announce it", "site", parent=plan, after=[here])
+    world.tick()
+    assert (world.state(plan), world.lines("started")) == ("draft", [])
+
+    world.approve(plan)
+    assert (world.state(here), world.state(there, "site"), world.pm.runs) == ("done", "awaiting-approval", 0)
+    assert "It writes" in world.worker.prompts[0]
+
+    world.approve(there, project="site")
+    world.approve(plan)
+    assert (world.state(plan), (tmp_path / "site" / f"part-{there}").exists()) == ("done", True)
+
+
+def test_cycles_are_refused_by_name(world):
+    plan = draft(world, "Plan", draft=True)
+    one = draft(world, "One", parent=plan)
+    two = draft(world, "Two", parent=plan, after=[one])
+    with pytest.raises(ArmyError, match="shop#2 → shop#3 → shop#2"):
+        plans.edit(world.army, Ref("shop", one), Proposal(title="One", after=(Ref("shop", two),)), "mei")
+    with pytest.raises(ArmyError, match="the new task → shop#1 → the new task"):
+        draft(world, "Three", parent=plan, after=[plan])
+
+
+def test_the_pms_cyclic_split_is_a_failed_attempt_and_opens_no_issue(world):
+    world.pm.will(split(("one", 2), ("two", 1)), accept())
+    world.ready()
+    assert ("form a cycle" in world.pm.prompts[1], world.forge.issue(2)) == (True, None)
+
+
+def test_depends_on_orders_ordinary_issues_and_names_a_cycle(any_world):
+    world = staff(any_world)
+    first, second = world.open_issue(body="Depends on #2"), world.open_issue(body="Depends on #1")
+    world.tick()
+    assert "shop#1 → shop#2 → shop#1" in world.reason(first)
+
+    world.edit_issue(second, "Nothing comes first.")
+    world.tick()
+    assert (world.state(second), world.reason(first)) == ("awaiting-approval", "it waits for shop#2")
+    world.approve(second)
+    assert parts_in(world.read("army/issue-1", "part-1")) == {second}
+
+
+def test_a_cancelled_dependency_is_not_a_met_one(world):
+    first = world.ready()
+    second = world.open_issue(body=f"Depends on #{first}")
+    world.do("cancel", first, "mei")
+    world.tick()
+    assert (world.state(second), "was cancelled" in world.reason(second)) == ("blocked", True)
+    world.do("retry", second, "mei")
+    world.tick()
+    assert world.state(second) == "awaiting-approval"
+
+
+def test_cancelling_a_plan_cancels_its_open_subtasks_first_and_keeps_the_files(any_world):
+    world = staff(any_world)
+    plan, (done, running, waiting) = drafted(world, "one", ("two", 1), ("three", 2))
+    world.worker.will(deliver({"kept": "x"}), deliver(hangs=True))
+    world.record_approval(plan)
+    with world.dispatching():
+        assert world.cast.hanging.wait(60)
+        world.do("cancel", plan, "mei")
+    world.tick()
+
+    endings = [(line["issue"], line["state"]) for line in world.lines("ended")]
+    assert endings[0] == (done, "done") and endings[-1] == (plan, "cancelled")
+    assert sorted(endings[1:3]) == [(running, "cancelled"), (waiting, "cancelled")]
+    assert "kept" in world.files("army/plan-1")
+
+
+def test_a_red_line_issue_that_is_split_asks_to_start_only_once(world):
+    world.pm.will(split("one"))
+    plan = world.ready(labels=["auto-eligible", "red-line"])
+    for _ in range(3):
+        world.approve(plan)
+    assert [line["kind"] for line in world.lines("approved")] == ["start", "plan", "merge"]
