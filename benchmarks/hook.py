@@ -18,6 +18,7 @@ COMMANDS = (
     "git status --short; git diff --stat",
     "cat > notes.md <<'EOF'\nRefunds count against the total.\nEOF",
 )
+LONG = {"a script": "echo building && ls src | wc -l\n", "a pipeline that never ends": "grep -v building | "}
 ROUNDS = 40
 
 
@@ -32,17 +33,23 @@ def seconds(argv, command, home, expected=0):
     return elapsed
 
 
+def long_ones(unit, home):
+    return [f"{seconds(HOOK, unit * (size // len(unit)), home):.2f} s" for size in (100_000, 1_000_000)]
+
+
 def measure() -> list[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as home:
         seconds(HOOK, COMMANDS[0], home)  # writes the bytecode
         pairs = [(seconds(HOOK, each, home), seconds(BARE_PYTHON, each, home)) for each in COMMANDS * ROUNDS]
         hook, bare = (statistics.median(times) for times in zip(*pairs, strict=True))
-        line = "echo building && ls src | wc -l\n"
-        short, long = (seconds(HOOK, line * (size // len(line)), home) for size in (100_000, 1_000_000))
+        growth = [
+            (f"Hook on {what}, 100 kB and 1 MB", " and ".join(long_ones(unit, home)), "linear")
+            for what, unit in LONG.items()
+        ]
         refusal = seconds(HOOK, "x" * 2_000_000, home, expected=2)
     return [
         ("Hook on a Bash call, median", f"{hook / bare:.1f}x a bare Python ({hook * 1e3:.0f} ms)", "at most 3.5x"),
-        ("Hook on 100 kB and 1 MB of commands", f"{short:.2f} s and {long:.2f} s", "linear"),
+        *growth,
         ("Hook refusing a 2 MB command", f"{refusal * 1e3:.0f} ms", "quick"),
     ]
 

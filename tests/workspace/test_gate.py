@@ -32,6 +32,7 @@ def test_secrets_and_large_files_are_refused_without_being_quoted(repo, monkeypa
     bad = {
         ".env": "A=1",
         "conf/id_rsa": "x",
+        "tests/.env": "A=1",
         "token.py": f"\n\nTOKEN = '{TOKEN}'",
         "own.txt": "our-own-secret",
         "image.png": b"\0\xff " + TOKEN.encode(),
@@ -43,6 +44,8 @@ def test_secrets_and_large_files_are_refused_without_being_quoted(repo, monkeypa
         "id_rsa.pub": "x",
         "secrets.py": "",
         "tests/fixtures/.env": "A=1",
+        "tests/certs/server.key": "x",
+        "chart/templates/secret.yaml": "x",
         "fits.dat": b"\0" * 1_000_000,
     }
     found = judge(repo, bad | honest)
@@ -72,6 +75,15 @@ def test_a_link_that_leaves_the_repository_is_refused(repo):
     inside = {"lib/up": "..", "lib/app": "../app.txt", "loop": "loop"}
     outside = {"absolute": "/etc/passwd", "lib/far": "../../x", "chained": "lib/up/../x", "config": ".git/config"}
     assert refused(judge(repo, {}, links=(inside | outside).items())) == sorted(outside)
+
+
+def test_a_new_link_cannot_lead_an_old_one_out(repo):
+    with repo.checkout(repo.base) as checkout:
+        (checkout.path / "old").symlink_to("sub/../app.txt")
+        (checkout.path / "always-out").symlink_to("/etc/passwd")
+        tip = repo.mirror.commit(checkout.take(), [repo.base], "Links")
+    assert refused(judge(repo, {}, tip, links=[("other", ".")])) == []
+    assert refused(judge(repo, {}, tip, links=[("sub", ".")])) == ["old"]
 
 
 def test_a_merge_brings_the_targets_files_and_workflows_freely_but_no_conflict_markers(repo):

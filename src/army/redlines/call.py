@@ -4,10 +4,10 @@ import os
 
 from army.redlines.files import DELETE, DELETE_TREE, GIVEN, MOVE, uses_of
 from army.redlines.repository import Repositories
-from army.redlines.shell.command import UNKNOWN, Command, locate, readable
+from army.redlines.shell.command import LONGEST_PATH, UNKNOWN, Command, locate, readable, repository_root
 
-LONGEST_PATH = 4096
 MOST_MATCHES = 2000
+TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 def within(path: str, folder: str) -> bool:
@@ -29,8 +29,8 @@ class Call:
         self.commands = commands
         self.git = Repositories().ask
         self.home = os.path.realpath(os.path.expanduser("~"))
-        self.checkout = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or _repository_root(cwd))
-        self.temps = {os.path.realpath(folder) for folder in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")}
+        self.checkout = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or repository_root(cwd) or cwd)
+        self.temps = {os.path.realpath(folder) for folder in (os.environ.get("TMPDIR"), *TEMP_FOLDERS) if folder}
         self.accesses: list[Access] = []
         seen = set()
         for command in commands:
@@ -51,14 +51,9 @@ class Call:
         )
 
 
-def _repository_root(cwd: str) -> str:
-    folder = cwd
-    while folder.strip("/") and not os.path.exists(folder + "/.git"):
-        folder = os.path.dirname(folder)
-    return folder if folder.strip("/") else cwd
-
-
 def _accesses(command: Command, verb: str, located: str) -> list[Access]:
+    if verb == GIVEN and not os.path.basename(located).strip(".*?"):
+        return []  # to an unfamiliar program, `.*` is far more often a quoted pattern than a list of files
     paths = [located]
     if UNKNOWN not in located and any(wildcard in located for wildcard in "*?["):
         from glob import iglob

@@ -4,7 +4,7 @@ import os
 
 from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, git_call, locate, names
 from army.redlines.shell.output import saved_by
-from army.redlines.shell.wrappers import PLAIN, RUNNERS, SPECIAL
+from army.redlines.shell.wrappers import PLAIN, RUNNERS, SHELL_OPTIONS, SPECIAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +19,13 @@ Use = tuple[str, str]
 OPEN_NOTHING = names(
     """: echo printf ls tree stat test [ [[ file du df basename dirname realpath readlink which type mkdir
     cd pushd export eval trap virtualenv ssh-add fd locate lsof"""
-).union(PLAIN, SPECIAL, RUNNERS)
+).union(PLAIN, SPECIAL, RUNNERS, SHELL_OPTIONS)
 READERS = names(
     """cat tac head tail less more bat nl wc od xxd hexdump strings base64 base32 diff cmp comm cut paste uniq rev fold
     column md5sum sha1sum sha256sum shasum source . zip zcat iconv"""
 )
-PASSING_OPTIONS = ("file", "key", "cert", "config", "env", "path", "exclude", "ignore")
+PASSING_OPTIONS = ("-i", "-e", "file", "key", "cert", "config", "env", "path", "exclude", "ignore")
+FILE_REMOVERS = ("rm", "unlink", "shred")
 GIT_CHANGING = names("reset checkout restore switch stash pull merge rebase apply commit")
 # For each, the options that take a value.
 WRITERS = {
@@ -67,29 +68,28 @@ def _by_program(command: Command) -> list[Use]:
     name, args = command.name, command.args
     if name in IRREGULAR:
         return IRREGULAR[name](command)
-    if name in OPEN_NOTHING:
+    if name in OPEN_NOTHING or command.python_module()[:1] == ["venv"]:
         return []
     if name in READERS:
-        return _all(READ, Options(args[: args.index("-x")] if name == "zip" and "-x" in args else args).operands)
+        args = args[: args.index("-x")] if name == "zip" and "-x" in args else args
+        return _all(READ, Options(args, "-x --exclude" if name == "diff" else "").operands)
     if name in WRITERS:
         return _all(WRITE, Options(args, WRITERS[name]).operands)
     if name in COPIERS:
         return _copied(command)
     if name in FILTERS:
         return _filtered(command, *FILTERS[name])
-    if args[:2] == ["-m", "venv"]:
-        return []
     # With `--env-file .env` or `-i key`, a program uses a secret without showing it.
     return [
-        (GIVEN, arg)
+        (GIVEN, arg.removeprefix("@"))
         for before, arg in zip(["", *args], args, strict=False)
-        if not (before.startswith("-") and (len(before) == 2 or before.endswith(PASSING_OPTIONS)))
+        if not (before.startswith("-") and before.endswith(PASSING_OPTIONS))
     ]
 
 
 def _removed(command: Command) -> list[Use]:
     options = Options(command.args)
-    recursive = options.has("-r -R --recursive") or command.name != "rm"
+    recursive = options.has("-r -R --recursive") or command.name not in FILE_REMOVERS
     return [(DELETE_TREE if recursive or BELOW in path else DELETE, path) for path in options.operands]
 
 
@@ -104,6 +104,8 @@ def _copied(command: Command) -> list[Use]:
     uses = _all({"mv": MOVE, "ln": WRITE}.get(command.name, READ), sources)
     if command.name == "rsync" and any(name.startswith("--delete") for name, _ in options.given):
         uses.append((DELETE_TREE, target.partition(":")[2] or target))
+    if options.has("--remove-source-files"):
+        uses += _all(DELETE_TREE, sources)
     inside = [f"{target}/{source.rstrip('/').rpartition('/')[2]}" for source in sources]
     return uses + _all(WRITE, inside if os.path.isdir(locate(command.cwd, target)) else [target, *inside])
 
@@ -112,7 +114,7 @@ def _filtered(command: Command, supplying: str, valued: str) -> list[Use]:
     name, args = command.name, command.args
     if name in ("jq", "yq"):  # the only options with two values, and yq's optional verb
         args = [arg for at, arg in enumerate(args) if not (at > 1 and args[at - 2].startswith("--arg"))]
-        args = args[args[0] in ("e", "eval") :]
+        args = args[args[0] in ("e", "eval", "ea", "eval-all") :]
     in_place = name in ("sed", "perl", "ruby", "yq", "awk", "gawk") and Options(args, valued).has("-i --in-place")
     options = Options([arg for arg in args if arg], f"{supplying} {valued}")
     paths = options.operands[0 if options.values(supplying) else 1 :]
@@ -147,7 +149,8 @@ def _tar(command: Command) -> list[Use]:
     if options.has("-x --extract"):
         return [(WRITE, folder or ".")]
     paths = [f"{folder}/{path}" if folder and path[:1] != "/" else path for path in options.operands]
-    return [] if options.has("-t --list") else _all(READ, paths) + _all(WRITE, options.values("-f --file"))
+    verb = DELETE_TREE if options.has("--remove-files") else READ
+    return [] if options.has("-t --list") else _all(verb, paths) + _all(WRITE, options.values("-f --file"))
 
 
 def _transferred(command: Command) -> list[Use]:
@@ -167,20 +170,26 @@ def _by_options(reading: str, writing: str, operands: str | None = None) -> "Cal
     return uses
 
 
+def _openssl(command: Command) -> list[Use]:
+    if command.args[0] in ("x509", "req"):  # these read and write certificates, which are public whatever their name
+        return _by_options("", "-keyout")(command)
+    return _by_options("-in -inkey", "-out")(command)
+
+
 def _dd(command: Command) -> list[Use]:
     return [({"if=": READ, "of=": WRITE}[arg[:3]], arg[3:]) for arg in command.args if arg[:3] in ("if=", "of=")]
 
 
 IRREGULAR: "dict[str, Callable[[Command], list[Use]]]" = {
-    **dict.fromkeys(("rm", "rimraf", "trash", "trash-put"), _removed),
-    **dict.fromkeys(("unlink", "shred", "rmdir"), lambda command: _all(DELETE, Options(command.args).operands)),
+    **dict.fromkeys((*FILE_REMOVERS, "rimraf", "trash", "trash-put"), _removed),
     **dict.fromkeys(("curl", "wget"), _transferred),
+    "rmdir": lambda command: _all(DELETE, Options(command.args).operands),
     "git": _git,
     "tar": _tar,
     "dd": _dd,
     "docker": lambda command: _all(READ, command.args[1:2] if command.args[0] == "cp" else []),
     "sort": _by_options("", "-o --output", READ),
-    "openssl": _by_options("-in -inkey", "-out -keyout"),
+    "openssl": _openssl,
     "ssh-keygen": _by_options("", "-f"),
     "unzip": _by_options("", "-d"),
     "xargs": lambda command: _all(READ, Options(command.args, "-a --arg-file", leading=True).values("-a --arg-file")),

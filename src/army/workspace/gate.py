@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from army.config import Project
 from army.git import run_git
 from army.redlines.rules.large_binary import LIMIT as LARGE_BYTES
-from army.redlines.rules.secret_file import FIXTURES, is_secret_name
+from army.redlines.rules.secret_file import is_secret_in_repository
 from army.text.inert import for_terminal
 from army.text.secrets import credentials_in
 from army.workspace import kinds, lfs
@@ -44,7 +44,7 @@ def inspect(
     blobs = {path: change.id for path, change in new.items() if change.mode not in (ABSENT, GITLINK)}
     sizes = _sizes(mirror, blobs.values())
 
-    refusals = [*_by_name(new), *_escaping_links(mirror, tree, new)]
+    refusals = [*_by_name(new), *_escaping_links(mirror, tree, tip, new)]
     for path, blob in blobs.items():
         if sizes[blob] >= LARGE_BYTES and blob not in old_blobs and not project.is_folder:
             refusals.append(f"{path} is {sizes[blob] / 1e6:.1f} MB, and the limit is 10. Remove it, or use Git LFS.")
@@ -62,7 +62,7 @@ def _by_name(new: dict[str, Change]) -> Iterator[str]:
             yield f"{path} is a submodule, which is not yours to change. Leave it as it was."
         elif change.mode == GITLINK:
             yield f"{path} is a git repository of its own. Delete {path}/.git to deliver its files, or remove it."
-        elif change.mode != ABSENT and is_secret_name(path) and FIXTURES.isdisjoint(path.split("/")):
+        elif change.mode != ABSENT and is_secret_in_repository(path):
             yield f"{path} is a file for secrets. Undo your change; name new settings in a template (.env.example)."
         elif any(credentials_in(path)):
             yield f"The name of {path} holds a credential. Rename it."
@@ -74,7 +74,7 @@ def _credentials(mirror: Mirror, path: str, text: str, published: list[str]) -> 
         search = ("grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", *published)
         if run_git(mirror.path, *search, stdin=lines.encode(), ok=(0, 1)).returncode:
             line = text.count("\n", 0, text.index(value)) + 1
-            yield f"{path}, line {line}, holds {kind}. Read it from the environment; in a test, use an obvious dummy."
+            yield f"{path}, line {line}, holds {kind}. Read it from the environment. A dummy must not look like one."
             return
 
 
@@ -86,13 +86,19 @@ def _conflict_markers(mirror: Mirror, path: str, text: str, published: list[str]
             yield f"{path}, line {line}, still has a conflict marker. Resolve the conflict."
 
 
-def _escaping_links(mirror: Mirror, tree: str, new: dict[str, Change]) -> Iterator[str]:
-    if added := [path for path, change in new.items() if change.mode == SYMLINK]:
-        blobs = entries_of_mode(mirror.path, tree, SYMLINK)
-        links = dict(_texts(mirror, blobs, _sizes(mirror, blobs.values())))
-        for path in added:
-            if _leaves(path, links):
+def _escaping_links(mirror: Mirror, tree: str, tip: str, new: dict[str, Change]) -> Iterator[str]:
+    """An old link counts too, if it now leaves by way of one that was added, changed or removed."""
+    if any(SYMLINK in (change.mode, change.old_mode) for change in new.values()):
+        links, old_links = _links(mirror, tree), _links(mirror, tip)
+        for path in links:
+            brought_by_merge = path not in new and links[path] != old_links.get(path)
+            if _leaves(path, links) and (path in new or not (brought_by_merge or _leaves(path, old_links))):
                 yield f"{path} is a symbolic link that leaves the repository. Remove it, or point it at a file inside."
+
+
+def _links(mirror: Mirror, tree: str) -> dict[str, str]:
+    blobs = entries_of_mode(mirror.path, tree, SYMLINK)
+    return dict(_texts(mirror, blobs, _sizes(mirror, blobs.values())))
 
 
 def _leaves(path: str, links: dict[str, str]) -> bool:
@@ -105,7 +111,7 @@ def _leaves(path: str, links: dict[str, str]) -> bool:
             if os.path.isabs(target):
                 return True
             ahead, hops = target.split("/") + ahead, hops + 1
-        elif part == ".git" or (part == ".." and not here):
+        elif part.lower() == ".git" or (part == ".." and not here):
             return True
         elif part == "..":
             here.pop()

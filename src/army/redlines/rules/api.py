@@ -1,6 +1,6 @@
-"""The request that `gh api` or `curl` would send. Three rules have a spelling there."""
+"""The request that `gh api` or `curl` would send to GitHub. Three rules have a spelling there."""
 
-from army.redlines.shell.command import Command, Options
+from army.redlines.shell.command import UNKNOWN, Command, Options
 
 GH_VALUED = "-R --repo -b --body -F --body-file --field -f --raw-field -X --method -H --header --input -q --jq -t"
 BODIES = {"gh": "-f -F --field --raw-field --input", "curl": "-d --data --data-raw --data-binary --json"}
@@ -16,6 +16,8 @@ def requests_of(command: Command) -> list[tuple[str, str, str]]:
     fields = options.values(BODIES[command.name])
     method = options.value("-X --method --request").upper() or ("POST" if fields else "GET")
     urls = [url.partition("?") for url in options.operands]
-    body = ",".join([*fields, command.stdin, *(query for _, _, query in urls)])
+    if command.name == "curl":
+        urls = [url for url in urls if "github" in url[0] or "/api/v3/" in url[0] or url[0].startswith(UNKNOWN)]
+    body = ",".join([*fields, command.stdin, command.inputs, *(query for _, _, query in urls)])
     body = "".join(body.replace('"', "").replace("\\", "").split()).replace("=", ":")
     return [(method, "/" + path.strip("/"), body) for path, _, _ in urls]

@@ -3,7 +3,7 @@
 from army.redlines.call import Call, within
 from army.redlines.files import DELETE_TREE, WRITE
 from army.redlines.rules.api import requests_of
-from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options
+from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, names
 
 DISKS = ("/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd", "/dev/hd", "/dev/mmcblk", "/dev/disk", "/dev/mapper/")
 GIT_LEFTOVERS = (".lock", "/rebase-merge", "/rebase-apply", "/sequencer")
@@ -12,21 +12,26 @@ GIT_LEFTOVERS = (".lock", "/rebase-merge", "/rebase-apply", "/sequencer")
 DELETING_WORDS = {
     **dict.fromkeys(("kubectl", "oc", "eksctl"), "delete"),
     **dict.fromkeys(("terraform", "tofu", "terragrunt", "cdk", "cdktf"), "destroy"),
-    **dict.fromkeys(("gcloud", "az", "doctl"), "delete delete-batch"),
+    **dict.fromkeys(("gcloud", "az", "doctl", "wrangler"), "delete delete-batch"),
     **dict.fromkeys(("fly", "flyctl"), "destroy"),
     **dict.fromkeys(("serverless", "sls", "vercel"), "remove"),
     "helm": "uninstall delete del un",
     "pulumi": "destroy down",
     "heroku": "apps:destroy destroy pg:reset addons:destroy",
-    "gsutil": "rb",
+    **dict.fromkeys(("gsutil", "s3cmd"), "rb"),
+    "bq": "rm",
+    "firebase": "firestore:delete database:remove",
     "rclone": "purge delete",
     "mysqladmin": "drop",
 }
 CLOUD_VALUED = "-n --namespace --context --kubeconfig --cluster --profile --region --project -o --output -l --query"
-DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "mongo", "mongosh", "redis-cli", "sqlcmd", "clickhouse-client", "cqlsh")
-DROPS = r"""(?ix) (?:^|;|\bexecute=|\bcommand=|\A-[ce]) [ \t]*+
+DATABASE_CLIENTS = names(
+    "psql pgcli mysql mycli mariadb mongo mongosh redis-cli sqlcmd clickhouse-client cqlsh cockroach dropdb"
+)
+DROPS = r"""(?ix) (?:^|;|\A--\w+=|\A-[ce]) [ \t]*+
         (?: drop \s++ (?:database|schema|keyspace|table) | truncate (?:\s++table)? ) \s++ (?:if\s++exists\s++)? (\S++)
         | ^flush(?:all|db)\b | \.dropDatabase\( | \.drop\(\)"""
+NOT_SQL = r"'[^'\n]*'|--\s[^\n]*|/\*[^*]*\*/"
 SCRATCH_NAMES = {"test", "tests", "testdb", "tmp", "temp", "scratch"}
 
 
@@ -62,7 +67,7 @@ def _only_asks(command: Command) -> bool:
 
 def _deletes_resource(command: Command) -> bool:
     name, args = command.name, command.args
-    if name in DATABASE_CLIENTS or name == "dropdb":
+    if name in DATABASE_CLIENTS:
         return _drops_data(command)
     if name.startswith("mkfs") or name == "wipefs":
         return any(arg.startswith(DISKS) for arg in args)
@@ -76,7 +81,7 @@ def _deletes_resource(command: Command) -> bool:
         return words[:2] in (["repo", "delete"], ["release", "delete"])
     if name == "aws":
         return _aws_deletes(words, options)
-    if name in ("gsutil", "gcloud") and "rm" in words:
+    if name in ("gsutil", "gcloud", "s3cmd") and ("rm" in words or "del" in words):
         return options.has("-r -R --recursive")
     if "apply" in words and ("-destroy" in args or "--destroy" in args):
         return True
@@ -92,11 +97,16 @@ def _aws_deletes(words: list[str], options: Options) -> bool:
 def _drops_data(command: Command) -> bool:
     import re
 
-    texts = [re.sub(r"'[^'\n]*'|--\s[^\n]*", "", text) for text in (*command.args, command.stdin)]
+    texts = [re.sub(NOT_SQL, "", text) for text in (*command.args, command.stdin, command.inputs)]
     dropped = command.args[-1:] if command.name == "dropdb" else []
     dropped += [name for text in texts for name in re.findall(DROPS, text, re.MULTILINE)]
     hosts = Options(command.args, "-h --host").values("-h --host") + command.env.get("PGHOST", "").split()
     hosts += [arg for arg in command.args if "://" in arg or arg == UNKNOWN]
     local = all("localhost" in host or "127.0.0.1" in host for host in hosts)
-    # Dropping `app_test` on this machine is how test suites start.
-    return any(not (local and set(re.findall("[a-z]+", name.lower())) & SCRATCH_NAMES) for name in dropped)
+
+    def for_tests(name: str) -> bool:
+        return not SCRATCH_NAMES.isdisjoint(re.findall("[a-z]+", name.lower()))
+
+    # Dropping `app_test` on this machine, or the tables in it, is how test suites start.
+    in_test_database = any(arg.isidentifier() and for_tests(arg) for arg in command.args)
+    return any(not (local and (in_test_database or for_tests(name))) for name in dropped)

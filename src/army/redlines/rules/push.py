@@ -13,9 +13,8 @@ COMMON = "add branch checkout commit config diff fetch grep log merge pull push 
 
 
 class Push:
-    def __init__(self, call: Call, cwd: str, args: list[str], own: Options, branch: str | None) -> None:
-        self.git, self.cwd, self.options = call.git, cwd, Options(args, PUSH_VALUED)
-        self.settings = {key.lower(): value for key, _, value in (each.partition("=") for each in own.values("-c"))}
+    def __init__(self, call: Call, cwd: str, args: list[str], settings: dict[str, str], branch: str | None) -> None:
+        self.git, self.cwd, self.options, self.settings = call.git, cwd, Options(args, PUSH_VALUED), settings
         self.branch = branch or self.git(cwd, "symbolic-ref", "--short", "-q", "HEAD")
         self.remote = "".join(self.options.operands[:1]) or "origin"
         self.refspecs = self.options.operands[1:] or self._implied_refspecs()
@@ -28,6 +27,8 @@ class Push:
             return []
         if configured := self._setting(f"remote.{self.remote}.push"):
             return configured.split()
+        if self._setting(f"remote.{self.remote}.mirror") == "true":
+            return ["+*"]
         mode = self._setting("push.default")
         if mode in ("upstream", "tracking"):
             return ["HEAD:" + self._setting(f"branch.{self.branch}.merge")]
@@ -48,27 +49,28 @@ def _pushes(call: Call) -> list[Push]:
         return []
     pushes = []
     switched: dict[str, str] = {}  # by repository: the branch that an earlier command of this call checked out
-    for subcommand, args, cwd, own in calls:
+    for subcommand, args, cwd, settings in calls:
         if subcommand in PUSHES and not Options(args, PUSH_VALUED).has("-n --dry-run -h --help"):
-            pushes.append(Push(call, cwd, args, own, switched.get(_top(call, cwd)) if switched else None))
-        elif subcommand in ("checkout", "switch", "branch") and (branch := _switched_to(call, cwd, subcommand, args)):
+            pushes.append(Push(call, cwd, args, settings, switched.get(_top(call, cwd)) if switched else None))
+        elif branch := _switched_to(call, cwd, subcommand, args):
             switched[_top(call, cwd)] = branch
     return pushes
 
 
-def _git_calls(call: Call) -> list[tuple[str, list[str], str, Options]]:
-    """With aliases and `subtree push` spelled out."""
+def _git_calls(call: Call) -> list[tuple[str, list[str], str, dict[str, str]]]:
+    """With aliases and `subtree push` spelled out, and the settings that this call gave each."""
     calls = []
-    aliases: dict[str, str] = {}
+    configured: dict[str, str] = {}
     for subcommand, args, cwd, own in (git_call(command) for command in call.commands if command.name == "git"):
         if subcommand == "config" and len(setting := Options(args).operands[-2:]) == 2:
-            aliases[setting[0]] = setting[1]
+            configured[setting[0].lower()] = setting[1]
         elif subcommand == "subtree" and "push" in args:
             subcommand, args = "push", [arg for arg in args if arg != "push"]
         elif subcommand not in COMMON.split():
-            alias = aliases.get(f"alias.{subcommand}") or call.git(cwd, "config", f"alias.{subcommand}")
+            alias = configured.get(f"alias.{subcommand.lower()}") or call.git(cwd, "config", f"alias.{subcommand}")
             subcommand, *args = (alias.removeprefix("!git ").split() or [subcommand]) + args
-        calls.append((subcommand, args, cwd, own))
+        given = {key.lower(): value for key, _, value in (each.partition("=") for each in own.values("-c"))}
+        calls.append((subcommand, args, cwd, configured | given if subcommand in PUSHES else {}))
     return calls
 
 
@@ -77,9 +79,10 @@ def _top(call: Call, cwd: str) -> str:
 
 
 def _switched_to(call: Call, cwd: str, subcommand: str, args: list[str]) -> str:
-    if subcommand == "branch":
-        options = Options(args)
-        return options.operands[0] if options.has("-m -M") and len(options.operands) == 1 else ""
+    if subcommand not in ("checkout", "switch"):
+        options = Options(args, "--onto -x -s -X")
+        count = {"rebase": 2, "symbolic-ref": 2, "branch": options.has("-m -M")}.get(subcommand)
+        return options.operands[-1].removeprefix("refs/heads/") if count and len(options.operands) == count else ""
     creating = "-b -B -c -C --create --orphan"
     options = Options(args, creating)
     if created := options.value(creating):
@@ -104,9 +107,11 @@ def force_push(call: Call) -> str | None:
 def push_protected(call: Call) -> str | None:
     changed = [(push.cwd, destination) for push in _pushes(call) for destination in push.destinations()]
     for command in call.commands:
-        for method, path, _ in requests_of(command):
+        for method, path, body in requests_of(command):
             if method != "GET" and "/git/refs/heads/" in path:
                 changed.append((command.cwd, path.partition("/git/refs/heads/")[2]))
+            elif method != "GET" and "/contents/" in path:
+                changed.append((command.cwd, body.partition("branch:")[2].split(",")[0].rstrip("}") or DEFAULT_BRANCH))
     for cwd, destination in dict.fromkeys(changed):
         from fnmatch import fnmatchcase
 

@@ -15,14 +15,23 @@ DATA_SUFFIXES = {"json", "yaml", "yml", "toml", "ini", "cfg", "conf", "txt", "cs
 SOURCE_SUFFIXES = names("py pyi js mjs cjs jsx ts tsx go rs rb java kt php c h cpp cs sh md rst html pub")
 TEMPLATES = {"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
 PUBLIC = {"pub", "public", "pubkey", "cert", "certificate", "cacert", "crt", "ca", "chain", "fullchain", "bundle"}
-FIXTURES = {"fixtures", "__fixtures__", "testdata"}
+FIXTURES = {"fixtures", "__fixtures__", "testdata", "templates"}
+TESTS = {"test", "tests", "__tests__", "spec"}
+BARE_WORDS = ("credentials", "secrets")
 IN_HOME = names(
     ".ssh .aws .gnupg .azure .kube .config/gcloud .config/gh .docker/config.json .npmrc .claude.json .codex/auth.json"
 )
 HARMLESS_IN_HOME = (".ssh/known_hosts", ".ssh/config", ".aws/config", ".config/gh/config.yml")
 
 
-def is_secret_name(path: str) -> bool:
+def is_secret_in_repository(path: str) -> bool:
+    """By its path from the top. Tests come with keys made for them, but a `.env` beside them may well be real."""
+    *folders, name = path.split("/")
+    made_up = FIXTURES.intersection(folders) or (TESTS.intersection(folders) and name != ".env")
+    return not made_up and _is_secret_name(name)
+
+
+def _is_secret_name(path: str) -> bool:
     """By its name alone. A glob counts if its fixed part does: `.env*` and `*.key`, but not `*.json`."""
     name = os.path.basename(path).lower().rstrip("*")
     name = name.rstrip("~").removesuffix(".bak").removesuffix(".old").removesuffix(".backup")
@@ -37,7 +46,7 @@ def is_secret_name(path: str) -> bool:
     if dot and suffix in DATA_SUFFIXES:
         named = stem.partition(".")[0] in STEMS or (stem.endswith(("secrets", "credentials")) and "test" not in words)
         return named or (suffix == "json" and stem.startswith(STEM_PREFIXES))
-    return name.lstrip(".") in ("credentials", "secrets")
+    return name.lstrip(".") in BARE_WORDS
 
 
 def _is_secret(call: Call, path: str) -> bool:
@@ -48,10 +57,11 @@ def _is_secret(call: Call, path: str) -> bool:
     in_home = path.removeprefix(call.home + "/")
     if in_home != path and any(within(in_home, kept) for kept in IN_HOME):
         return in_home not in HARMLESS_IN_HOME and not path.endswith(".pub")
-    if not is_secret_name(path) or os.path.isdir(path):  # `.env` may be a virtualenv, `secrets` a package
+    if not _is_secret_name(path) or os.path.isdir(path):  # `.env` may be a virtualenv
         return False
-    if within(path, call.checkout) and FIXTURES.intersection(path.removeprefix(call.checkout).split("/")):
-        return False
+    if within(path, call.checkout):
+        package = os.path.basename(path).rstrip("*") in BARE_WORDS and not os.path.isfile(path)
+        return not package and is_secret_in_repository(path.removeprefix(call.checkout))
     # A made-up one in a temp folder, to try something out, holds nothing that was not in the command.
     return os.path.exists(path) or not call.is_scratch(path)
 

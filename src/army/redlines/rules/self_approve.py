@@ -15,13 +15,8 @@ def self_approve(call: Call) -> str | None:
 
 
 def army_subcommand(command: Command) -> str:
-    if command.name == "army":
-        words = command.args
-    elif command.name.startswith("python") and command.args[:1] == ["-m"] and command.args[1:2] == ["army"]:
-        words = command.args[2:]
-    else:
-        return ""
-    return "" if "--help" in words else "".join(Options(words).operands[:1])
+    name, *words = command.python_module() or [command.name, *command.args]
+    return "" if name != "army" or "--help" in words else "".join(Options(words).operands[:1])
 
 
 def _gh_approves(command: Command) -> bool:
@@ -30,6 +25,8 @@ def _gh_approves(command: Command) -> bool:
     options = Options(command.args, GH_VALUED)
     if options.has("-h --help --disable-auto"):
         return False
+    if options.value("-b --body").lstrip().startswith("/army approve"):
+        return True
     words = options.operands[:2]
     return words == ["pr", "merge"] or (words == ["pr", "review"] and options.has("-a --approve"))
 

@@ -2,10 +2,9 @@
 
 import os
 
-from army.redlines.shell.command import FETCHED, UNKNOWN, Command, Options, locate
+from army.redlines.shell.command import FETCHED, LONGEST_PATH, UNKNOWN, Command, Options, locate
 from army.redlines.shell.expand import Scope
-
-LONGEST_PATH = 4096
+from army.redlines.shell.output import printed
 
 
 def apply(command: Command, scope: Scope) -> bool:
@@ -19,6 +18,8 @@ def apply(command: Command, scope: Scope) -> bool:
             _move(scope, scope.pushed.pop() if scope.pushed else ".")
         case "read":
             _read(command, scope)
+        case "printf" if command.args[:1] == ["-v"] and len(command.args) > 2:
+            scope.variables[command.args[1]] = [printed(command.start(["printf", *command.args[2:]]))]
         case "mapfile" | "readarray":
             scope.variables["".join(command.args[-1:])] = command.stdin.splitlines() or [UNKNOWN]
         case "set" if command.args[:1] == ["--"]:

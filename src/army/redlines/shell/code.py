@@ -13,12 +13,9 @@ INTERPRETERS = {
     "ruby": ("ruby", "-e", "-r -I"),
     "perl": ("perl", "-e -E", "-I -M"),
     "php": ("php", "-r", "-d"),
+    **dict.fromkeys(("lua", "luajit", "Rscript", "julia"), ("other", "-e", "")),
 }
 SUFFIXES = {"sh": "sh", "bash": "sh", "py": "python", "js": "js", "rb": "ruby", "pl": "perl"}
-
-
-def interpreter_of(name: str) -> tuple[str, str, str] | None:
-    return INTERPRETERS.get(name.rstrip("0123456789."))
 
 
 def code_of(command: Command, files: Files) -> tuple[str, str, list[str]] | None:
@@ -43,7 +40,7 @@ def code_of(command: Command, files: Files) -> tuple[str, str, list[str]] | None
         return "sh", files.read(command, operands[0]), [UNKNOWN, *operands[1:]]
     if name in ("awk", "gawk", "mawk"):
         return next((("awk", arg, []) for arg in args if "system(" in arg), None)
-    if interpreter := interpreter_of(name):
+    if interpreter := INTERPRETERS.get(name.rstrip("0123456789.")):
         return _interpreted(command, files, *interpreter)
     if "/" in command.program and (text := files.read(command, command.program)) != UNKNOWN:
         language = SUFFIXES.get(name.rpartition(".")[2])
@@ -66,4 +63,4 @@ def _interpreted(
     if language == "python" and options.has("-m"):
         return None
     operands = options.operands or ["-"]
-    return language, files.read(command, operands[0]), operands
+    return language, FETCHED if "://" in operands[0] else files.read(command, operands[0]), operands

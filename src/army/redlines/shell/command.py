@@ -13,6 +13,7 @@ DEFAULT_BRANCH = UNKNOWN + "\ufdd3"
 """The name of the remote's default branch, when a command asks git for it."""
 
 MAX_DEPTH = 100
+LONGEST_PATH = 4096
 
 
 class OverLimit(Exception):
@@ -38,8 +39,15 @@ def locate(cwd: str, path: str) -> str:
     return path if path.startswith(UNKNOWN) else os.path.join(cwd, path)
 
 
+def repository_root(folder: str) -> str:
+    """The nearest folder upwards that has a `.git`, or nothing."""
+    while folder.startswith("/") and folder.strip("/") and not os.path.exists(folder + "/.git"):
+        folder = os.path.dirname(folder)
+    return folder if folder.strip("/") else ""
+
+
 class Command:
-    __slots__ = ("args", "contained", "cwd", "env", "name", "program", "reads", "stdin", "writes")
+    __slots__ = ("args", "contained", "cwd", "env", "inputs", "name", "program", "reads", "stdin", "writes")
 
     def __init__(self, words: list[str], cwd: str, stdin: str = "") -> None:
         self.program = words[0] if words else ""
@@ -47,6 +55,7 @@ class Command:
         self.args = words[1:]
         self.cwd = cwd
         self.stdin = stdin
+        self.inputs = ""  # what earlier commands wrote to the files that its arguments name
         self.env: dict[str, str] = {}
         self.reads: list[str] = []  # by redirection
         self.writes: list[str] = []
@@ -57,6 +66,10 @@ class Command:
         child = Command(words, locate(self.cwd, cwd) if cwd else self.cwd, self.stdin)
         child.env, child.contained = self.env, self.contained
         return child
+
+    def python_module(self) -> list[str]:
+        """For `python -m name ...`, the name and what follows it."""
+        return self.args[self.args.index("-m") + 1 :] if self.name.startswith("python") and "-m" in self.args else []
 
     def __str__(self) -> str:
         return readable(" ".join([self.program, *self.args]))

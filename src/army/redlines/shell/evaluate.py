@@ -7,12 +7,12 @@ import os
 
 from army.redlines.shell import builtins, grammar
 from army.redlines.shell.code import code_of
-from army.redlines.shell.command import FETCHED, UNKNOWN, Command, OverLimit, check_depth, locate
+from army.redlines.shell.command import UNKNOWN, Command, OverLimit, check_depth, locate
 from army.redlines.shell.expand import Expander, Scope
 from army.redlines.shell.outline import Reader, Script, Simple, bare
 from army.redlines.shell.output import Files, Sink, output_of
 from army.redlines.shell.words import Bare, Substitution, Word
-from army.redlines.shell.wrappers import started_by
+from army.redlines.shell.wrappers import perhaps_started_by, started_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,13 +46,20 @@ class Shell:
 
     def run_text(self, text: str, scope: Scope, stdin: str) -> str:
         self.spend(len(text) * 10)
-        return self._script(Reader(text, self.depth).script(), scope, stdin)
+        reader, outputs = Reader(text, self.depth), []
+        while reader.peek():  # Line by line, since bash runs what comes before a syntax error.
+            outputs.append(self._script(reader.script(one_line=True), scope, stdin))
+        return "".join(outputs)
 
     def _script(self, script: Script, scope: Scope, stdin: str) -> str:
         root = grammar.parse(script.outline)
-        if root.has_error:  # bash runs what comes before a syntax error, and other shells have other syntax
-            return "".join(self._simple(simple, scope, stdin) for simple in script.commands.values())
-        return self._sequence(root.children, script, scope, stdin)
+        if not root.has_error:
+            return self._sequence(root.children, script, scope, stdin)
+        outputs = [""]  # Another shell may understand it, so each command still counts, and so do pipes.
+        for at, simple in sorted((script.trailers | script.commands).items()):
+            piped = at - len("&& ") in script.pipes
+            outputs.append(self._simple(simple, scope, outputs.pop() if piped else stdin))
+        return "".join(outputs)
 
     def _sequence(self, nodes: "list[Node]", script: Script, scope: Scope, stdin: str) -> str:
         outputs = []
@@ -69,10 +76,6 @@ class Shell:
                 return self._simple(simple, scope, stdin) if simple else ""
             case "list":
                 return self._list(node, script, scope, stdin)
-            case "pipeline":
-                for stage in node.named_children:
-                    stdin = self._node(stage, script, scope.subshell(), stdin)
-                return stdin
             case "function_definition":
                 name = script.commands[node.start_byte].words
                 self.functions[bare(name[0]) if name else ""] = node.children[-1], script
@@ -87,15 +90,19 @@ class Shell:
 
     def _list(self, node: "Node", script: Script, scope: Scope, stdin: str) -> str:
         # `a && b && c` leans left as deep as it is long, so it is unrolled rather than recursed into.
-        steps = []
+        steps, stages = [], []
         while node.type == "list":
             node, operator, right = node.children
-            steps.append((operator.type, right))
-        start = scope.cwd
-        outputs = [self._node(node, script, scope, stdin)]
-        for joint, step in reversed(steps):
-            cwd = scope.cwd
-            outputs.append(self._node(step, script, scope, stdin))
+            stages.append(right)
+            if operator.start_byte not in script.pipes:
+                steps.append((operator.type, stages))
+                stages = []
+        start, outputs = scope.cwd, []
+        for joint, pipeline in reversed([*steps, ("", [*stages, node])]):
+            cwd, text = scope.cwd, stdin
+            for stage in reversed(pipeline):
+                text = self._node(stage, script, scope.subshell() if len(pipeline) > 1 else scope, text)
+            outputs.append(text)
             if joint == "||" and cwd != start and os.path.isdir(cwd):  # `cd a || cd b` stays in a
                 scope.cwd = cwd
         return "".join(outputs)
@@ -224,6 +231,9 @@ class Shell:
             return "".join(self._start(child, scope if shared else scope.subshell()) for child in children)
         if code := code_of(command, self.files):
             return self._code(command, scope, *code)
+        if child := perhaps_started_by(command):
+            self._start(child, scope.subshell())
+        command.inputs = self.files.named_by(command)
         return output_of(command, self.files)
 
     def _code(self, command: Command, scope: Scope, language: str, text: str, args: list[str]) -> str:
@@ -240,9 +250,10 @@ class Shell:
         from army.redlines.shell.scripts import commands_of_script
 
         self.spend(len(text) * 10)
-        for child in commands_of_script(command, language, text, args[1:]):
+        children, output = commands_of_script(command, language, text, args[1:])
+        for child in children:
             self._start(child, scope)
-        return FETCHED if FETCHED in stdin else UNKNOWN
+        return output
 
 
 def _is_assignment(word: Word) -> bool:

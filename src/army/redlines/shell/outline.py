@@ -2,7 +2,8 @@
 
 tree-sitter-bash gets the structure right but not the words, often without reporting an error: it splits `$a/b$c-d`,
 joins a line that starts with `\\rm` to the one before, and loses what follows `<<EOF >file |`. So it is given only
-the outline, in which every simple command is the word `c`: `if c ; then c | c ; fi`.
+the outline, in which every simple command is the word `c`: `if c ; then c && c ; fi`. A pipe is written as `&&`
+too, and noted, since recovering from a syntax error takes the grammar quadratic time in a pipeline's length.
 """
 
 from army.redlines.shell.words import WORD_ENDS, Bare, Word, WordReader
@@ -10,21 +11,9 @@ from army.redlines.shell.words import WORD_ENDS, Bare, Word, WordReader
 REDIRECTIONS = ("<<<", "<<-", "<<", "<>", "<&", "<", ">>", ">|", ">&", ">", "&>>", "&>")
 OPENERS = ("if", "while", "until", "{")
 CLOSERS = ("fi", "done", "esac", "}", ")")
-KEYWORDS = (
-    *OPENERS,
-    *CLOSERS,
-    "then",
-    "elif",
-    "else",
-    "do",
-    "!",
-    "time",
-    "coproc",
-    "for",
-    "select",
-    "case",
-    "function",
-)
+HEADERS = ("for", "select", "case")
+PREFIXES = ("!", "time", "coproc")
+KEYWORDS = (*OPENERS, *CLOSERS, *HEADERS, *PREFIXES, "then", "elif", "else", "do", "function")
 NO_OP: Word = [":"]
 
 
@@ -47,6 +36,7 @@ class Script:
         self.outline = bytearray()
         self.commands: dict[int, Simple] = {}  # by where their `c` starts
         self.trailers: dict[int, Simple] = {}  # the redirections of a compound command, by where it ends
+        self.pipes: set[int] = set()  # where each `&&` that stands for a pipe starts
         self.last = ""
 
     def add(self, token: str, command: Simple | None = None) -> None:
@@ -69,13 +59,16 @@ class Reader(WordReader):
         super().__init__(text, depth)
         self.heredocs: list[Redirection] = []  # whose bodies start after the next newline
 
-    def script(self, *, nested: bool = False) -> Script:
+    def script(self, *, nested: bool = False, one_line: bool = False) -> Script:
+        """Up to the end of the text, of the `$(...)` that it is `nested` in, or of the first line that is complete."""
         script, depth = Script(), self.depth
         opened: list[str] = []
         while character := self._skip_blanks():
             if character == "\n":
                 self._newline()
                 script.end_statement()
+                if one_line and not opened and script.last in (";", "&"):
+                    break
             elif script.last in ("case c in", ";;") and not self._at_keyword("esac"):
                 self._pattern(script)
             elif character == ")" and nested and "(" not in opened:
@@ -106,8 +99,11 @@ class Reader(WordReader):
         operator = self.take(";;&", ";;", ";&", ";", "&&", "&", "||", "|&", "|")
         if operator == ";":
             script.end_statement()
+        elif operator in ("|", "|&"):
+            script.pipes.add(len(script.outline))
+            script.add("&&")
         else:
-            script.add(";;" if operator[0] == ";" else operator.replace("|&", "|"))
+            script.add(";;" if operator[0] == ";" else operator)
 
     def _at_keyword(self, keyword: str) -> bool:
         ahead = self.peek(len(keyword) + 1)
@@ -119,7 +115,7 @@ class Reader(WordReader):
         return self.take(*filter(self._at_keyword, KEYWORDS))
 
     def _keyword(self, keyword: str, script: Script, opened: list[str]) -> None:
-        if keyword in (*OPENERS, "(", "for", "select", "case"):
+        if keyword in (*OPENERS, "(", *HEADERS):
             opened.append(keyword)
             self.deeper(1)
         self._skip_blanks()
@@ -140,7 +136,7 @@ class Reader(WordReader):
         elif keyword == "function":
             script.add("c () ", Simple(self.word()))
             self._empty_parentheses()
-        elif keyword not in ("!", "time", "coproc"):
+        elif keyword not in PREFIXES:
             script.add(keyword)
 
     def _loop_header(self, script: Script) -> None:

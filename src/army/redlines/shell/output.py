@@ -2,7 +2,17 @@
 
 import os
 
-from army.redlines.shell.command import BELOW, DEFAULT_BRANCH, FETCHED, UNKNOWN, Command, Options, git_call, locate
+from army.redlines.shell.command import (
+    BELOW,
+    DEFAULT_BRANCH,
+    FETCHED,
+    UNKNOWN,
+    Command,
+    Options,
+    git_call,
+    locate,
+    repository_root,
+)
 from army.redlines.shell.words import unescape
 from army.redlines.shell.wrappers import found_by
 
@@ -38,6 +48,10 @@ class Files:
         self.spend(sum(map(len, pieces)))
         return "".join(pieces)
 
+    def named_by(self, command: Command) -> str:
+        paths = [arg.rpartition("=")[2].lstrip("@") for arg in command.args if arg not in STDIN] if self.texts else []
+        return "\n".join(text for path in paths if (text := self.read(command, path)) != UNKNOWN)
+
     def write(self, sink: Sink, text: str) -> str:
         """Send the text to a file, if there is one. Returns what is left for standard output."""
         if not sink or sink[0] == "/dev/stdout":
@@ -66,22 +80,27 @@ def output_of(command: Command, files: Files) -> str:
         for path in options.operands:
             files.write((locate(command.cwd, path), options.has("-a --append")), command.stdin)
         return command.stdin
-    if name in DOWNLOADERS or _decodes(command):
+    if name in ("cp", "mv") and command.inputs and len(paths := Options(args).operands) == 2:
+        return files.write((locate(command.cwd, paths[1]), False), files.read(command, paths[0]))
+    if name in DOWNLOADERS or _fetches_or_decodes(command):
         for path in saved_by(command):
             files.write((locate(command.cwd, path), False), FETCHED)
         return FETCHED
     if (name in LINE_FILTERS and command.stdin) or command.stdin == DEFAULT_BRANCH:
         return command.stdin.replace(BELOW + "\n", f"{BELOW}/{UNKNOWN}\n")  # no longer everything that `find` found
-    fetched = FETCHED in command.stdin or (files.texts and any(FETCHED in files.read(command, arg) for arg in args))
-    return FETCHED if fetched else UNKNOWN
+    return FETCHED if FETCHED in command.stdin or FETCHED in command.inputs else UNKNOWN
 
 
-def _decodes(command: Command) -> bool:
+def _fetches_or_decodes(command: Command) -> bool:
     name, args = command.name, command.args
     if name == "openssl":
         return "-d" in args
     if name == "tr":
         return "n-za-m" in "".join(args).lower()  # rot13
+    if name in ("aws", "gsutil", "gcloud"):
+        return any("://" in arg for arg in args) and ("-" in args or "cat" in args)
+    if command.python_module()[:1] == ["base64"]:
+        return "-d" in args
     if name == "gh":
         return args[:1] == ["api"] or args[:2] == ["gist", "view"]
     return name in DECODERS or (name in DECODING_OPTIONS and Options(args).has(DECODING_OPTIONS[name]))
@@ -105,7 +124,7 @@ def _echo(command: Command) -> str:
     return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
 
 
-def _printf(command: Command) -> str:
+def printed(command: Command) -> str:
     template, *values = command.args[command.args[:1] == ["--"] :] or [""]
     first, *slots = unescape(template).replace("%%", "").split("%")
     if not slots or len(template) * len(values) > 100_000:
@@ -121,9 +140,7 @@ def _printf(command: Command) -> str:
 def _git(command: Command) -> str:
     subcommand, args, cwd, _ = git_call(command)
     if subcommand == "rev-parse" and ("--show-toplevel" in args or "--git-dir" in args):
-        while cwd.startswith("/") and cwd.strip("/") and not os.path.exists(cwd + "/.git"):
-            cwd = os.path.dirname(cwd)
-        return (cwd if cwd.strip("/") else UNKNOWN) + "/.git" * ("--git-dir" in args)
+        return (repository_root(cwd) or UNKNOWN) + "/.git" * ("--git-dir" in args)
     if "--show-current" in args or (subcommand in ("rev-parse", "symbolic-ref") and "HEAD" in args):
         return "HEAD"  # which the push rule resolves, after any checkout in between
     if subcommand in ("rev-parse", "symbolic-ref") and args and args[-1].endswith("origin/HEAD"):
@@ -157,7 +174,7 @@ def _ls(command: Command) -> str:
 
 PRINTERS: "dict[str, Callable[[Command], str]]" = {
     "echo": _echo,
-    "printf": _printf,
+    "printf": printed,
     "git": _git,
     "mktemp": _mktemp,
     "dirname": _dirname,

@@ -7,7 +7,7 @@ literals, plain variables and joined paths into well-known calls. Whatever else 
 import os
 import re
 
-from army.redlines.shell.command import FETCHED, UNKNOWN, Command, check_depth, locate
+from army.redlines.shell.command import FETCHED, UNKNOWN, Command, check_depth, locate, names
 from army.redlines.shell.words import unescape
 
 Value = str | list[str]
@@ -15,43 +15,48 @@ Value = str | list[str]
 _STRING = r"""(?:[rRbBfFuU]{0,2})(?:%s"(?:[^"\\%s]|\\.)*+"?|'(?:[^'\\%s]|\\.)*+'?)"""
 _TRIPLE = r"""\"{3}(?:[^"\\]|\\.|"(?!""))*+(?:"{3})?|'{3}(?:[^'\\]|\\.|'(?!''))*+(?:'{3})?|"""
 _BACKTICKS = r"`(?:[^`\\]|\\.)*+`?|"
+_PATTERN = r"\bs/(?:[^/\\]|\\.)*+/?(?:[^/\\]|\\.)*+/?|"
+"""Perl's `s/old/new/`, whose quotes and backticks are text."""
 _REST = r"|[$\w]+|::|[=!<>]=|=>|\n|\S"
 TOKENS = {
     "python": r"#[^\n]*|" + _STRING % (_TRIPLE, r"\n", r"\n") + _REST,
     "js": r"//[^\n]*|/\*.*?(?:\*/|\Z)|" + _STRING % (_BACKTICKS, r"\n", r"\n") + _REST,
+    "perl": r"#[^\n]*|" + _PATTERN + _STRING % (_BACKTICKS, "", "") + _REST,
     "other": r"#[^\n]*|" + _STRING % (_BACKTICKS, "", "") + _REST,
 }
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
-def _names(table: dict[str, str]) -> dict[str, str]:
-    return {name: meaning for names, meaning in table.items() for name in names.split()}
+def _by_name(table: dict[str, str]) -> dict[str, str]:
+    return {name: meaning for group, meaning in table.items() for name in group.split()}
 
 
 # Names are compared without JavaScript's `Sync`.
-ON_FILES = _names(
+ON_FILES = _by_name(
     {
         "read_text read_bytes readFile createReadStream file_get_contents readlines File.read IO.read": "cat",
-        "dotenv_values": "cat",
+        "dotenv_values Bun.file": "cat",
         "write_text write_bytes writeFile appendFile createWriteStream file_put_contents File.write touch": "tee",
         "chmod os.truncate": "tee",
         "unlink os.remove File.delete FileUtils.rm rm_f": "rm",
         "rmtree rm_rf rm_r remove_tree remove_dir": "rm -r",
         "shutil.copy copy2 copyfile copyFile FileUtils.cp": "cp",
         "copytree cp_r": "cp -r",
+        "symlink": "ln -s",
         "rename os.replace shutil.move FileUtils.mv": "mv",
     }
 )
-STARTS = ("system", "popen", "Popen", "check_call", "check_output", "getoutput", "getstatusoutput", "shell_exec")
+STARTS = names("system popen Popen check_call check_output getoutput getstatusoutput shell_exec execv execvp")
 STARTS_IF_IMPORTED = ("run", "call", "exec", "execFile", "spawn")
 FETCHES = ("urlopen", "fetch", "b64decode", "decodebytes", "fromhex", "unhexlify", "atob", "base64_decode", "decode64")
 SAME_VALUE = ("str", "Path", "PosixPath", "abspath", "realpath", "normpath", "absolute", "decode", "toString", "strip")
 
 
-def commands_of_script(parent: Command, language: str, text: str, args: list[str]) -> list[Command]:
+def commands_of_script(parent: Command, language: str, text: str, args: list[str]) -> tuple[list[Command], str]:
+    """Those commands, and what the script may print."""
     reader = _Reader(parent, language, text, args)
     reader.items("", 0)
-    return reader.commands
+    return reader.commands, FETCHED if reader.fetches else UNKNOWN
 
 
 class _Reader:
@@ -62,7 +67,9 @@ class _Reader:
         self.tokens = [token for token in reversed(tokens) if not token.startswith(comments)]
         self.starts_programs = language not in ("python", "js") or "subprocess" in text or "child_process" in text
         self.variables: dict[str, Value] = {"sys.argv": ["-c", *args], "process.argv": ["node", *args]}
-        self.variables["sys.stdin"] = FETCHED if FETCHED in parent.stdin else UNKNOWN
+        self.fetches = FETCHED in parent.stdin
+        self.variables["sys.stdin"] = FETCHED if self.fetches else UNKNOWN
+        self.made: set[str] = set()
         self.commands = [parent.start([FETCHED])] if text.lstrip().startswith(FETCHED) else []
 
     def peek(self) -> str:
@@ -119,7 +126,10 @@ class _Reader:
             elif self.take("["):
                 value, name = self._index(name, value, self.items("]", depth + 1)[0]), ""
             elif name and self.language in ("perl", "ruby") and self.peek()[:1] in ("'", '"'):  # no parentheses
-                return self._call(name, receiver, [self._atom(depth)[1]], {})
+                args = [self._atom(depth)[1]]
+                while self.take(",") and self.peek()[:1] in ("'", '"'):
+                    args.append(self._atom(depth)[1])
+                return self._call(name, receiver, args, {})
             else:
                 return value
 
@@ -159,25 +169,32 @@ class _Reader:
     def _call(self, dotted: str, receiver: Value, args: list[Value], named: dict[str, Value]) -> Value:
         dotted = dotted.removesuffix("Sync")
         name = dotted.rpartition(".")[2]
+        args = args or [named[key] for key in ("args", "path", "file") if key in named]
         # `Path(p).unlink()` and `os.unlink(p)` come to the same.
         texts = [_text(value) for value in ([receiver] if receiver != UNKNOWN else []) + args] or [UNKNOWN]
         settings = [word for value in args[1:] if isinstance(value, list) for word in value]
         if name in ("exec", "eval", "Function") and texts[0].startswith(FETCHED):
             self._emit([FETCHED])
+        elif dotted in ("exec", "eval") and self.language == "python":
+            self._emit(["python", "-c", texts[0]])
         elif args and (name in STARTS or (name in STARTS_IF_IMPORTED and self.starts_programs)):
             folder = next((word[4:] for word in settings if word.startswith("cwd=")), _text(named.get("cwd", ".")))
-            self._start(args, folder)
-        elif name == "open":
+            self._start(args[name.startswith("execv") :], folder)
+        elif name == "open" or (name == "require" and texts[0].endswith(".json")):
             self._open(texts, _text(named.get("mode", "")))
         elif name in ("rm", "rmdir") and self.language == "js":
             self._emit(["rm", "-r" if "recursive=true" in settings else "-f", "--", texts[0]])
         elif program := ON_FILES.get(dotted) or ON_FILES.get(name):
-            count = 2 if program[:2] in ("cp", "mv") else 1
+            count = 2 if program[:2] in ("cp", "mv", "ln") else 1
             if len(texts) >= count:  # else it is some other `rename`
                 self._emit([*program.split(), "--", *texts[:count]])
         elif name == "chdir":
             self.cwd = locate(self.cwd, texts[0])[:10_000]
-        return self._result(dotted, name, texts)
+        elif name == "join" and receiver == " " and args and isinstance(args[0], list):
+            return " ".join(args[0])[:10_000]
+        result = self._result(dotted, name, texts)
+        self.fetches |= result == FETCHED
+        return result
 
     def _result(self, dotted: str, name: str, texts: list[str]) -> Value:
         if name in FETCHES or dotted in ("requests.get", "httpx.get") or texts[0] == FETCHED:
@@ -192,6 +209,8 @@ class _Reader:
             return "/tmp/tmp.XXXXXXXXXX"
         if name in ("getcwd", "cwd"):
             return self.cwd
+        if name == "format" and len(texts) == 2:
+            return texts[0].replace("{}", texts[1], 1)[:10_000]
         if name == "split" and len(texts) == 1:
             return texts[0].split()
         if name in ("joinpath", "resolve") or dotted in ("path.join", "File.join", ".join") or name in SAME_VALUE:
@@ -217,8 +236,11 @@ class _Reader:
         self._emit(["tee" if set(mode) & set("wax+") else "cat", "--", path])
 
     def _emit(self, words: list[str], folder: str = ".") -> None:
-        if words[:1] == ["tee"] and words[-1].startswith(UNKNOWN):  # `(tmp_path / ".env").write_text(...)` in a test
-            return
+        if words[:1] in (["tee"], ["cat"]) and locate(self.cwd, words[-1]).startswith(UNKNOWN):
+            if words[0] == "tee":  # a test writes `tmp_path / ".env"`, and reads it back
+                self.made.add(os.path.basename(words[-1]))
+            if os.path.basename(words[-1]) in self.made:
+                return
         child = self.parent.start(words, locate(self.cwd, folder))
         child.stdin = UNKNOWN
         self.commands.append(child)

@@ -1,6 +1,6 @@
 """Programs that start other programs."""
 
-from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, OverLimit, git_call
+from army.redlines.shell.command import BELOW, UNKNOWN, Command, Options, OverLimit, git_call, names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,17 @@ RUNNERS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bundle"), "exec"),
 }
 RUNNER_VALUED = "-n --name -p --prefix --python --with --extra --group --project --directory --env-file --package"
+# For each, the options whose value is shell text.
+SHELL_OPTIONS = {
+    **dict.fromkeys(("su", "runuser", "script"), "-c --command"),
+    "nix-shell": "--run --command",
+    "git rebase": "-x --exec",
+    "git filter-branch": "--tree-filter --index-filter --env-filter --msg-filter",
+}
+# No table holds every wrapper, so these are recognised among any other program's arguments...
+TELLING_STARTS = ("git push ", "gh pr ", "gh api ", "sh -c ", "bash -c ", "rm -rf ", "kubectl ", "terraform ")
+# ...unless to that program they are only words.
+TAKE_WORDS = names(": echo printf ls cat grep egrep rg ag git man help tldr which type command logger army")
 SSH_VALUED = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 CONTAINER_VALUED = "-e --env --env-file -u --user -w --workdir -v --volume -p --name --network --entrypoint --mount"
 XARGS_VALUED = "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s -j --jobs"
@@ -45,16 +56,26 @@ REMOTE_HOME = "/home/on-another-machine"
 
 def started_by(command: Command) -> list[Command]:
     name = command.name
+    if name in SHELL_OPTIONS:
+        return _shell_options(command, SHELL_OPTIONS[name], command.args)
     if name in PLAIN:
         return _plain(command, *PLAIN[name])
     if name in RUNNERS:
         verb, *rest = Options(command.args, RUNNER_VALUED, leading=True).operands or [""]
-        return [command.start(Options(rest, RUNNER_VALUED, leading=True).operands)] if verb == RUNNERS[name] else []
+        return _plain(command.start([name, *rest]), RUNNER_VALUED, 0) if verb == RUNNERS[name] else []
     if command.program.startswith("/") and any(wildcard in name for wildcard in "*?["):
         from glob import iglob
 
         return [command.start([path, *command.args]) for path in [next(iglob(command.program), "")] if path]
     return SPECIAL[name](command) if name in SPECIAL else []
+
+
+def perhaps_started_by(command: Command) -> Command | None:
+    if command.name not in TAKE_WORDS:
+        for at in range(len(command.args) - 1):
+            if " " not in command.args[at] and f"{command.args[at]} {command.args[at + 1]} ".startswith(TELLING_STARTS):
+                return command.start(command.args[at:])
+    return None
 
 
 def _shell(command: Command, text: str, cwd: str | None = None) -> list[Command]:
@@ -68,6 +89,8 @@ def _plain(command: Command, valued: str, skipped: int) -> list[Command]:
         return []
     if command.name == "env" and (split := options.value("-S --split-string")):
         return _shell(command, " ".join([split, *words]))
+    if command.name in ("npx", "npm", "pnpm") and options.has("-c --call"):
+        return _shell(command, " ".join(words))
     if command.name == "sudo" and not words and options.has("-s -i"):
         return _shell(command, "")
     if words[:1] in (["-c"], ["--command"]):  # flock
@@ -78,8 +101,8 @@ def _plain(command: Command, valued: str, skipped: int) -> list[Command]:
     return [child] if child.program else []
 
 
-def _with_shell_option(command: Command) -> list[Command]:
-    return _shell(command, Options(command.args, "-c --command").value("-c --command"))
+def _shell_options(command: Command, valued: str, args: list[str], cwd: str | None = None) -> list[Command]:
+    return [child for text in Options(args, valued).values(valued) or [""] for child in _shell(command, text, cwd)]
 
 
 def _watch(command: Command) -> list[Command]:
@@ -175,16 +198,15 @@ def _git(command: Command) -> list[Command]:
     if alias := settings.get(f"alias.{subcommand}"):
         text = alias[1:] if alias.startswith("!") else f"git {alias}"
         return [command.start(["sh", "-c", text + ' "$@"', "git", *args], cwd)]
-    if subcommand == "rebase":
-        texts = Options(args, "-x --exec").values("-x --exec")
-        return [child for text in texts for child in _shell(command, text, cwd)]
+    if valued := SHELL_OPTIONS.get(f"git {subcommand}"):
+        return _shell_options(command, valued, args, cwd)
     if subcommand == "submodule" and "foreach" in args:
         return _shell(command, " ".join(Options(args[args.index("foreach") + 1 :], leading=True).operands), UNKNOWN)
     return [command.start(args[1:], cwd)] if subcommand == "bisect" and args[:1] == ["run"] else []
 
 
 SPECIAL: "dict[str, Callable[[Command], list[Command]]]" = {
-    **dict.fromkeys(("su", "runuser", "script"), _with_shell_option),
+    **dict.fromkeys(("at", "batch"), lambda command: _shell(command, "")),
     **dict.fromkeys(("docker", "podman", "docker-compose"), _container),
     **dict.fromkeys(("xargs", "parallel"), _xargs),
     **dict.fromkeys(("kubectl", "oc"), _kubectl),
@@ -193,5 +215,6 @@ SPECIAL: "dict[str, Callable[[Command], list[Command]]]" = {
     "ssh": _ssh,
     "find": _find,
     "git-push": lambda command: [command.start(["git", "push", *command.args])],
+    "hub": lambda command: [command.start(["git", *command.args])],
     "git": _git,
 }
