@@ -2,6 +2,7 @@
 
 import re
 
+from army.text.hidden import without_hidden
 from army.text.secrets import mask
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -9,17 +10,10 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]
 _REORDERING = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 # A lone joiner or variation selector after a non-ASCII character spells emoji and Persian, and can hide nothing.
 _INVISIBLE = re.compile(
-    "[\u00ad\u034f\u115f\u1160\u180e\u200b\u2060-\u2064\u206a-\u206f\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff9-\ufffb"
-    "\U000e0000-\U000e0fff]|(?:^|(?<=[\x00-\x7f]))[\u200c\u200d\ufe0e\ufe0f]+|[\u200c\u200d\ufe0e\ufe0f]{3,}"
+    "[\u00ad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u2060-\u206f\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+    "|(?:^|(?<=[\x00-\x7f]))[\u200c\u200d\ufe0e\ufe0f]+|[\u200c\u200d\ufe0e\ufe0f]{3,}"
 )
-_CODE_OR_HIDDEN = re.compile(
-    r"(?P<code>^(?P<fence>```+|~~~+)[^`\n]*\n.*?(?:^ {0,3}(?P=fence)|\Z)"
-    r"|(?<![`\\])(?P<ticks>``?)[^`\n]+(?P=ticks)(?!`))"
-    r"|<!--.*?(?:-->|\Z)|^ {0,3}\[[^\]\n]*\]: *(?:#|<>)(?:[ \t][^\n]*)?$",
-    re.DOTALL | re.MULTILINE,
-)
-_SENTENCE = re.compile(r"^[ \t>*+\d.)-]*[^\W\d].*", re.MULTILINE)
-"""A line that begins with a word, and so with neither a comment nor other HTML."""
 _JOINER = "\u2060"
 """Shows as nothing, also inside code, and ends whatever GitHub was about to recognise."""
 _ACTIVE_ON_GITHUB = re.compile(
@@ -27,6 +21,7 @@ _ACTIVE_ON_GITHUB = re.compile(
     r"|&(?=#\w+;|commat;|num;)"  # the same, spelled as an entity
     r"|(?<![A-Za-z])(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+)?(?:#\d|GH-\d|https?://))"
     r"|/(?=army\b)"  # a command
+    r"|\[(?=(?:skip|no) ci\]|ci skip\]|skip actions\]|actions skip\])"  # in a commit's message, it switches CI off
     r"|<(?=[!/?A-Za-z])"  # a marker, or HTML that hides what follows
     r"|!(?=\[)",  # an image, which GitHub would fetch
     re.IGNORECASE,
@@ -40,11 +35,9 @@ def for_terminal(text: str) -> str:
 
 def for_agent(text: str) -> str:
     """Issue text as the person who labelled it saw it: without hidden comments or invisible characters."""
-    head, end, tail = _INVISIBLE.sub("", for_terminal(text)).rpartition("-->")
-    # In a sentence, a comment that never ends is shown as text. NUL, which is gone by now, stands in for it.
-    tail = _SENTENCE.sub(lambda line: line[0].replace("<!--", "\0"), tail)
-    shown = _CODE_OR_HIDDEN.sub(lambda found: found["code"] or "", head + end + tail).replace("\0", "<!--")
-    return mask(shown)  # Again, since what was removed may have split a secret.
+    # Comments go first: GitHub drew the text as it was, and an invisible character can decide what is code there.
+    visible = _INVISIBLE.sub("", for_terminal(without_hidden(text)))
+    return mask(without_hidden(visible))  # Both again, since what was removed may have split a comment or a secret.
 
 
 def for_github(text: str) -> str:

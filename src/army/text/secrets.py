@@ -1,7 +1,9 @@
-"""Recognising credentials. The hook masks with this, so it imports `os` and `re` alone."""
+"""Recognising credentials. The hook masks with this, so it imports nothing slow but `re`."""
 
 import os
 import re
+
+from army.env import im_env_file
 
 MASK = "[masked]"
 SHORTEST = 8
@@ -17,21 +19,26 @@ OWN_VARIABLES = (
     "GH_TOKEN",
     "GITHUB_TOKEN",
 )
+_OWN_SETTING = rf"\b(?:{'|'.join(OWN_VARIABLES)})[ \t]*=[ \t]*[\"']?([^\s\"']+)"
+# A token may follow `_` or an escaped newline, where `\b` finds no boundary.
+_START = r"(?<![A-Za-z0-9](?<!\\[nrt]))"
+# Between the lines of a key, which source code also spells as joined strings.
+_BREAK = r"""(?:[\s"',+]|\\[nr])++"""
 FORMATS = {
-    "a private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+(?:[\w-]+: .*\s+){0,3}"
-    r"[A-Za-z0-9+/=]{20}[A-Za-z0-9+/=\s\\]*",
-    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{50,})",
-    "a GitLab token": r"\bglpat-[\w-]{20,}",
-    "an Anthropic key": r"\bsk-ant-[\w-]{20,}",
-    "an OpenAI key": r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{40,})",
-    "an AWS access key": r"\b(?:AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
-    "a Google API key": r"\bAIza[\w-]{35}",
-    "a Slack token": r"\bxox[abeprs]-\d[A-Za-z0-9-]{15,}",
-    "a Stripe key": r"\b[rs]k_live_[A-Za-z0-9]{20,}",
-    "an npm token": r"\bnpm_[A-Za-z0-9]{36}\b",
-    "a PyPI token": r"\bpypi-AgE[\w-]{50,}",
-    "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}\b",
-    "a SendGrid key": r"\bSG\.[\w-]{22}\.[\w-]{43}",
+    "a private key": rf"-----BEGIN [A-Z ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:\s++[\w-]++: .*+){{0,3}}"
+    rf"(?:{_BREAK}[A-Za-z0-9+/=]{{20,}}+)++[A-Za-z0-9+/=\s\\]*",
+    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{50,})",
+    "a GitLab token": _START + r"glpat-[\w-]{20,}",
+    "an Anthropic key": _START + r"sk-ant-[\w-]{20,}",
+    "an OpenAI key": _START + r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{40,})",
+    "an AWS access key": _START + r"(?:AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
+    "a Google API key": _START + r"AIza[\w-]{35}",
+    "a Slack token": _START + r"xox[abeprs]-\d[A-Za-z0-9-]{15,}",
+    "a Stripe key": _START + r"[rs]k_live_[A-Za-z0-9]{20,}",
+    "an npm token": _START + r"npm_[A-Za-z0-9]{36}\b",
+    "a PyPI token": _START + r"pypi-AgE[\w-]{50,}",
+    "a Hugging Face token": _START + r"hf_[A-Za-z0-9]{34}\b",
+    "a SendGrid key": _START + r"SG\.[\w-]{22}\.[\w-]{43}",
     "a chat webhook": r"(?:/open-apis/bot/v2/hook/[0-9a-f-]{36}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,})",
 }
 # Masked, but too common in honest test code for the publish gate to refuse.
@@ -44,12 +51,20 @@ _learned: set[str] = set()
 
 
 def remember(*values: str) -> None:
-    """Add secrets that are not in the environment: from `im.env`, `gh auth token` or a project's `copy_files`."""
+    """Add secrets from elsewhere than the environment and `im.env`, such as `gh auth token` or `copy_files`."""
     _learned.update(value for value in values if len(value) >= SHORTEST)
 
 
+def _in_im_env() -> list[str]:
+    try:
+        with open(im_env_file(), encoding="utf-8", errors="replace") as file:
+            return re.findall(_OWN_SETTING, file.read())
+    except OSError:
+        return []
+
+
 def _known() -> list[str]:
-    values = _learned | {os.environ.get(name, "").strip() for name in OWN_VARIABLES}
+    values = {*_learned, *_in_im_env(), *(os.environ.get(name, "").strip() for name in OWN_VARIABLES)}
     return sorted((value for value in values if len(value) >= SHORTEST), key=len, reverse=True)
 
 
@@ -57,11 +72,6 @@ def credentials_in(text: str) -> list[tuple[str, str]]:
     """Each credential in the text: its kind, and its value."""
     own = [("one of the operator's own secrets", value) for value in _known() if value in text]
     return own + [(kind, value) for kind, pattern in FORMATS.items() for value in re.findall(pattern, text)]
-
-
-def find_credential(text: str) -> str | None:
-    """What kind of credential the text holds, if any."""
-    return next((kind for kind, _ in credentials_in(text)), None)
 
 
 def mask(text: str) -> str:
