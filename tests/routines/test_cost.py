@@ -75,9 +75,18 @@ def test_the_original_scripts_lines_are_counted_and_their_cost_is_unknown(run, a
     assert (report["total"]["runs"], report["total"]["tokens"], report["total"]["cost_usd"]) == (3, 2000, None)
     assert list(by(report, "day")) == ["2026-03-02", "unknown"]
     assert by(report, "task")["#7"]["runs"] == 2
-    assert "damaged lines" in result.stderr
+    assert "damaged" in result.stderr
     assert "Cost: unknown" in run("army", "cost").stdout
     assert "No agent has run since" in run("army", "cost", "--days", 7).stdout
+
+
+def test_a_time_that_is_none_is_unknown(run, append):
+    append(
+        *(OLD | {"ts": time} for time in (1772386200000, -1e18, float("nan"), "n/a", "9999-12-31T23:59:59-12:00", None))
+    )
+
+    assert by(json.loads(run("army", "cost", "--json").stdout), "day")["unknown"]["runs"] == 6
+    assert "Wrote" in run("army-dashboard").stdout
 
 
 def test_the_overview_is_short_and_by_lists_all(run, append):

@@ -12,6 +12,7 @@ from support.model import outage
 
 from army.demo.model import Text
 from army.home import local_time
+from army.pipeline import messages, team
 from army.routines.briefing import BRIEFING
 from army.routines.daily import deliver as deliver_routine
 from army.switch import set_paused
@@ -64,14 +65,17 @@ def test_the_briefing_says_what_was_done_what_is_next_and_what_waits(world, toda
     world.tick()
     world.open_issue("New one", labels=["auto-eligible", "P0"])
     world.configure(limits={"day_usd": 1.1})
+    team.join(world.army, "coder", "worker")
+    messages.post(world.army, "coder", "May I drop Python 3.10?", person=False, to="human", question=True)
 
     path, _ = deliver_routine(world.army, BRIEFING, today + timedelta(1))
 
     text = path.read_text()
-    assert "Done yesterday: 1. Planned today: 1. Waiting for you: 1. Risks: 1." in text
+    assert "Done yesterday: 1. Planned today: 1. Waiting for you: 2. Risks: 1." in text
     assert section(text, "Done yesterday") == "- shop#1 Merged one: merged into main\n- Agent runs: 4. Cost: $1.00."
     assert section(text, "Planned today") == "- shop#3 New one (P0, triage, pm): it is new"
     assert "the PM asks: Which currency?" in section(text, "Waiting for you")
+    assert "May I drop Python 3.10?" in section(text, "Waiting for you")
     assert "near day_usd or day_runs: $1.00 / $1.10" in section(text, "Risks")
 
 

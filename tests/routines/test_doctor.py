@@ -115,6 +115,9 @@ def test_a_sandbox_or_a_hook_that_does_not_work(world, examine, systemd, monkeyp
     has(found, "fail sandbox", "No permissions")
     has(found, "fail hook", "lets a force push pass")
 
+    bwrap.write_text('#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n')
+    has(examine("--quick", code=1), "fail sandbox", "can see")
+
 
 def test_warnings_leave_it_ready(make_world, examine, append, monkeypatch, tmp_path):
     world = make_world(real=True)
@@ -158,7 +161,9 @@ def test_it_tries_the_services_environment_and_not_the_shells(make_world, run, e
     assert len(world.model.requests) == 1
 
 
-def test_an_empty_install_says_what_to_do_first(run, systemd):
+def test_an_empty_install_says_what_to_do_first(run, systemd, user_home, claude_binary):
+    (user_home / "army").mkdir()
+    (user_home / "army/projects.yaml").write_text(f"settings:\n  claude: {claude_binary}\n")
     shown = run("army", "doctor", code=1).stdout
     assert "fix: Run `army init` in your repository." in shown
     assert "\nNot ready: 2 problems" in shown

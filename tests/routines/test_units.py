@@ -8,6 +8,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from support.cast import deliver
 
 from army.home import shipped
 from army.routines import service_env
@@ -114,6 +115,20 @@ def test_tokens_reach_the_service_through_a_private_file(run, systemd, installed
     os.environ["HTTPS_PROXY"] = "http://127.0.0.1:9"
     run("army", "install-systemd")
     assert file.read_text() == f"GH_TOKEN={TOKEN}\n# Mine\nexport IGNORED=1\n"
+
+
+def test_a_worker_of_the_service_gets_no_token(make_world, run, systemd, installed, user_home):
+    world = make_world("github", real=True)
+    token, file = os.environ["GH_TOKEN"], user_home / ".army/service.env"
+    run("army", "install-systemd")
+    assert token in file.read_text()
+    world.worker.will(deliver(shell=f"env; grep -r GH_ {file.parent}; echo looked-$((1 + 1))"))
+
+    with service_env.entered(service_env.read(installed / "army-dispatch.service")):
+        world.ready()
+
+    seen = "".join(result.text for request in world.model.requests for result in request.tool_results)
+    assert ("looked-2" in seen, token in seen) == (True, False)
 
 
 def test_a_unit_that_army_did_not_write_is_kept(run, systemd, installed):

@@ -114,6 +114,12 @@ def test_stopped_ticks_raise_an_alert_and_withhold_the_heartbeat(world, look, ap
         assert look()["heartbeat"]["status"] == "warn"
 
 
+def test_a_first_look_sees_that_ticks_have_stopped(world, look, api):
+    world.tick()
+    an_hour_passes(world)
+    assert "They have stopped" in look(1)["ticks"]["message"]
+
+
 def test_ticks_that_never_began_are_missed_too(world, look, api):
     assert look()["ticks"]["status"] == "warn"
     an_hour_passes(world)
@@ -123,12 +129,11 @@ def test_ticks_that_never_began_are_missed_too(world, look, api):
 def test_no_tick_is_expected_during_a_pause_or_a_sleep(world, look, api, monkeypatch):
     world.tick()
     look()
-    now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() + 8 * 3600)  # The monotonic clock has stood still.
+    an_hour_passes(world)
+    awake = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: awake() - 3600)  # It stood still for that hour.
     assert look()["ticks"]["status"] == "ok"
-    monkeypatch.undo()
 
-    look()
     an_hour_passes(world)
     look(1)
     set_paused(True)

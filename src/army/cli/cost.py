@@ -6,7 +6,9 @@ from datetime import timedelta
 import click
 from rich.cells import cell_len
 
+from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
+from army.cli.screen import marked, padded, put
 from army.home import local_time
 from army.pipeline.army import Army
 from army.routines.cost import GROUPINGS, Spend, account, dollars
@@ -27,8 +29,8 @@ def cost(by: str | None, days: int | None, as_json: bool) -> None:
     found = account(army.ledger, since=day_begins(first) if first else 0)
     groups = {grouping: found.by(grouping) for grouping in ([by] if by else GROUPINGS)}
     equivalent = army.settings.billing == "subscription"
-    if damaged := army.ledger.damaged_lines():
-        say(f"warning: damaged lines of {army.ledger.path} are left out: {one_line(str(damaged)[1:-1], 60)}", err=True)
+    if damage := tasklist.damage(army):
+        put(*marked("warn", f"{damage.message} {damage.next}"), err=True)
     if as_json:
         listed = {
             f"by_{name}": [{name: key, **spend.as_json()} for key, spend in rows] for name, rows in groups.items()
@@ -76,8 +78,7 @@ def _row(key: str, spend: Spend) -> tuple[str, ...]:
 
 
 def _aligned(row: tuple[str, ...], widths: list[int]) -> str:
-    name = row[0] + " " * (widths[0] - cell_len(row[0]))
-    return "  ".join([name, *map(str.rjust, row[1:], widths[1:])]).rstrip()
+    return "  ".join([padded(row[0], widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
 
 
 def _percent(share: float | None) -> str:

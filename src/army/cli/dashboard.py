@@ -2,12 +2,13 @@
 
 import click
 
+from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
+from army.cli.screen import marked, put
 from army.pipeline.army import Army
 from army.routines import publish
 from army.routines.dashboard import write
 from army.switch import pause_reason
-from army.text.inert import one_line
 
 
 @click.command(cls=Command)
@@ -15,9 +16,9 @@ from army.text.inert import one_line
 def dashboard(as_json: bool) -> None:
     """Write the ledger as one HTML page, fit for publishing, to ARMY_OUT."""
     army = Army.open()
-    path, damaged = write(army), army.ledger.damaged_lines()
-    if damaged:
-        say(f"warning: damaged lines of {army.ledger.path} are left out: {one_line(str(damaged)[1:-1], 60)}", err=True)
+    path = write(army)
+    if damage := tasklist.damage(army):
+        put(*marked("warn", f"{damage.message} {damage.next}"), err=True)
     if as_json:
         print_json({"path": path})
     else:

@@ -65,7 +65,7 @@ def install_systemd(watch: bool, directory: Path | None) -> None:
     started = units.install(army, watch=watch)
     say(f"Installed in {units.user_directory()}, and started:\n  " + "\n  ".join(started))
     if secrets:
-        say(f"Kept in ~/{service_env.SECRETS_FILE}, which agents cannot read: {secrets}")
+        say(f"Kept in ~/{service_env.SECRETS_FILE}, which the sandbox hides from agents: {secrets}")
     _show([units.linger()], "", as_json=False)
     say("Next: `army doctor` tries everything in the services' environment.")
 

@@ -8,7 +8,7 @@ from army.core.events import Ended
 from army.core.narrate import narrate
 from army.core.view import View
 from army.home import local_time
-from army.pipeline import holds, survey
+from army.pipeline import holds, messages, survey
 from army.pipeline.army import Army
 from army.routines.charts import span
 from army.routines.cost import account, dollars
@@ -22,7 +22,8 @@ def gather(army: Army, day: date) -> Facts:
     words, (since, until) = wording(army), bounds(day - timedelta(1))
     ends = [end for end in army.ledger.events(Ended, since=since) if end.at < until]
     spend, found = account(army.ledger, since=since, until=until).total, survey.survey(army)
-    waiting = [view for view in found.views if view.step.who == "person"]
+    waiting = [_open_task(view, _waited(army, view)) for view in found.views if view.step.who == "person"]
+    waiting += [f"{asked.author} ({asked.place}): {asked.text}" for asked in messages.open_questions(army, "human")]
     planned = [view for view in found.views if view.step.who != "person"]
 
     risks = [f"{name}: {problem.message} {problem.next}" for name, problem in found.problems.items()]
@@ -58,7 +59,7 @@ def gather(army: Army, day: date) -> Facts:
         {
             words("Done yesterday", "昨日完成"): done + dropped + worked,
             words("Planned today", "今日计划"): [_open_task(view, view.step.who or "") for view in planned],
-            words("Waiting for you", "等你处理"): [_open_task(view, _waited(army, view)) for view in waiting],
+            words("Waiting for you", "等你处理"): waiting,
             words("Risks", "风险"): risks,
         },
     )

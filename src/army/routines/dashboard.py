@@ -14,7 +14,7 @@ from army.routines.charts import bar_chart, by_day, span
 from army.routines.cost import dollars
 from army.routines.public_log import PublicLog
 
-HITS_LISTED = 100
+HITS_LISTED = 20
 
 
 def write(army: Army) -> Path:
@@ -29,7 +29,8 @@ def write(army: Army) -> Path:
 def render(army: Army) -> str:
     log, now = PublicLog(army.ledger, army.config), time.time()
     # A log that ended months ago still gets charts with something in them.
-    last = local_time(max([at for at, _ in log.costs] + [task.at for task in log.tasks], default=0) or now).date()
+    latest = max([at for at, _ in log.costs] + [task.at for task in log.tasks], default=0)
+    last = local_time(min(latest or now, now)).date()
     days = by_day(army.ledger, log.costs, last)
     runs = Counter(local_time(at).date() for at, _ in log.costs)
     figures: dict[str, tuple[list[float | None], Callable[[float], str]]] = {

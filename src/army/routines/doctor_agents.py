@@ -132,7 +132,9 @@ def confinement(army: Army) -> Iterator[Finding]:
             seconds=60,
         )
     if ended.code:
-        yield fail("sandbox", f"A command in it can see {army.home.run}.", "Move ARMY_HOME out of what is on PATH.")
+        yield fail(
+            "sandbox", f"A command in it can see {army.home.run}.", "Make sure that `bwrap` is the real bubblewrap."
+        )
     else:
         yield ok("sandbox", "It starts, and hides army's files.")
 

@@ -65,19 +65,20 @@ def install(army: Army, *, watch: bool) -> list[str]:
         _systemctl("disable", "--now", *unwanted)
     _systemctl("enable", *wanted)
     _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
+    army.wake()  # The first tick need not wait for the timer.
     return wanted
 
 
 def examine(home: Home) -> Iterator[Finding]:
     """For units that are installed."""
+    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
+        yield fail("systemd", f"Its user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
+        return
     again = "Run `army install-systemd` again."
     files = [user_directory() / name for name in (DISPATCH, BRIDGE, *TRIGGERS)]
     verified = ask("systemd-analyze", "verify", "--user", "--recursive-errors=no", *map(str, files))
     if verified.returncode:
         yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {said(verified)}", again)
-    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
-        yield fail("systemd", f"Its user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
-        return
     idle = [
         name for name in _wanted(home, resident=_is_resident()) if not (_is("enabled", name) and _is("active", name))
     ]

@@ -97,13 +97,14 @@ def _watched_since(army: Army) -> float:
     The monotonic clock stands still in suspend and restarts at boot, so either moves its zero.
     """
     stamp, zero = army.home.run / "watchdog" / "awake", time.time() - time.monotonic()
-    try:
+    with suppress(FileNotFoundError, ValueError):
         if abs(float(stamp.read_text()) - zero) < 60:
             return _modified(stamp)
-    except (FileNotFoundError, ValueError):
-        pass
+    first_look = not stamp.exists()
     replace_file(stamp, str(zero))
-    return time.time()
+    if first_look and army.tick_file.exists():  # No sleep is known of, so none excuses the gap.
+        os.utime(stamp, (0, 0))
+    return _modified(stamp)
 
 
 def _modified(path: Path) -> float:
