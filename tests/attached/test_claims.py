@@ -1,5 +1,6 @@
 """A run of an attached agent, from its claim to its end."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def test_an_attached_coder_and_a_headless_auditor_work_together(any_world, attac
 
     run = ada.dispatch_task()
     assert run["brief"]["criteria"] == [{"number": 1, "text": "Refunds lower the total"}]
-    assert Path(run["evidence_dir"]).is_dir()
+    assert (Path(run["evidence_dir"]).is_dir(), run["task"]["reserved"]) == (True, False)
     world.tick()
     assert (world.worker.runs, world.reason(issue)) == (0, "ada is on it")
 
@@ -49,7 +50,7 @@ def test_a_review_is_pinned_complete_and_by_someone_else(world, attach, triaged)
     assert ada.refused("dispatch_task", task=issue).code == "not_due"
 
     run = bo.dispatch_task(task=issue)
-    assert run["sha"] == sha
+    assert (run["sha"], run["task"]["reserved"]) == (sha, True)
     assert "+    return sum(items)" in Path(run["brief"]["diff_file"]).read_text()
     lgtm = {"verdict": "LGTM", "summary": "Good.", "sha": sha, "criteria_met": [1]}
     assert ada.refused("review", **lgtm, run_id=run["run_id"]).code == "own_work"
@@ -112,6 +113,35 @@ def test_submit_refuses_and_changes_nothing_until_all_is_right(world, attach, tr
         assert (error.code, made[:7] in error.message) == ("run_finished", True)
     assert ada.refused("prepare_evidence").code == "run_finished"
     assert ada.get_task(task=issue)["task"]["sha"] == made
+
+
+def test_a_conflict_is_resolved_in_a_checkout_that_has_the_projects_local_files(world, attach, triaged):
+    write(world.path, {".env": "MODE=test\n"})
+    world.configure(project={"copy_files": [".env"]})
+    issue = triaged(world)
+    ada = attach("ada", "worker")
+    ada.deliver()
+    world.tick()
+    world.push("main", {"totals.py": BUG.replace("item", "each")})
+    world.record_approval(issue)
+    follow.follow(world.army, Ref("shop", issue))
+
+    assert ada.dispatch_task()["brief"]["conflicts"] == ["totals.py"]
+    assert (ada.checkout / ".env").exists()
+    assert ada.refused("submit", sha=ada.run["sha"], summary="Unresolved.").code == "dirty_tree"
+    sha = ada.submit(sha=ada.commit({"totals.py": FIX}), summary="Resolved.")["sha"]
+    assert (world.git("rev-parse", f"{sha}^2"), ".env" in world.files(sha)) == (world.head(), False)
+
+
+def test_a_claim_whose_checkout_was_deleted_gets_a_new_one_or_can_be_released(world, attach, triaged):
+    issue, ada = triaged(world), attach("ada", "worker")
+    run = ada.dispatch_task()
+    shutil.rmtree(ada.checkout)
+    assert ada.refused("submit", sha=run["sha"], summary="Done.").code == "checkout_gone"
+    assert (ada.dispatch_task()["run_id"], (ada.checkout / "totals.py").read_text()) == (run["run_id"], BUG)
+    shutil.rmtree(ada.checkout)
+    team.release(world.army, Ref("shop", issue), "mei")
+    assert world.state(issue) == "ready"
 
 
 def test_a_repeat_gives_the_same_run_and_a_handle_has_one_task(world, attach, triaged):

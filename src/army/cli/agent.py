@@ -81,5 +81,5 @@ def evidence(run_id: str, scope: str, command: tuple[str, ...]) -> int:
         sys.stdout.buffer.flush()
 
     log = run_logged(Army.open(), run_id, scope, command, echo, lambda: next(iter(signals), None))
-    say(f"army: exit {log.exit_code}, kept as {log.file} ({log.size} bytes)", err=True)
+    say(f"army: exit {log.exit_code}, and its log is kept as {log.file}", err=True)
     return log.exit_code or 0

@@ -12,6 +12,7 @@ from army.core.view import View
 from army.mcp import hosts
 from army.pipeline import assignment, claims, follow, manifests, messages, survey, team
 from army.pipeline.army import Army
+from army.pipeline.observe import observe
 from army.pipeline.team import Member
 from army.switch import pause_reason
 from army.text.inert import clip, for_agent
@@ -24,6 +25,10 @@ MOST_UNREAD = 5
 MOST_HISTORY = 30
 DISPATCHER_SILENCE_SECONDS = 16 * 60
 """The systemd timer ticks every 15 minutes."""
+_IN_BACKGROUND = (
+    "army has started a background process that runs the checks, with or without a dispatcher, and outlives your "
+    "session. You need not wait: `get_task` shows the result."
+)
 _HAND_IN = {
     "pm": "read the brief and the code, then call `triage`",
     "worker": "change the checkout, commit, then call `submit` with `git rev-parse HEAD`",
@@ -31,19 +36,21 @@ _HAND_IN = {
 }
 
 
-def about(army: Army, view: View, agent: Member | None, problem: str | None = None) -> Receipt:
+def about(army: Army, view: View, agent: Member | None) -> Receipt:
     """The part of a receipt that is about one task."""
-    return {
-        "task": row(view),
-        "next": view.as_json()["next"] | {"how": _how(army, view, agent)},
-        "blockers": [*_blockers(view), *filter(None, [problem])],
-    }
+    task = row(view := claims.as_attached(army, view))
+    step = task.pop("next") | {"how": _how(army, view, agent)}
+    return {"task": task, "next": step, "blockers": _blockers(view)}
 
 
 def carried_on(army: Army, handle: str, ref: Ref) -> Receipt:
     """`about`, once army has taken the steps that follow the agent's."""
     view, problem = follow.carry_on(army, ref)
-    return about(army, view, team.member(army, handle), problem)
+    receipt = about(army, view, team.member(army, handle))
+    if follow.is_checking(view):
+        receipt["next"]["how"] = _IN_BACKGROUND
+    receipt["blockers"] += [problem] if problem else []
+    return receipt
 
 
 def unreachable(found: survey.Survey) -> Receipt:
@@ -76,7 +83,7 @@ def row(view: View) -> Receipt:
         "title": "" if task.issue.distrust else for_agent(task.issue.title),
         "plan": str(task.parent.ref) if task.parent else None,
         "claimed_by": run.handle if run else None,
-        "reserved": task.reserved is not None,
+        "reserved": task.reserved,
     }
 
 
@@ -101,8 +108,9 @@ def details(army: Army, view: View) -> Receipt:
     }
 
 
-def assigned(army: Army, view: View, run: Started, checkout: Checkout) -> Receipt:
+def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
     """The same brief as army's own agent would be given."""
+    view = army.view(observe(army, claims.task_of(run), "recent"))
     brief, project = assignment.brief(army, view.task, run, checkout), army.site(view.ref.project).project
     told: Receipt = {
         "title": for_agent(brief.title),
@@ -149,27 +157,22 @@ def _proof(army: Army, view: View) -> Receipt:
 
 
 def _how(army: Army, view: View, agent: Member | None) -> str:
-    step, run, args = claims.as_attached(army, view).step, view.task.record.run, f"{view.ref.project} {view.ref.issue}"
+    step, run, args = view.step, view.task.record.run, f"{view.ref.project} {view.ref.issue}"
     if step.who is None:
         return "Nothing more is due."
     if step.who == "person":
         command = {"approve": "approve", "answer": "comment", "retry": "retry"}.get(step.action)
         return f"Only a person can do this{f', with `army {command} {args}`' if command else ''}. Do not wait for it."
     if run and agent and run.handle == agent.handle:
-        return f"It is yours, as run {run.run}: {_HAND_IN[run.role]}."
+        return f"It is yours, as run {run.run}: {_HAND_IN[run.role]}. `dispatch_task` gives its checkout again."
     if run:
         return f"{run.handle or 'An agent of army'} has it."
     if step.do == "launch":
         takes = "You can take it" if agent and agent.role == step.who else f"An attached {step.who} can take it"
         return f"{takes} with `dispatch_task`. {_own_agents(army, view, args)}"
-    if follow.is_checking(view) or view.task.busy:
-        return (
-            "army runs the checks in a background process of its own, so this needs no dispatcher and you need not "
-            "wait. `get_task` shows the result."
-        )
     if step.do == "wait":
-        return "Nothing can be done for it until then."
-    return f"army does this on its next tick, or at once on `army run {args}`."
+        return "There is nothing to do for it until then."
+    return f"Unless army is at it already, it does this on its next tick, or at once on `army run {args}`."
 
 
 def _own_agents(army: Army, view: View, args: str) -> str:

@@ -1,12 +1,10 @@
 """The tools, for MCP and `army agent` alike. A docstring is what the model reads. None of them acts as a person."""
 
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from army.agents import outputs
-from army.core.outputs import Subtask
 from army.core.steps import State
 from army.mcp import receipts
 from army.mcp.arguments import (
@@ -15,7 +13,6 @@ from army.mcp.arguments import (
     Handle,
     MaybeHandle,
     MaybeTask,
-    RunId,
     Summary,
     TaskId,
     task_named,
@@ -23,13 +20,14 @@ from army.mcp.arguments import (
     without_blanks,
 )
 from army.mcp.receipts import Receipt, carried_on
+from army.mcp.run_tools import dispatch_task, prepare_evidence, review, stop_worker, submit, triage
 from army.mcp.toolbox import Tool
-from army.pipeline import claims, drafts, follow, manifests, messages, survey, team
+from army.pipeline import claims, drafts, messages, survey, team
 from army.pipeline.army import Army
 from army.pipeline.plans import Proposal
 from army.switch import pause_reason
 
-PAGE = 50
+MOST_MESSAGES = 50
 
 
 def join(
@@ -48,7 +46,7 @@ def whoami(army: Army, handle: Handle) -> Receipt:
     free = [view for view in found.views if claims.is_for(army, view, agent.role)]
     return {
         "agent": agent.as_json(),
-        "available": [receipts.row(view) for view in free],
+        "available": [receipts.row(claims.as_attached(army, view)) for view in free],
         "questions": [messages.as_json(each) for each in messages.open_questions(army, agent.handle)],
         "team": [each.as_json() for each in team.members(army) if each.present and each.handle != agent.handle],
         **(receipts.about(army, free[0], agent) if free and not agent.claim else {}),
@@ -143,87 +141,6 @@ def request_approval(army: Army, handle: Handle, task: TaskId) -> Receipt:
     return carried_on(army, handle, ref)
 
 
-def dispatch_task(army: Army, handle: Handle, task: MaybeTask = None) -> Receipt:
-    """Claim the step that is due for your role. Without a task it takes the most urgent. Returns a run_id, your own
-    checkout, an evidence directory and the brief. A repeat returns the same run."""
-    run, checkout = claims.dispatch(army, handle, task_named(army, task) if task else None)
-    view, problem = follow.carry_on(army, claims.task_of(run))
-    about = receipts.about(army, view, team.member(army, handle), problem)
-    return receipts.assigned(army, view, run, checkout) | about
-
-
-def stop_worker(
-    army: Army,
-    handle: Handle,
-    run_id: RunId,
-    reason: str,
-    ask_person: Annotated[bool, Field(description="The reason is a question: the task waits for its answer.")] = False,
-) -> Receipt:
-    """End your run without handing anything in. What is in a worker's checkout is kept for the next one."""
-    return carried_on(army, handle, claims.task_of(claims.stop(army, handle, run_id, reason, ask_person=ask_person)))
-
-
-def prepare_evidence(
-    army: Army,
-    handle: Handle,
-    run_id: RunId,
-    files: Annotated[tuple[str, ...], Field(description="Screenshots or reports in the evidence directory.")] = (),
-) -> Receipt:
-    """Seal a manifest of your evidence. It holds these files and every command that you ran through `army evidence`,
-    failed ones included, and is shown as self-reported."""
-    with claims.live(army, handle, run_id) as run:
-        sealed = manifests.seal(army, run, files)
-    return {"manifest": sealed.manifest, "exhibits": [asdict(each) for each in sealed.exhibits]}
-
-
-def submit(
-    army: Army,
-    handle: Handle,
-    run_id: RunId,
-    sha: Annotated[str, Field(description="The full SHA of the checkout's HEAD.")],
-    summary: Annotated[str, Field(description="The pull request's text: what changed, why, and how you checked.")],
-    title: Annotated[str | None, Field(description="The pull request's title.")] = None,
-) -> Receipt:
-    """Hand in your commit (worker only). The tree must be clean. army makes its own commit of those files, pushes it
-    and runs the checks. Review and evidence are about the sha that this returns."""
-    delivery = outputs.parse_delivery({"status": "done", "summary": summary, "title": title})
-    run, submitted = claims.submit(army, handle, run_id, sha, delivery)
-    return {"sha": submitted.sha} | carried_on(army, handle, claims.task_of(run))
-
-
-def review(
-    army: Army,
-    handle: Handle,
-    run_id: RunId,
-    sha: Annotated[str, Field(description="The full SHA that dispatch_task gave you.")],
-    verdict: Literal["LGTM", "CHANGES"],
-    summary: Summary,
-    criteria_met: Annotated[tuple[int, ...], Field(description="The numbers of those that you confirmed.")] = (),
-    criteria_for_person: Annotated[tuple[int, ...], Field(description="Of those only a person can check.")] = (),
-    findings: Annotated[tuple[str, ...], Field(description="Each fault to fix, with its file and line.")] = (),
-) -> Receipt:
-    """Give your verdict on the commit that you claimed (auditor only). LGTM needs every criterion in criteria_met or
-    criteria_for_person. It is no approval: only a person approves."""
-    met = {"criteria_met": criteria_met, "criteria_for_person": criteria_for_person}
-    output = outputs.parse_verdict({"verdict": verdict, "summary": summary, "findings": list(findings), **met})
-    run = claims.review(army, handle, run_id, sha, output)
-    return {"sha": run.sha, "verdict": verdict} | carried_on(army, handle, claims.task_of(run))
-
-
-def triage(
-    army: Army,
-    handle: Handle,
-    run_id: RunId,
-    decision: Literal["accept", "decline", "ask", "split"],
-    summary: Annotated[str, Field(description="Where to look; or the reason, the question, or the plan in brief.")],
-    criteria: Criteria = (),
-    subtasks: Annotated[tuple[Subtask, ...], Field(description="For split. Their `after` counts them from 1.")] = (),
-) -> Receipt:
-    """Decide on the issue that you claimed (pm only). accept needs criteria, and split needs subtasks."""
-    said = {"decision": decision, "summary": summary, "criteria": criteria, "subtasks": subtasks}
-    return carried_on(army, handle, claims.task_of(claims.triage(army, handle, run_id, outputs.parse_triage(said))))
-
-
 def complete_plan(army: Army, handle: Handle, task: TaskId, summary: Summary) -> Receipt:
     """Report that a plan's subtasks have all landed (pm only). Its checks, its audit and a person's approval follow,
     as they would without this call. It refuses while a subtask is open."""
@@ -261,9 +178,9 @@ def inbox(
     `person: true` is a person's."""
     agent = team.member(army, handle)
     if channel or include_read:
-        shown = (messages.in_channel(army, channel) if channel else messages.inbox(army, agent.handle))[-PAGE:]
+        shown = (messages.in_channel(army, channel) if channel else messages.inbox(army, agent.handle))[-MOST_MESSAGES:]
     else:
-        shown = messages.unread(army, agent.handle)[:PAGE]
+        shown = messages.unread(army, agent.handle)[:MOST_MESSAGES]
         if not (pause_reason() or agent.frozen):
             messages.mark_read(army, agent.handle, shown)
     questions = messages.open_questions(army, agent.handle)

@@ -9,7 +9,7 @@ from army.core.errors import ArmyError
 from army.core.events import Started
 from army.core.facts import Ref
 from army.core.narrate import narrate
-from army.core.team import HUMAN, Posted, narrate_team
+from army.core.team import HUMAN, Posted
 from army.ledger.lines import to_event
 from army.pipeline import survey
 from army.pipeline.army import Army
@@ -41,7 +41,7 @@ def entries(army: Army, since: float) -> Iterator[Entry]:
                 offset, event = at + 1, to_event(line, at)
                 if event and event.ref:
                     moved[event.ref] = None
-                if event and (text := narrate(event) or narrate_team(event)):
+                if event and (text := narrate(event)):
                     for_person = isinstance(event, Posted) and HUMAN in event.recipients
                     yield Entry(event.at, event.ref, event.name, text, for_person)
         # A claim runs out without a line.

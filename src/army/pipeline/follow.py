@@ -63,7 +63,12 @@ def in_background(army: Army, ref: Ref) -> None:
 
 def follow(army: Army, ref: Ref) -> None:
     """Drive a task, or a plan with its subtasks, until an agent or a person is next."""
-    Dispatcher(army, _Problems(), only=ref, allow=lambda view: view.step.do != "launch").run()
+    # CI can keep one busy for an hour. One more may wait, in case the first is just leaving, and no others pile up.
+    if not (next_in_line := army.lock(f"follow/{ref}.next")).acquire(wait=False):
+        return
+    with army.lock(f"follow/{ref}"):
+        next_in_line.release()
+        Dispatcher(army, _Problems(), only=ref, allow=lambda view: view.step.do != "launch").run()
     army.wake()
 
 
