@@ -1,0 +1,99 @@
+"""What a person does: a dialog asks, and its form calls the functions that the commands call."""
+
+from collections.abc import Callable
+from typing import Any
+
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from army.board import language
+from army.board.desk import Picture, look
+from army.board.moves import moves
+from army.board.paging import number_in
+from army.board.render import language_of, link, page
+from army.board.rounds import rounds
+from army.board.task_pages import ref_of
+from army.core.errors import ArmyError, ConfigError
+from army.core.facts import Ref
+from army.core.team import Posted
+from army.pipeline import control, messages, team
+from army.pipeline.army import Army
+from army.switch import set_paused
+
+# Each takes the army, the task, who acts, the `sha` that they were shown, and what they wrote.
+_VERBS: dict[str, Callable[[Army, Ref, str, str, str], Any]] = {
+    "approve": lambda army, ref, by, sha, text: control.approve(army, ref, by, sha),
+    "overrule": lambda army, ref, by, sha, text: control.approve(army, ref, by, sha, override=text),
+    "reject": lambda army, ref, by, sha, text: control.reject(army, ref, by, text, subject=sha),
+    "retry": lambda army, ref, by, sha, text: control.retry(army, ref, by, text),
+    "reply": lambda army, ref, by, sha, text: control.comment(army, ref, by, text),
+    "hold": lambda army, ref, by, sha, text: control.hold(army, ref),
+    "cancel": lambda army, ref, by, sha, text: control.cancel(army, ref, by),
+}
+
+
+def form_of(request: Request) -> QueryParams:
+    return QueryParams(request.state.body.decode(errors="replace"))
+
+
+def text_in(form: QueryParams, name: str) -> str:
+    return form.get(name, "").replace("\r\n", "\n")
+
+
+def ask(request: Request, picture: Picture) -> Response:
+    view = look(picture.army, ref_of(request, picture.army))
+    if not (move := next((each for each in moves(view) if each.verb == request.path_params["verb"]), None)):
+        message = f"That cannot be done to {view.ref} now."
+        raise ArmyError("not_due", message, f"Its state is {view.step.state}: {view.step.reason}.")
+    current = next((each for each in reversed(rounds(view.task)) if each.sha == view.sha), None)
+    return page(request, picture, "decide", view=view, move=move, round=current)
+
+
+def decide(request: Request, picture: Picture) -> Response:
+    army, form = picture.army, form_of(request)
+    if not (act := _VERBS.get(request.path_params["verb"])):
+        raise ConfigError("unknown_action", "There is no such action.", f"Use one of: {', '.join(_VERBS)}.")
+    ref = ref_of(request, army)
+    act(army, ref, request.app.state.operator, form.get("sha", ""), text_in(form, "text"))
+    return settled(request, picture, ref)
+
+
+def settled(request: Request, picture: Picture, ref: Ref, *, go: bool = False) -> Response:
+    """The decision stands by now. If the steps after it fail, the form must not invite sending it again."""
+    chosen = language_of(request, picture)
+    try:
+        step = control.settle(picture.army, ref).step
+        said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.reason)}"
+    except ArmyError as error:
+        said = language.word(chosen, "Recorded. The next tick goes on from here, since: {}", error.message)
+    return JSONResponse({"said": said, "go": link(ref) if go else None})
+
+
+def ask_for_reply(request: Request, picture: Picture) -> Response:
+    number = number_in(request.path_params["id"], 0)
+    if not (asked := next((each for each in picture.army.ledger.events(Posted) if each.id == number), None)):
+        raise ArmyError("unknown_message", f"There is no message {number}.", "The Agents page lists them.")
+    return page(request, picture, "answer", asked=asked)
+
+
+def reply(request: Request, picture: Picture) -> Response:
+    text, number = text_in(form_of(request), "text"), number_in(request.path_params["id"], 0)
+    messages.post(picture.army, request.app.state.operator, text, person=True, reply_to=number)
+    return JSONResponse({})
+
+
+def freeze(request: Request, picture: Picture) -> Response:
+    frozen = request.url.path.endswith("/freeze")
+    team.freeze(picture.army, request.path_params["handle"], request.app.state.operator, frozen=frozen)
+    return JSONResponse({})
+
+
+def pause(request: Request, picture: Picture) -> Response:
+    set_paused(True)
+    return JSONResponse({})
+
+
+def resume(request: Request, picture: Picture) -> Response:
+    set_paused(False)
+    return JSONResponse({})

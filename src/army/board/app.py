@@ -1,0 +1,77 @@
+"""The board's routes."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from army.board import actions, compose, live, pages, task_pages
+from army.board.desk import Desk, Picture
+from army.board.render import page
+from army.core.errors import ArmyError
+
+Handler = Callable[[Request, Picture], Response]
+_TASK = "/tasks/{project}/{issue}"
+
+
+def _nowhere(request: Request, picture: Picture) -> Response:
+    raise ArmyError("unknown_page", "There is no such page.", "Check the link, or search for the task.")
+
+
+_ROUTES: list[tuple[str, str, Handler]] = [
+    ("GET", "/", pages.needs_me),
+    ("GET", "/board", pages.board),
+    ("GET", "/activity", pages.activity),
+    ("GET", "/insights", pages.insights),
+    ("GET", "/agents", pages.agents),
+    ("GET", "/search", pages.results),
+    ("GET", "/new", compose.new_form),
+    ("POST", "/new", compose.create),
+    ("GET", "/suggestions", compose.suggest),
+    ("GET", _TASK, task_pages.task),
+    ("GET", _TASK + "/diff/{sha}", task_pages.diff),
+    ("GET", _TASK + "/logs/{name}", task_pages.log),
+    ("GET", _TASK + "/edit", compose.edit_form),
+    ("POST", _TASK + "/edit", compose.edit),
+    ("GET", _TASK + "/{verb}", actions.ask),
+    ("POST", _TASK + "/{verb}", actions.decide),
+    ("GET", "/messages/{id}/reply", actions.ask_for_reply),
+    ("POST", "/messages/{id}/reply", actions.reply),
+    ("POST", "/agents/{handle}/freeze", actions.freeze),
+    ("POST", "/agents/{handle}/unfreeze", actions.freeze),
+    ("POST", "/pause", actions.pause),
+    ("POST", "/resume", actions.resume),
+    ("GET", "/{anything:path}", _nowhere),
+]
+
+
+def create_app(desk: Desk, operator: str, stopping: Callable[[], bool]) -> Starlette:
+    routes: list[BaseRoute] = [
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        Route("/events", live.events),
+        *(Route(path, _endpoint(desk, handler), methods=[method]) for method, path, handler in _ROUTES),
+    ]
+    app = Starlette(routes=routes)
+    app.state.desk, app.state.operator, app.state.stopping = desk, operator, stopping
+    return app
+
+
+def _endpoint(desk: Desk, handler: Handler) -> Callable[[Request], Response]:
+    def endpoint(request: Request) -> Response:
+        picture = desk.now()
+        try:
+            return handler(request, picture)
+        except ArmyError as refusal:
+            error = refusal
+        except OSError as fault:
+            error = ArmyError("system", str(fault), "Check that path, and that the disk has room.")
+        status = 404 if error.code.startswith("unknown_") else 409
+        if request.method == "POST":
+            return JSONResponse(error.as_json(), status)
+        return page(request, picture, "error", status, error=error)
+
+    return endpoint

@@ -1,0 +1,65 @@
+"""How each agent and model has done."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from army.core import events as e
+from army.ledger.store import Ledger
+from army.routines.runs import Run
+
+
+@dataclass(frozen=True)
+class Figures:
+    """None is unknown."""
+
+    role: str
+    handle: str | None
+    model: str | None
+    runs: int
+    completions: int
+    seconds: float | None
+    """The median, from a completed run's start to its end."""
+    sent_back: float | None
+    """The share of a worker's judged commits."""
+    cost_usd: float | None
+    unpriced: int
+
+
+def by_agent(ledger: Ledger, runs: Iterable[Run], since: float) -> list[Figures]:
+    groups: dict[tuple[str, str | None, str | None], list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[run.role if run.purpose == "task" else run.purpose, run.handle, run.model].append(run)
+    began = {start.run: start.at for start in ledger.events(e.Started, since=since)}
+    sent_back = _sent_back(ledger, since)
+    rows = []
+    for who, own in sorted(groups.items(), key=lambda group: -len(group[1])):
+        done = [run for run in own if run.result == "ok"]
+        seconds = [took for run in done if (took := run.at - began[run.id] if run.id in began else run.duration_s)]
+        judged = [sent_back[run.id] for run in own if run.id in sent_back]
+        costs = [run.cost_usd for run in own if run.cost_usd is not None and not run.estimated]
+        rate = sum(judged) / len(judged) if judged else None
+        took_usually, cost = median(seconds) if seconds else None, sum(costs) if costs else None
+        rows.append(Figures(*who, len(own), len(done), took_usually, rate, cost, len(own) - len(costs)))
+    return rows
+
+
+def _sent_back(ledger: Ledger, since: float) -> dict[str, bool]:
+    """For each worker's run that has been judged. A conflict or a red base is not the worker's doing."""
+    author: dict[str, str] = {}
+    verdicts: dict[str, bool] = {}
+    for event in ledger.events(e.RunEnd, e.Checked, e.Rejected, since=since):
+        match event:
+            case e.Submitted():
+                author[event.sha] = event.run
+            case e.Stopped(outcome="refused"):
+                verdicts[event.run] = True
+            case e.Reviewed(sha=sha) if sha in author:
+                verdicts[author[sha]] = verdicts.get(author[sha], False) or event.output.verdict == "CHANGES"
+            case e.Checked(kind="test" | "ci", sha=sha, check=check) if sha in author:
+                if check.outcome == "fail" and not check.base_failed:
+                    verdicts[author[sha]] = True
+            case e.Rejected(sha=sha) if sha in author:
+                verdicts[author[sha]] = True
+    return verdicts

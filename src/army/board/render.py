@@ -1,0 +1,94 @@
+"""From values to HTML. Whatever a template prints is escaped, and has its secrets masked."""
+
+import re
+import time
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from army.board import language
+from army.board.columns import assignee
+from army.board.desk import Picture
+from army.board.moves import moves
+from army.core import evidence
+from army.core.evidence import Language
+from army.core.facts import Ref
+from army.core.narrate import narrate
+from army.home import local_time
+from army.routines.charts import bar_chart, span
+from army.text.inert import for_terminal
+
+# Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
+
+
+def page(request: Request, picture: Picture, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    def here(**changes: object) -> str:
+        """This page's address with some of its query changed."""
+        query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
+        return quote(request.url.path) + (f"?{urlencode(query)}" if query else "")
+
+    theme = request.cookies.get("army_theme")
+    shared = {"picture": picture, "army": picture.army, "query": request.query_params, "here": here}
+    found = _environment(language_of(request, picture)).get_template(f"{template}.html")
+    return HTMLResponse(found.render(shared | values, theme=theme if theme in ("light", "dark") else "system"), status)
+
+
+def language_of(request: Request, picture: Picture) -> Language:
+    chosen = request.cookies.get("army_language", picture.army.settings.language)
+    return "zh" if chosen == "zh" else "en"
+
+
+def link(ref: Ref) -> str:
+    return f"/tasks/{quote(ref.project, safe='')}/{ref.issue}"
+
+
+@cache
+def _environment(chosen: Language) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: for_terminal(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "language": chosen,
+        "_": partial(language.word, chosen),
+        "findings": partial(evidence.findings, language=chosen),
+        "evidence": evidence,
+        "bar_chart": bar_chart,
+        "moves": moves,
+        "assignee": assignee,
+    }
+    environment.filters |= {
+        "sentence": partial(language.sentence, chosen),
+        "told": narrate,
+        "prose": lambda text: Markup(_MARKDOWN.render(for_terminal(text))),
+        "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
+        "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, words))})", "mark"),
+        "link": link,
+        "span": span,
+        "age": lambda at: span(max(time.time() - at, 0)),
+        "clock": lambda at, form="%Y-%m-%d %H:%M:%S": local_time(at).strftime(form),
+        "usd": usd,
+    }
+    return environment
+
+
+def usd(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def _wrapped(text: str, pattern: str, tag: str) -> Markup:
+    parts = re.split(pattern, for_terminal(text), flags=re.IGNORECASE)
+    element = Markup("<{0}>{1}</{0}>")
+    return Markup().join(element.format(tag, part) if at % 2 else escape(part) for at, part in enumerate(parts))

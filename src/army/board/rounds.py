@@ -1,0 +1,94 @@
+"""A task's history, cut into rounds: one for each commit, with all that was found out about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import TypeVar
+
+from army.core import events as e
+from army.core import evidence
+from army.core.record import cycles
+from army.core.task import Task
+
+E = TypeVar("E", bound=e.Event)
+_CHECKS = {"test": "Tests", "ci": "CI", "merge": "Merged result"}
+
+
+@dataclass
+class Round:
+    task: Task
+    """As it stood at the end of this round."""
+    sha: str | None = None
+    events: list[e.Event] = field(default_factory=list)
+
+    def of(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def delivery(self) -> e.Submitted | None:
+        return next(iter(self.of(e.Submitted)), None)
+
+    @property
+    def review(self) -> e.Reviewed | None:
+        return next(reversed(self.of(e.Reviewed)), None)
+
+    @property
+    def checks(self) -> list[e.Checked]:
+        return self.of(e.Checked)
+
+    @property
+    def starts(self) -> list[e.Started]:
+        return self.of(e.Started)
+
+    @property
+    def logs(self) -> Iterator[tuple[str, str]]:
+        """What each is of, and the name that its file would have."""
+        for event in self.events:
+            if isinstance(event, e.Started):
+                yield "Set-up", f"{event.run}.setup.log"
+                yield event.role, f"{event.run}.jsonl"
+            elif isinstance(event, e.Checked) and event.check.log:
+                yield _CHECKS[event.kind], PurePath(event.check.log).name
+
+    @property
+    def runs(self) -> list[e.RunEnd]:
+        return self.of(e.RunEnd)
+
+    @property
+    def setbacks(self) -> list[e.Event]:
+        """What kept this round from landing, besides its checks and its verdict."""
+        return [event for event in self.events if isinstance(event, e.Stopped | e.Rejected | e.Voided)]
+
+    @property
+    def criteria(self) -> list[evidence.Criterion]:
+        return evidence.criteria(self.task) if self.review else []
+
+    @property
+    def base(self) -> str | None:
+        """What its diff is taken against. The target's head of today may already contain the commit."""
+        tested = (each.base_sha for each in self.checks if each.kind == "test")
+        started = (each.base_sha for each in reversed(self.starts))
+        return next(filter(None, (*tested, *started)), self.task.seen.target_head)
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.sha) or any(stop.outcome == "refused" for stop in self.of(e.Stopped))
+
+
+def rounds(task: Task) -> list[Round]:
+    """Oldest first. A commit that a person pushed, and a plan's whole branch, make a round without a worker."""
+    found: list[Round] = []
+    ends: dict[int, int] = {}
+    for position, event in enumerate(task.record.events, 1):
+        sha = event.sha if isinstance(event, e.Submitted | e.Checked | e.Reviewed) else None
+        works = isinstance(event, e.Started) and event.role == "worker"
+        if (works and (not found or found[-1].is_over)) or (sha and (not found or found[-1].sha not in (None, sha))):
+            found.append(Round(task))
+        if found:
+            found[-1].sha = sha or found[-1].sha
+            found[-1].events.append(event)
+            ends[len(found) - 1] = position
+    for number, each in enumerate(found):
+        record = cycles(task.record.events[: ends[number]])[-1]
+        each.task = replace(task, record=record, seen=replace(task.seen, head=each.sha))
+    return found

@@ -1,0 +1,30 @@
+// The server renders everything. These modules keep the page current, and carry what a person does to the server.
+import "./dialogs.js";
+import "./drag.js";
+import "./keys.js";
+import { debounced, on, refresh } from "./live.js";
+
+function remember(name, value) {
+  document.cookie = `army_${name}=${value}; Path=/; Max-Age=31536000; SameSite=Lax`;
+}
+
+on("click", "[data-language]", (button) => {
+  remember("language", button.dataset.language);
+  location.reload();
+});
+
+on("click", "[data-switch-theme]", () => {
+  const root = document.documentElement.dataset;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const wanted = (root.theme === "system" ? system : root.theme) === "dark" ? "light" : "dark";
+  root.theme = wanted === system ? "system" : wanted;
+  remember("theme", root.theme);
+});
+
+function filter(form) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", form.action + (query.size ? `?${query}` : ""));
+  refresh();
+}
+
+on("input", "[data-filters]", debounced(filter));

@@ -1,0 +1,131 @@
+"""The pages about one task."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from army.board import diffs, graph
+from army.board.desk import Picture, look, relatives
+from army.board.pages import ref_in
+from army.board.paging import page_of
+from army.board.render import page
+from army.board.rounds import rounds
+from army.core.errors import ArmyError
+from army.core.events import RunEnd, Stopped, Triaged
+from army.core.facts import Ref
+from army.core.team import HUMAN, Posted
+from army.core.view import View
+from army.pipeline import manifests, messages
+from army.pipeline.army import Army
+from army.routines.search import log_lines
+
+LOG_LINES = 1000
+LIVE_LINES = 40
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A comment on the forge, a message in the ledger, or what an agent told the person."""
+
+    at: float
+    author: str
+    text: str
+    trusted: bool = True
+    question: Posted | None = None
+    """Set while it waits for a person's reply."""
+
+
+def ref_of(request: Request, army: Army) -> Ref:
+    return ref_in(army, "{project}#{issue}".format_map(request.path_params))
+
+
+def task(request: Request, picture: Picture) -> Response:
+    army = picture.army
+    view = look(army, ref_of(request, army))
+    history, log = army.ledger.history(view.ref), live_log(army, view)
+    return page(
+        request,
+        picture,
+        "task",
+        view=view,
+        rounds=rounds(view.task),
+        runs=[event for event in view.task.record.events if isinstance(event, RunEnd)],
+        reported=list(enumerate(manifests.evidence_of(army, view.ref))),
+        related=_related(picture, view),
+        graph=graph.graph(view.task) if view.task.children else None,
+        remarks=_remarks(army, view),
+        history=history,
+        logs=_logs(army, view.ref),
+        live=(log.name, log_lines(log, last_bytes=2**18)[-LIVE_LINES:]) if log else None,
+    )
+
+
+def diff(request: Request, picture: Picture) -> Response:
+    army, sha = picture.army, request.path_params["sha"]
+    view = look(army, ref_of(request, army))
+    base = next((each.base for each in reversed(rounds(view.task)) if each.sha == sha), None)
+    if not base:
+        raise ArmyError("unknown_commit", f"{sha[:7]} is not a commit of {view.ref}.", "Pick a round on its page.")
+    mirror = army.site(view.ref.project).mirror
+    if mirror.missing(base, sha):
+        fetch = f"`army diff {view.ref.project} {view.ref.issue}` fetches the task's head."
+        raise ArmyError("not_fetched", f"army's mirror does not have {sha[:7]}.", fetch)
+    files, rows = diffs.read(mirror, base, sha)
+    shown = page_of(rows, request.query_params.get("page", ""), diffs.ROWS)
+    parts = diffs.highlighted(shown.items)
+    return page(request, picture, "diff", view=view, sha=sha, files=files, shown=shown, parts=parts)
+
+
+def log(request: Request, picture: Picture) -> Response:
+    army, name = picture.army, request.path_params["name"]
+    view = look(army, ref_of(request, army))
+    reported = enumerate(manifests.evidence_of(army, view.ref))
+    # An agent can write to its evidence directory: only what still matches its hash is that evidence.
+    files = _logs(army, view.ref) | {f"evidence-{n}": each.path for n, each in reported if each.state == "intact"}
+    if name not in files:
+        raise ArmyError("unknown_log", f"{view.ref} has no such log.", "Logs of ended tasks are kept for 30 days.")
+    lines, sought = log_lines(files[name]), request.query_params.get("find", "").casefold()
+    found = next((number for number, line in enumerate(lines) if sought in line.casefold()), None) if sought else None
+    first = max(len(lines) - 1, 0) if found is None else found  # A failure is usually at the end.
+    shown = page_of(lines, request.query_params.get("page", ""), LOG_LINES, showing=first)
+    return page(request, picture, "log", view=view, name=files[name].name, shown=shown, found=found)
+
+
+def live_log(army: Army, view: View) -> Path | None:
+    """What the task's running agent or check is writing."""
+    logs = _logs(army, view.ref).values() if view.task.busy else ()
+    since = view.task.record.run.at if view.task.record.run else 0
+    newest = max(logs, key=lambda path: path.stat().st_mtime, default=None)
+    is_over = newest and not view.task.record.run and newest.suffix == ".jsonl"
+    return newest if newest and not is_over and newest.stat().st_mtime >= since - 1 else None
+
+
+def _logs(army: Army, ref: Ref) -> dict[str, Path]:
+    return {path.name: path for path in army.home.task_log(*ref).glob("[0-9]*") if path.suffix in (".jsonl", ".log")}
+
+
+def _related(picture: Picture, view: View) -> dict[Ref, View]:
+    """A dependency may be an issue that army has never worked on."""
+    army = picture.army
+    refs = (ref for ref in relatives(view) if ref.project in army.config.projects)
+    return {
+        ref: picture.views.get(ref) or look(army, ref)
+        for ref in refs
+        if ref in picture.views or army.ledger.record(ref).ended
+    }
+
+
+def _remarks(army: Army, view: View) -> list[Remark]:
+    task, waiting = view.task, messages.open_questions(army, HUMAN)
+    comments = (*task.issue.comments, *(task.pull.comments if task.pull else ()))
+    remarks = [Remark(each.at, each.author, each.body, each.trusted) for each in comments if not each.key]
+    for each in messages.thread(army, view.ref):
+        remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
+    for event in task.record.events:
+        if isinstance(event, Triaged):
+            remarks.append(Remark(event.at, f"@{event.by}" if event.by else "PM", event.output.summary))
+        elif isinstance(event, Stopped) and event.outcome == "asked":
+            remarks.append(Remark(event.at, f"@{event.by}" if event.by else event.role, event.reason))
+    return sorted(remarks, key=lambda remark: remark.at)
