@@ -61,8 +61,8 @@ def _about(view: View) -> str | None:
     return step.approval or ("answer" if step.action == "answer" else "blocked")
 
 
-def outcome_of(told: Told, record: Record, view: View) -> Outcome:
-    """For a card that is not about the present turn. `record` is the cycle that it was sent in."""
+def outcome_of(told: Told, record: Record, view: View) -> Outcome | None:
+    """For a card that is not about the present turn; None leaves it as it is. `record` is the cycle it was sent in."""
     decisions = (each for each in record.events if isinstance(each, e.Approved | e.Rejected | e.Retried))
     news = [each for each in decisions if each.seq > told.since and _concerns(each, told)]
     decision = news[-1] if news else None
@@ -79,20 +79,22 @@ def outcome_of(told: Told, record: Record, view: View) -> Outcome:
     return _still_open(told, view, decision)
 
 
-def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome:
+def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome | None:
     lands = told.about == "merge" or bool(approval and approval.override)
     turn = turn_of(view)
     if lands and view.task.head != told.sha:
         return Outcome("moved_on", {"sha": (view.task.head or "")[:7]}, "warn", after=approval)
     if approval and not lands:
         return Outcome("goes_on", tone="good", after=approval)
-    if approval and not turn:
+    if approval and approval in view.task.record.approvals.values():
         return Outcome("merging", tone="good", final=False, after=approval)
     if turn and (told.about not in APPROVALS or turn.about in APPROVALS):
         return Outcome("now_held" if turn.about == "held" else "replaced")
     if told.about in APPROVALS:
         # It may well come back to this very question, and then this card asks it again.
-        return Outcome("not_now", final=False, after=approval)
+        return Outcome("not_now", final=False)
+    if told.about == "blocked" and view.step.action == "check" and view.task.head == told.sha:
+        return None  # army tries a stalled or red-based check again by itself, and that must not ring each time.
     return Outcome("released" if told.about == "held" else "goes_on", tone="good")
 
 

@@ -38,7 +38,10 @@ class Received(Event):
     """A message, or a tap that could not be judged at once. It is owed an `Answered` with its key."""
 
     key: str
-    tap: dict[str, str] = field(default_factory=dict)
+    card: str | None = None
+    value: dict[str, str] = field(default_factory=dict)
+    note: str = ""
+    """A tap's card, button and text."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,23 +33,23 @@ def has_news(view: View) -> bool:
     if turn and _is_untold(turn, cards.get(turn.key)):
         return True
     others = (told for told in cards.values() if not told.final and not (turn and told.key == turn.key))
-    return any(outcome_of(told, view.task.record, view).shows != told.shows for told in others)
+    return any((outcome_of(told, view.task.record, view) or told).shows != told.shows for told in others)
 
 
-def tell_task(army: Army, ref: Ref, *, again: bool = False) -> bool:
-    """Whether a new card was sent. `again` sends one even if the person has been told."""
+def tell_task(army: Army, ref: Ref, *, again: bool = False) -> None:
+    """`again` sends a new card even if the person has been told."""
     with army.lock("chat"):
         with army.task_lock(ref):  # In the middle of a step, the snapshot and the ledger disagree.
             view, history = survey.last_view(army, ref), army.ledger.history(ref)
         if view.task.paused:
-            return False
+            return
         channel, turn, cards = open_channel(army.home), turn_of(view), _latest(history)
-        sent = bool(turn and _ask(army, channel, view, turn, cards.get(turn.key), again))
+        if turn and (again or _is_untold(turn, cards.get(turn.key))):
+            _ask(army, channel, view, turn, cards.get(turn.key), again)
         for told in cards.values():
             if not told.final and not (turn and told.key == turn.key):
                 cycle = [each for each in cycles(history) if each.events[0].seq <= told.since][-1]
                 _close(army, channel, view, told, cycle)
-        return sent
 
 
 def post(army: Army, key: str, title: str, text: str) -> None:
@@ -86,30 +86,27 @@ def _is_untold(turn: Turn, told: Told | None) -> bool:
     return not told or told.final or (told.message is not None and told.shows != turn.shows)
 
 
-def _ask(army: Army, channel: Channel, view: View, turn: Turn, told: Told | None, again: bool) -> bool:
-    if not (again or _is_untold(turn, told)):
-        return False
+def _ask(army: Army, channel: Channel, view: View, turn: Turn, told: Told | None, again: bool) -> None:
     card = _cards(army, view).asking(turn, _files(army, view), dict(_parts(army, view)))
     if told and not told.final and not again and _redraw(channel, told, card):
         army.ledger.append(replace(told, shows=turn.shows))
-        return False
+        return
     message = channel.send(card, f"{turn.key} {told.seq if told else ''}")
     since = view.task.record.events[-1].seq
     army.ledger.append(
         Told(key=turn.key, message=message, about=turn.about, sha=view.sha, since=since, shows=turn.shows, final=False),
         view.ref,
     )
-    return True
 
 
 def _close(army: Army, channel: Channel, view: View, told: Told, cycle: Record) -> None:
     outcome = outcome_of(told, cycle, view)
-    if outcome.shows == told.shows:
+    if not outcome or outcome.shows == told.shows:
         return
     card = _cards(army, view).closed(outcome, told.sha)
     if told.message:
         _redraw(channel, told, card)
-    elif outcome.phrase in ("merged", "done", "cancelled", "released") or (outcome.final and told.about == "held"):
+    elif outcome.phrase in ("merged", "done", "cancelled") or told.about == "held":
         channel.send(card, f"{told.key} closed")  # A text cannot change, so what matters gets one of its own.
     army.ledger.append(replace(told, shows=outcome.shows, final=outcome.final))
 

@@ -39,10 +39,9 @@ def inert_text(text: str) -> str:
     return re.sub(r"<(?=/?[A-Za-z])|\](?=\()", lambda found: found[0] + "\u2060", _clean(text))
 
 
-def markdown_card(text: str, title: str = "") -> Json:
-    """The operator's own Markdown, as it is."""
-    header = {"header": {"title": _plain(title)}} if title else {}
-    return {"schema": "2.0", **header, "body": {"elements": [{"tag": "markdown", "content": _clean(text)}]}}
+def markdown_card(text: str) -> Json:
+    """The operator's own Markdown, links and all."""
+    return {"schema": "2.0", "body": {"elements": [_markdown(_clean(text))]}}
 
 
 def _fitted(render: Callable[[int], T], most_bytes: int) -> T:

@@ -1,0 +1,97 @@
+"""The PM's reply to a message, streamed into one card."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from uuid import uuid4
+
+from army.bridge import proposals, situation
+from army.bridge.voice import Voice
+from army.chat import replies
+from army.chat.card import Card, Message, Section
+from army.core.errors import ArmyError
+from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
+from army.core.notices import Answered
+from army.pipeline import notify
+from army.pipeline.army import Army
+from army.pipeline.runner import run_errand
+from army.switch import pause_reason
+
+RESUME_SECONDS = 3600
+REFRESH_SECONDS = 2.5
+MOST_REFRESHES = 10
+"""A free tenant has 10,000 API calls a month, so a reply makes at most twelve."""
+
+
+def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
+    voice = Voice(army)
+    say = voice.say
+    if pause_reason():
+        voice.answer(message.id, replies.remark(say("paused"), tone="warn"))
+        return
+    shown = voice.reply(message.id, replies.pm_reply(say, "", say("thinking")), key=message.id)
+    earlier = _session(army, message.chat)
+    session = earlier or str(uuid4())
+
+    def prepare(job: AgentJob) -> AgentJob:
+        code = situation.code_to_read(army)
+        prompt = situation.prompt(army, code, message.text)
+        return replace(job, prompt=prompt, read_dirs=tuple(code.values()), session=session, resume=bool(earlier))
+
+    try:
+        with _streaming(voice, shown) as on_activity:
+            result = run_errand(army, "chat", "pm", prepare, on_activity, should_stop)
+        card = _finished(army, voice, message, result)
+    except ArmyError as error:
+        card = replies.pm_reply(say, "", problem=Section(say("no_reply"), say.error(error)))
+        session = earlier or ""
+    notify.about_army(army)  # The run may have placed or lifted a hold.
+    voice.redraw(shown, card)
+    army.ledger.append(Answered(key=message.id, chat=message.chat, session=session or None))
+
+
+def _session(army: Army, chat: str) -> str | None:
+    answers = army.ledger.events(Answered, since=time.time() - RESUME_SECONDS)
+    return next((each.session for each in reversed(answers) if each.chat == chat), None)
+
+
+def _finished(army: Army, voice: Voice, message: Message, result: AgentResult) -> Card:
+    say = voice.say
+    line = replies.status_line(say, result, subscription=army.settings.billing == "subscription")
+    if result.ending != "done":
+        return replies.pm_reply(say, "", line, problem=Section(say("no_reply"), result.reason))
+    text, block = proposals.split(result.text)
+    if block is None:
+        return replies.pm_reply(say, text, line)
+    try:
+        return replies.proposal(say, proposals.record(army, message.id, block, text, line))
+    except ArmyError as error:
+        return replies.pm_reply(say, text, line, problem=Section(say("bad_proposal"), say.error(error)))
+
+
+@contextmanager
+def _streaming(voice: Voice, message: str) -> Iterator[Callable[[Activity], None]]:
+    """Redraws the card on a thread of its own, so that a slow chat does not stall the run."""
+    latest, over = deque([Activity()], maxlen=1), threading.Event()
+
+    def refresh() -> None:
+        shown, refreshes = "", 0
+        # Ever less often, so that the calls last through a long reply.
+        while refreshes < MOST_REFRESHES and not over.wait(REFRESH_SECONDS * 1.3**refreshes):
+            text = proposals.split(latest[0].text)[0]
+            if text and text != shown:
+                shown, refreshes = text, refreshes + 1
+                card = replies.pm_reply(voice.say, text, voice.say("thinking"))
+                with suppress(ArmyError):
+                    voice.redraw(message, replace(card, fallback=None))
+
+    thread = threading.Thread(target=refresh, daemon=True)
+    thread.start()
+    try:
+        yield latest.append
+    finally:
+        over.set()
+        thread.join()

@@ -1,0 +1,82 @@
+"""Work that the PM proposes at the end of a reply, and the tap that confirms it."""
+
+import re
+from dataclasses import replace
+
+from pydantic import BaseModel, Field, ValidationError
+
+from army.chat import replies
+from army.chat.card import Card
+from army.chat.words import Words
+from army.core.errors import ArmyError
+from army.core.facts import Issue, Ref
+from army.core.notices import Answered, Proposed
+from army.pipeline import control, plans
+from army.pipeline.army import Army
+from army.text.inert import clip, for_agent, one_line
+
+LONGEST_BODY = 3000
+"""With the reply beside it, this much fits on a card whole, in Chinese too."""
+_OPENING = re.compile(r"^```+ *proposal\b", re.MULTILINE)
+
+
+class _Block(BaseModel):
+    project: str
+    issue: int | None = Field(default=None, ge=1, lt=10**15)
+    title: str = ""
+    body: str = ""
+
+
+def split(text: str) -> tuple[str, str | None]:
+    """The prose, and the JSON of the proposal if one has begun."""
+    prose, *blocks = _OPENING.split(text)
+    return prose.strip(), re.split(r"(?m)^```|`+\s*\Z", blocks[-1])[0] if blocks else None
+
+
+def record(army: Army, key: str, block: str, reply: str, status: str) -> Proposed:
+    try:
+        asked = _Block.model_validate_json(block)
+    except ValidationError:
+        raise ArmyError("bad_proposal", "It is not JSON with a project.", "Ask the PM again.") from None
+    project = army.config.project(asked.project).name
+    if asked.issue:
+        # A tap makes this issue trusted, so the person sees its own text and not the PM's account of it.
+        title, body = _shown(_issue(army, Ref(project, asked.issue)))
+    else:
+        title, body = one_line(for_agent(asked.title)), clip(for_agent(asked.body), LONGEST_BODY)
+    if not title:
+        raise ArmyError("bad_proposal", "It has no title.", "Ask the PM again.")
+    proposed = Proposed(key=key, where=project, number=asked.issue, title=title, body=body, status=status)
+    army.ledger.append(proposed := replace(proposed, reply=clip(reply, LONGEST_BODY)))
+    return proposed
+
+
+def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
+    """The task, and the card as it is to look now."""
+    if not (proposed := next((each for each in army.ledger.events(Proposed) if each.key == key), None)):
+        raise ArmyError("bad_tap", "army has no record of this proposal.", "Ask the PM again.")
+    done = f"{key} confirmed"
+    if any(each.key == done for each in army.ledger.events(Answered, since=proposed.at)):
+        raise ArmyError("already_started", "This proposal has already been started.", "Send status to see it.")
+    if proposed.number is None:
+        text = plans.Proposal(title=proposed.title, body=proposed.body).inert()
+        ref = plans.create(army, proposed.where, text, by, key=f"chat-{key}")
+    else:
+        ref = army.ref(proposed.where, proposed.number)
+        if _shown(_issue(army, ref)) != (proposed.title, proposed.body):
+            raise ArmyError("issue_changed", f"{ref} has been edited since it was proposed.", "Ask the PM again.")
+        control.make_eligible(army, ref)
+    army.ledger.append(Answered(key=done, by=by))
+    army.wake()
+    return ref, replies.proposal(say, proposed, say("started", by=by, ref=ref))
+
+
+def _issue(army: Army, ref: Ref) -> Issue:
+    issue = army.site(ref.project).forge.issue(ref.issue)
+    if not issue or issue.progress != "open":
+        raise ArmyError("unknown_issue", f"{ref.project} has no open issue {ref.issue}.", "Ask the PM again.")
+    return issue
+
+
+def _shown(issue: Issue) -> tuple[str, str]:
+    return for_agent(issue.title), for_agent(issue.body)

@@ -1,0 +1,178 @@
+"""`feishu-bridge`, `feishu-send`, `feishu-notify` and `army-approve-card`."""
+
+import json
+import logging
+import signal
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+from secrets import token_hex
+
+import click
+
+from army.chat.feishu import api
+from army.chat.feishu.draw import inert_text, markdown_card
+from army.chat.feishu.settings import Settings, load_settings
+from army.cli.base import Command, say
+from army.core.errors import ArmyError, ConfigError
+from army.home import Home
+from army.switch import pause_reason
+from army.text.inert import for_terminal
+from army.text.secrets import mask
+
+
+@click.command(cls=Command)
+@click.option(
+    "--give-up",
+    type=click.FloatRange(min=0, min_open=True),
+    default=300,
+    show_default=True,
+    metavar="SECONDS",
+    help="Exit 1 after this long without a connection, so that systemd starts a new bridge.",
+)
+def bridge(give_up: float) -> None:
+    """Hold the long connection to Feishu, and act on taps and messages."""
+    from army.bridge.inbox import Inbox
+    from army.pipeline.army import Army
+
+    army = Army.open()
+    if not (settings := load_settings(army.home)).has_app:
+        raise _unconfigured("FEISHU_APP_ID and FEISHU_APP_SECRET")
+    if not army.lock("bridge").acquire(wait=False):
+        message = "Another bridge is running, and two would each get a random share of the taps."
+        raise ArmyError("bridge_running", message, "Stop it first: `systemctl --user stop feishu-bridge`.")
+    _log_to_stderr()
+    for name, value in (("FEISHU_APPROVERS", settings.approvers), ("FEISHU_CHAT_ID", settings.chat_id)):
+        if not value:
+            say(f"{name} is not set. Mention the bot in the group, and it answers with the id to put there.", err=True)
+    stop = threading.Event()
+    for each in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, lambda *_: stop.set())
+    from army.bridge.connection import Connection
+
+    inbox = Inbox(army)
+    try:
+        Connection(settings, inbox).hold(stop, give_up)
+    finally:
+        inbox.close()
+
+
+@click.command(cls=Command)
+@click.option("--chat", metavar="ID", help="In place of FEISHU_CHAT_ID.")
+@click.option("--md", is_flag=True, help="Show it as Markdown.")
+@click.option("--card", is_flag=True, help="It is a card's JSON, or else Markdown to put on a card.")
+@click.option("--file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Read the text from here.")
+@click.argument("text", required=False)
+def send(chat: str | None, md: bool, card: bool, file: Path | None, text: str | None) -> None:
+    """Send TEXT, a file or standard input as the app's bot, and print the message's id.
+
+    With no app, it goes through the webhook.
+    """
+    if (md and card) or (file and text is not None):
+        raise click.UsageError("Give --md or --card, not both." if md and card else "Give --file or TEXT, not both.")
+    settings = load_settings(Home.from_env())
+    if chat and not settings.has_app:
+        raise _unconfigured("FEISHU_APP_ID and FEISHU_APP_SECRET")
+    settings = replace(settings, chat_id=chat or settings.chat_id)
+    _require_channel(settings)
+    text = _text(text, file)
+    if card and text.startswith("{"):
+        _deliver(settings, "interactive", _card(text))
+    else:
+        _deliver(settings, *(("interactive", markdown_card(text)) if md or card else _plain(text)))
+
+
+@click.command(cls=Command)
+@click.option("--title", default="", help="A first line.")
+@click.argument("text", required=False)
+def notify(title: str, text: str | None) -> None:
+    """Send TEXT or standard input through the webhook. With no webhook, the app's bot sends it."""
+    settings = load_settings(Home.from_env())
+    _require_channel(settings)
+    content = _plain(f"{title}\n{_text(text)}".strip())
+    _deliver(replace(settings, chat_id="") if settings.webhook else settings, *content)
+
+
+@click.command(cls=Command)
+@click.option("--again", is_flag=True, help="Send it even if it has been sent.")
+@click.argument("repo")
+@click.argument("pr", type=click.IntRange(min=1))
+@click.argument("issue", type=click.IntRange(min=1), required=False)
+def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
+    """Run what is due on a pull request, up to its approval card. REPO is owner/name, or a project's name.
+
+    Exit 1, naming the next step, if no approval is due then. Exit 0 when army is paused.
+    """
+    from army.cli import foreground
+    from army.cli.scripts import task_of_pull
+    from army.pipeline import survey, telling
+    from army.pipeline.army import Army
+
+    if reason := pause_reason():
+        say(f"army is {reason}, so nothing was sent. `army resume` goes on.")
+        return
+    army = Army.open()
+    _require_channel(load_settings(army.home))
+    ref = task_of_pull(army, repo, pr, issue)
+    view = survey.look_at(army, ref, keep=True)
+    # Landing a commit that is already approved is not this command's to do.
+    if not view.step.approval and ("merge", view.task.head) not in view.task.record.approvals:
+        view, again = foreground.drive(army, ref), False
+    if not view.step.approval:
+        raise foreground.stuck(view, "not_due", f"No approval is due on {ref}")
+    telling.tell_task(army, ref, again=again)
+    say(f"The card for {ref} at {(view.sha or '')[:7]} is in the chat.")
+
+
+def _deliver(settings: Settings, kind: str, content: api.Json) -> None:
+    if settings.has_chat:
+        say(api.App(settings).send(kind, content, token_hex(8)))
+    else:
+        api.post_to_webhook(settings, kind, content)
+
+
+def _plain(text: str) -> tuple[str, api.Json]:
+    return "text", {"text": inert_text(text)}
+
+
+def _card(text: str) -> api.Json:
+    try:
+        card: api.Json = json.loads(mask(text))
+    except ValueError as error:
+        raise ConfigError("bad_card", f"The card is not JSON: {error}.", "Correct it, or use --md.") from None
+    return card
+
+
+def _text(given: str | None, file: Path | None = None) -> str:
+    if given in (None, "-") and (file or not sys.stdin.isatty()):
+        try:
+            given = (file.read_bytes() if file else sys.stdin.buffer.read()).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise ConfigError("not_text", f"{file or 'The input'} is not UTF-8 text.", "Save it as UTF-8.") from None
+    if not given or not given.strip():
+        raise ConfigError("no_text", "There is nothing to send.", "Give the text as an argument or on standard input.")
+    return given.strip()
+
+
+def _require_channel(settings: Settings) -> None:
+    if not (settings.has_chat or settings.webhook):
+        app = "FEISHU_CHAT_ID" if settings.has_app else "FEISHU_APP_ID, FEISHU_APP_SECRET and FEISHU_CHAT_ID"
+        raise _unconfigured(f"{app}, or FEISHU_WEBHOOK,")
+
+
+def _unconfigured(names: str) -> ConfigError:
+    where = f"Set {names} in {Home.from_env().im_env}. docs/feishu.md has the steps."
+    return ConfigError("no_feishu", "Feishu is not set up for this.", where)
+
+
+class _Inert(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return for_terminal(super().format(record))
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Inert())
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("army").setLevel(logging.INFO)
