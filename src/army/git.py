@@ -44,7 +44,12 @@ def run_git(
     command = ["git", "-C", str(where), "-c", f"core.hooksPath={os.devnull}", "-c", "core.quotePath=false", *args]
     try:
         done = subprocess.run(
-            command, env=environment | dict(env or {}), input=stdin, capture_output=True, timeout=timeout
+            command,
+            env=environment | dict(env or {}),
+            input=stdin,
+            capture_output=True,
+            timeout=timeout,
+            start_new_session=True,  # Ctrl-C is for army, which then stops in order.
         )
     except FileNotFoundError:
         raise ConfigError("program_missing", "git is not on PATH.", "Install git 2.38 or newer.") from None

@@ -140,4 +140,4 @@ def test_nothing_merges_into_the_base_without_a_check_a_verdict_and_an_approval_
             assert (verdict and verdict.output.verdict == "LGTM") or (approved and decision.override), seed
             assert approved or seen.target != "main", seed
             assert not (seen.issue.distrust or HOLD in seen.issue.labels or seen.pull.change_requests), seed
-    assert min(steps["merge", "main"], steps["merge", "army/plan-9"], steps["check_merge", "main"]) > 100
+    assert min(steps["merge", "main"], steps["merge", "army/plan-9"], steps["check_merge", "main"]) > 50

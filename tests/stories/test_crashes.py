@@ -11,11 +11,13 @@ from unittest.mock import patch
 import pytest
 import requests
 from support.cast import FIX, Act, accept
+from support.feishu import Feishu
 from support.world import open_world, scratch_home
 
 from army.forge.local_database import Database
 from army.forge.local_repository import LocalRepository
 from army.ledger import store
+from army.pipeline import notify
 from army.workspace.mirror import Mirror
 
 SHARDS = 4
@@ -51,6 +53,12 @@ def die_at(moment, notes):
         with around("forge write"), writing(database) as connection:
             yield connection
 
+    def carry_and_wait(*args, carry=notify._Courier.carry):
+        """In the background, chat's moments would fall in a different place in each story."""
+        carry(*args)
+        notify.flush()
+
+    patch.object(notify._Courier, "carry", carry_and_wait).start()
     patch.object(Database, "writing", transaction).start()
     watch(store, "write_line", lambda _, line: f"ledger {line['event']}")
     watch(Mirror, "push", lambda *_: "push")
@@ -86,7 +94,8 @@ def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_me
     deaths = []
     for moment in itertools.count(shard, SHARDS):
         root = tmp_path / str(moment)
-        with scratch_home(root), open_world(root, forge) as world:
+        with scratch_home(root), open_world(root, forge) as world, Feishu() as feishu:
+            os.environ.update(feishu.env)
             world.configure(sandbox=False, poll_seconds=30, project={"test": "true"})
             if world.hub:
                 world.hub.check_replies = False
@@ -105,7 +114,8 @@ def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_me
             assert [len(world.lines(event)) for event in ("submitted", "approved", "ended")] == [1, 1, 1], death
             assert set(world.forge.issue(issue).labels) == {"auto-eligible", "army/triaged", "army/done"}, death
             assert world.army.ledger.unfinished_runs() == [], death
-    assert len(deaths) > 10
+            assert ["Merged" in card.text for card in feishu.messages] == [True], death
+    assert len(deaths) > 10 and any("/im/v1/messages" in death for death in deaths)
 
 
 def count_pulls(world):

@@ -1,6 +1,7 @@
 """What every command shares: how it reports, and how it fails."""
 
 import getpass
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -42,8 +43,12 @@ class Command(click.Command):
 
     def main(self, args: Any = None, *rest: Any, **options: Any) -> Any:
         as_json = "--json" in (sys.argv[1:] if args is None else args)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        options["standalone_mode"] = False
+        code: object
         try:
-            code = super().main(args, *rest, **options | {"standalone_mode": False})
+            code = super().main(args, *rest, **options)
         except click.exceptions.NoArgsIsHelpError as bare:
             bare.show()
             code = 2

@@ -1,5 +1,7 @@
 """What a person decides: about one task, or about everything."""
 
+import time
+
 import click
 
 from army.cli import sheet, tasklist
@@ -61,10 +63,11 @@ def ask(army: Army, view: View) -> bool:
 
 
 def approve_and_merge(army: Army, ref: Ref, sha: str, *, override: str | None = None, as_json: bool = False) -> None:
+    decided = time.time()
     approved = control.approve(army, ref, operator(), sha, override=override)
     if not as_json:
         put(*marked("good", f"Approved the {approved.kind} of {approved.sha[:7]} for {ref}."))
-    view = _settled(army, ref, as_json, merging=approved.kind == "merge")
+    view = _settled(army, ref, as_json, merging_since=decided if approved.kind == "merge" else None)
     if as_json:
         print_json(view.as_json())
     elif (ended := view.task.record.ended) and ended.merge_sha:
@@ -172,11 +175,11 @@ def _confirm(army: Army, ref: Ref, done: str, as_json: bool) -> None:
         put(*tasklist.rows([view]))
 
 
-def _settled(army: Army, ref: Ref, as_json: bool, *, merging: bool = False) -> View:
+def _settled(army: Army, ref: Ref, as_json: bool, *, merging_since: float | None = None) -> View:
     """The decision is recorded and stands, so a failure of the steps after it is only a warning."""
     try:
-        view = control.settle(army, ref)
-        if merging and view.step.do == "check_merge":
+        view = control.settle(army, ref, since=merging_since)
+        if merging_since and view.step.do == "check_merge":
             from army.cli.foreground import drive
 
             put(*([] if as_json else hang("  ", f"{view.step.reason}.", "faint")))

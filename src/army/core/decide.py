@@ -70,7 +70,7 @@ def _occupied(task: Task, now: float) -> Step | None:
         what = f"its plan {task.parent.ref} is" if task.parent and task.parent.held else "it is"
         return _stop_first(task, Step("wait", "held", "retry", "person", f"{what} on hold"))
     if not (run := task.record.run):
-        return Step("wait", "review", "check", "army", "the checks are running") if task.busy else None
+        return None
     if run.handle and now > task.lease_until:
         return _blocked(f"{run.handle}'s claim ran out; a retry releases it and keeps the work")
     if not run.handle and not task.busy:
@@ -257,7 +257,11 @@ def _landing(task: Task, now: float) -> Step:
 
 
 def _unless_prevented(step: Step, task: Task, now: float) -> Step:
-    """A pause, a hold or a refusal changes who is next."""
+    """A job that is under way, a pause, a hold or a refusal changes who is next."""
+    if task.busy and step.do in ("check", "check_merge"):
+        return Step("wait", "review", "check", "army", "the checks are running")
+    if task.busy and step.do not in ("wait", "stop"):
+        return Step("wait", step.state, "wait", "army", "its last job is finishing")
     if task.paused and step.do not in ("wait", "stop"):
         return Step("wait", step.state, "wait", "person", f"army is {task.paused}")
     if step.do == "launch" and not task.reserved:

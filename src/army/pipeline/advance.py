@@ -23,52 +23,65 @@ class Starter(Protocol):
         """False if the gate turned it away."""
 
 
-def advance(army: Army, ref: Ref, source: Source = "forge", starter: Starter | None = None) -> View:
-    """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge"."""
-    view = _take_steps(army, ref, source, starter)
+def advance(
+    army: Army,
+    ref: Ref,
+    source: Source = "forge",
+    starter: Starter | None = None,
+    *,
+    since: float | None = None,
+    show_due_job: bool = True,
+) -> View:
+    """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge".
+
+    A look at the forge that was taken after `since` counts as this pass's own. A caller that is about to start
+    the job turns `show_due_job` off: what lasts only a moment is not worth GitHub's quota.
+    """
+    with army.task_lock(ref):
+        view = _take_steps(army, ref, source, starter, since or time.time())
+        if show_due_job or view.step.do not in get_args(Job):
+            _show(army, view)
     notify.about_task(army, view)
     return view
 
 
-def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None) -> View:
-    try_stalled = source == "forge"
-    began, moves = time.time(), 0
-    with army.task_lock(ref):
-        for _ in range(MOST_STEPS):
-            task, source = observe(army, ref, source, keep=True), "recent"
-            if not task.paused and intake.take_in(army, task):
-                continue
-            view = army.view(task)
-            is_job = view.step.do in get_args(Job)
-            due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
-            if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
-                break
-            if task.seen.taken_at < began - _oldest_look(view):
-                source = "forge"
-            elif is_job and starter:
-                starter.start(view)
-                view = army.view(observe(army, ref, "recent"))
-                break
-            else:
-                try:
-                    act.act(army, view)
-                except Moved:
-                    source, moves = "forge", moves + 1
-                    if moves > 3:
-                        raise
-                except Refused as error:
-                    act.stall(army, view, error)
-                    try_stalled = False
-                if view.step.do == "stop" and task.busy:
-                    break
+def _show(army: Army, view: View) -> None:
+    task = view.task
+    job_is_finishing = task.busy and not task.record.run and view.step.action == "wait"
+    if task.record.is_open and not (task.paused or task.seen.gone or job_is_finishing):
+        # A hold is army's own business, and would only edit the comment back and forth.
+        present.show(army, army.view(replace(task, holds=())))
+
+
+def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, began: float) -> View:
+    try_stalled, moves = source == "forge", 0
+    for _ in range(MOST_STEPS):
+        task, source = observe(army, ref, source, keep=True), "recent"
+        if not task.paused and intake.take_in(army, task):
+            continue
+        view = army.view(task)
+        is_job = view.step.do in get_args(Job)
+        due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
+        if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
+            return view
+        if task.seen.taken_at < began - _oldest_look(view):
+            source = "forge"
+        elif is_job and starter:
+            starter.start(view)
+            return army.view(observe(army, ref, "recent"))
         else:
-            raise ArmyError(
-                "no_progress", f"{ref} keeps repeating a step.", f"See `army show {ref.project} {ref.issue}`."
-            )
-        if view.task.record.is_open and not (view.task.paused or view.task.seen.gone):
-            # A hold is army's own business, and would only edit the comment back and forth.
-            present.show(army, army.view(replace(view.task, holds=())))
-        return view
+            try:
+                act.act(army, view)
+            except Moved:
+                source, moves = "forge", moves + 1
+                if moves > 3:
+                    raise
+            except Refused as error:
+                act.stall(army, view, error)
+                try_stalled = False
+            if view.step.do == "stop" and task.busy:
+                return view
+    raise ArmyError("no_progress", f"{ref} keeps repeating a step.", f"See `army show {ref.project} {ref.issue}`.")
 
 
 def _oldest_look(view: View) -> float:

@@ -75,10 +75,13 @@ def make_eligible(army: Army, ref: Ref) -> None:
             forge.relabel(ref.issue, add=[ELIGIBLE])
 
 
-def settle(army: Army, ref: Ref) -> View:
-    """Take every step that needs no job, for the task and its subtasks; then wake the dispatcher for the rest."""
+def settle(army: Army, ref: Ref, *, since: float | None = None) -> View:
+    """Take every step that needs no job, for the task and its subtasks; then wake the dispatcher for the rest.
+
+    `since` is when the person decided: a merge needs no second look at the forge if there has been one after that.
+    """
     try:
-        view = _settled(army, ref, "recent")
+        view = _settled(army, ref, "recent", since)
         if children := [child for child in army.ledger.children(ref) if army.ledger.record(child).is_open]:
             for child in children:
                 _settled(army, child, "forge")
@@ -88,9 +91,9 @@ def settle(army: Army, ref: Ref) -> View:
         army.wake()
 
 
-def _settled(army: Army, ref: Ref, source: Source) -> View:
+def _settled(army: Army, ref: Ref, source: Source, since: float | None = None) -> View:
     deadline = time.monotonic() + STOP_WAIT_SECONDS
-    while (view := advance(army, ref, source)).step.do == "stop" and time.monotonic() < deadline:
+    while (view := advance(army, ref, source, since=since)).step.do == "stop" and time.monotonic() < deadline:
         source = "recent"
         time.sleep(0.1)
     return view

@@ -16,7 +16,7 @@ from army.core.jobs import Activity
 from army.core.steps import Job
 from army.core.view import View
 from army.pipeline import gate, housekeeping, notify, survey
-from army.pipeline.advance import advance
+from army.pipeline.advance import Starter, advance
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
 from army.switch import pause_reason
@@ -179,14 +179,14 @@ class Dispatcher:
     def _advance_all(self) -> None:
         """Quick steps first and jobs after, so that a merge never queues and the most urgent job gets the slot."""
         self._collect(0)
-        due, self._due = self._due, {}
+        due, self._due, unshown = self._due, {}, set()
         for ref, source in due.items():
-            view = self._advance(ref, source, start=False)
-            stalled = view and view.step.who == "person"
-            if view and view.step.do in get_args(Job) and self._may_run(view) and (source == "forge" or not stalled):
-                self._queued.add(ref)
-            else:
-                self._queued.discard(ref)
+            view = self._advance(ref, source, show_due_job=False)
+            self._queued.discard(ref)
+            if view and view.step.do in get_args(Job):
+                unshown.add(ref)
+                if self._may_run(view) and (source == "forge" or view.step.who != "person"):
+                    self._queued.add(ref)
         self._queued &= self.views.keys()
         has_slot = True
         for view in sorted((self.views[ref] for ref in self._queued), key=survey.urgency):
@@ -194,13 +194,18 @@ class Dispatcher:
                 has_slot = has_slot and gate.has_slot(self.army)
             if has_slot if view.step.do == "launch" else self._has_room_for_check():
                 self._queued.discard(view.ref)
-                self._advance(view.ref, "forge" if view.step.who == "person" else "recent", start=True)
+                unshown.discard(view.ref)
+                self._advance(view.ref, "forge" if view.step.who == "person" else "recent", self)
+        for ref in unshown:
+            self._advance(ref, "recent")
 
-    def _advance(self, ref: Ref, source: Source, *, start: bool) -> View | None:
+    def _advance(
+        self, ref: Ref, source: Source, starter: Starter | None = None, *, show_due_job: bool = True
+    ) -> View | None:
         if self.stopping or not self._is_mine(ref):
             return None
         try:
-            view = self.views[ref] = advance(self.army, ref, source, self if start else None)
+            view = self.views[ref] = advance(self.army, ref, source, starter, show_due_job=show_due_job)
         except Exception as error:
             self._set_aside(ref, error)
             return None

@@ -90,8 +90,8 @@ def _commit_status(task: Task, reviewed: bool) -> tuple[Literal["pending", "succ
 
 
 def _relabelled(forge: Forge, item: Labelled, wanted: set[str], managed: set[str]) -> Labelled:
-    add = sorted(wanted - {*item.labels})
-    remove = sorted((managed - wanted) & {*item.labels})
+    add: list[str] = sorted(wanted - {*item.labels})
+    remove: list[str] = sorted((managed - wanted) & {*item.labels})
     if add or remove:
         forge.relabel(item.number, add=add, remove=remove)
     return replace(item, labels=(*(label for label in item.labels if label not in remove), *add))

@@ -1,0 +1,12 @@
+import sys
+from importlib import import_module
+
+QUICK = ("loop", "github", "startup", "checkout", "resident", "hook", "feishu", "board")
+ALL = (*QUICK, "simulation")
+
+if unknown := [name for name in sys.argv[1:] if name not in ALL]:
+    sys.exit(f"There is no benchmark {unknown[0]!r}. Name any of: {', '.join(ALL)}.")
+print("| What | Result | Target |\n|---|---|---|")
+for name in sys.argv[1:] or QUICK:
+    for row in import_module(f"benchmarks.{name}").measure():
+        print("|", " | ".join(row), "|", flush=True)
