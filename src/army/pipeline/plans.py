@@ -52,7 +52,7 @@ def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
         scope = task.record.scope or Scoped()
         if not task.record.is_open:
             raise ArmyError("not_open", f"{ref} is not an open task.", "Create a new one instead.")
-        if task.labelled and not (task.parent or task.record.plan_approval):  # Nobody would approve the new text.
+        if task.labelled and not (task.parent or task.is_plan):  # Nobody would approve the new text.
             message = f"{ref} has started, so it is no longer a draft that can be edited here."
             raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
         _check(army, ref, replace(proposal, parent=scope.parent))
