@@ -12,8 +12,8 @@ Tone = Literal["ask", "good", "warn", "bad", "quiet"]
 class Section:
     heading: str
     text: str
-    prose: bool = False
-    """A model's Markdown, which may be shown formatted where that is harmless."""
+    form: Literal["text", "list", "prose"] = "text"
+    """Every line of a `list` is shown, however little of it. `prose` is a model's Markdown."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def status(
 
 def pm_reply(say: Words, text: str, footer: str = "", *, problem: Section | None = None) -> Card:
     bare = Card(title="PM", tone="warn" if problem else "ask", sections=(Section("", say("bare_text")),), footer=footer)
-    return replace(bare, sections=(Section("", text, prose=True), *([problem] if problem else [])), fallback=bare)
+    return replace(bare, sections=(Section("", text, "prose"), *([problem] if problem else [])), fallback=bare)
 
 
 def proposal(say: Words, proposed: Proposed, outcome: str = "") -> Card:

@@ -79,7 +79,7 @@ class TaskCards:
             case "push":
                 submitted = task.record.unpushed
                 assert submitted
-                risk = Section(say("push_risk"), self._lines(submitted.workflows))
+                risk = self._list(say("push_risk"), submitted.workflows)
                 return [risk, Section(say("what_changed"), clip(submitted.summary, 1500)), self._files(files)]
             case "start":
                 why = Section("", say("red_line") if RED_LINE in task.issue.labels else "")
@@ -103,12 +103,12 @@ class TaskCards:
         sections = [
             Section(say("what_changed"), clip(delivery.summary, 1500) if delivery else ""),
             Section(say("triage"), clip(triage.output.summary, 600) if triage else ""),
-            Section(say("parts"), self._lines(parts)),
+            self._list(say("parts"), parts),
             self._files(files),
-            Section(say("proof"), self._lines([text for warns, text in marked if not warns])),
-            Section(say("warnings"), self._lines([text for warns, text in marked if warns])),
-            Section(say("for_person"), self._lines([f"👀 {c.text}" for c in criteria if c.status == "for_person"])),
-            Section(say("criteria_met", met=met, count=len(criteria)), self._lines(judged)),
+            self._list(say("proof"), [text for warns, text in marked if not warns]),
+            self._list(say("warnings"), [text for warns, text in marked if warns]),
+            self._list(say("for_person"), [f"👀 {c.text}" for c in criteria if c.status == "for_person"]),
+            self._list(say("criteria_met", met=met, count=len(criteria)), judged),
         ]
         if review:
             verdict = review.output
@@ -124,7 +124,7 @@ class TaskCards:
         ]
         added, removed = sum(each.added or 0 for each in files), sum(each.removed or 0 for each in files)
         heading = self.say("files", count=len(files), added=added, removed=removed)
-        return Section(heading, self._lines(lines, MOST_FILES))
+        return self._list(heading, lines, MOST_FILES)
 
     def _plan(self) -> list[Section]:
         task, say = self.view.task, self.say
@@ -157,11 +157,13 @@ class TaskCards:
         lines += [self.say("auditor", verdict=review.output.verdict)] if review else []
         return "\n".join([*(lines if self.view.sha == self.view.task.head else ()), self.say("bare", args=self._args)])
 
+    def _list(self, heading: str, items: Sequence[str], most: int = MOST_PARTS) -> Section:
+        return Section(heading, self._lines(items, most), "list")
+
     def _lines(self, items: Sequence[str], most: int = MOST_PARTS) -> str:
-        """One line for each, so that an item can neither pass for another nor crowd the others out."""
-        width = min(600, 3000 // max(1, min(len(items), most)))
+        """One line for each, so that an item cannot pass for another."""
         rest = [self.say("more", count=len(items) - most)] if len(items) > most else []
-        return "\n".join([*(one_line(for_terminal(item), width) for item in items[:most]), *rest])
+        return "\n".join([*(one_line(for_terminal(item), 600) for item in items[:most]), *rest])
 
     def _links(self) -> tuple[Link, ...]:
         task = self.view.task

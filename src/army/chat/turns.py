@@ -88,6 +88,8 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
         return Outcome("goes_on", tone="good", after=approval)
     if approval and approval in view.task.record.approvals.values():
         return Outcome("merging", tone="good", final=False, after=approval)
+    if told.about == "held" and view.step.state != "held":
+        return Outcome("released", tone="good")
     if turn and (told.about not in APPROVALS or turn.about in APPROVALS):
         return Outcome("now_held" if turn.about == "held" else "replaced")
     if told.about in APPROVALS:
@@ -95,7 +97,7 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
         return Outcome("not_now", final=False)
     if told.about == "blocked" and view.step.action == "check" and view.task.head == told.sha:
         return None  # army tries a stalled or red-based check again by itself, and that must not ring each time.
-    return Outcome("released" if told.about == "held" else "goes_on", tone="good")
+    return Outcome("goes_on", tone="good")
 
 
 def _concerns(decision: e.Approved | e.Rejected | e.Retried, told: Told) -> bool:

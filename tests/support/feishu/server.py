@@ -38,8 +38,6 @@ class Feishu:
         self.forbidden = None
         """Words that the content audit refuses."""
         self.recalled = set()
-        self.socket_host = None
-        """The address that discovery gives, if not the socket's own."""
         self._uuids = {}
         self._lock = threading.Lock()
 
@@ -47,7 +45,6 @@ class Feishu:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *connection: Handler(self, *connection))
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         self.socket = Socket()
-        self.deliver = self.socket.deliver
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.env = {
             "FEISHU_DOMAIN": self.url,
@@ -64,6 +61,13 @@ class Feishu:
         self.socket.close()
         self._server.shutdown()
         self._server.server_close()
+
+    def use_tls(self, context):
+        self.socket.close()
+        self.socket = Socket(context)
+
+    def deliver(self, envelope, **delivery):
+        return self.socket.deliver(envelope, **delivery)
 
     # What people do.
 
@@ -124,9 +128,8 @@ class Feishu:
     def _discover(self, body):
         if code := self.discovery_code or (body != {"AppID": APP_ID, "AppSecret": APP_SECRET}) * 1000040345:
             return refusal(code)
-        host = self.socket_host or f"127.0.0.1:{self.socket.port}"
         config = {"PingInterval": 1, "ReconnectInterval": 1, "ReconnectNonce": 1, "ReconnectCount": -1}
-        url = f"ws://{host}/ws?device_id=1&service_id=1&ticket=secret-ticket"
+        url = f"{self.socket.origin}/ws?device_id=1&service_id=1&ticket=secret-ticket"
         return {"code": 0, "data": {"URL": url, "ClientConfig": config}}
 
     def _hook(self, body, size):

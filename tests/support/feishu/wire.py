@@ -41,12 +41,14 @@ def frame(method, headers, payload=b""):
 
 
 class Socket:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.clients = []
         self.connections = 0
         self._acks = {}
-        self._server = serve(self._talk, "127.0.0.1", 0)
+        self._server = serve(self._talk, "127.0.0.1", 0, ssl=tls)
         self.port = self._server.socket.getsockname()[1]
+        self.origin = f"ws://127.0.0.1:{self.port}"
+        """Where discovery says that it is."""
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def close(self):

@@ -1,0 +1,54 @@
+"""The bridge: as the real process with the real SDK, or its inbox alone, which saves the SDK's slow import."""
+
+import os
+import subprocess
+import threading
+from contextlib import contextmanager
+
+from army.bridge.inbox import Inbox
+from army.chat.feishu.events import read_message, read_tap, write_toast
+from army.pipeline import notify
+from army.pipeline.army import Army
+from support.world import BIN, eventually
+
+
+@contextmanager
+def bridge_process(log, *args, **env):
+    with log.open("w") as output:
+        process = subprocess.Popen([BIN / "feishu-bridge", *args], stdout=output, stderr=output, env=os.environ | env)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def connected(feishu, process, times=1):
+    eventually(lambda: feishu.socket.connections >= times or process.poll() is not None, seconds=180)
+    assert process.poll() is None, "the bridge has exited"
+
+
+class InProcess:
+    def __init__(self, feishu):
+        self.inbox = Inbox(Army.open())
+        self.answering = threading.Event.set
+        """Called with the event that says that a tap's answer has left."""
+        feishu.deliver = self._deliver
+
+    def _deliver(self, envelope):
+        if envelope["header"]["event_type"] == "card.action.trigger":
+            toast = self.inbox.tap(read_tap(envelope["event"]), answered := threading.Event())
+            self.answering(answered)
+            return write_toast(toast)
+        if message := read_message(envelope["event"]):
+            self.inbox.message(message)
+        return None
+
+    def finish(self):
+        """Lets what follows from taps and keywords come to its end, and starts afresh."""
+        self.close()
+        self.inbox = Inbox(Army.open())
+
+    def close(self):
+        self.inbox.close(seconds=60)
+        notify.flush()
