@@ -255,6 +255,19 @@ def test_a_base_that_stays_red_is_told_once_however_often_it_is_checked(world, f
     assert "retry" in card.buttons
 
 
+def test_a_request_for_changes_that_still_stands_is_told(github_world, feishu):
+    world = github_world
+    world.ready()
+    world.worker.will(deliver({"extra.py": "x = 1\n"}))
+    review = world.repo.review(2, "CHANGES_REQUESTED", "Add x.")
+    world.tick()
+    assert [card.title for card in feishu.messages][1:] == ["shop#1 waits for a reviewer"]
+
+    world.repo.dismiss_review(2, review)
+    world.tick()
+    assert [list(card.buttons) for card in feishu.messages] == [[], [], ["merge", "diff", "reject"]]
+
+
 def test_refused_hosts_and_a_missing_test_command_are_warnings(world, feishu):
     world.configure(project={"test": None})
     output = {"status": "done", "summary": "Done."}
