@@ -35,6 +35,7 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", _TASK, task_pages.task),
     ("GET", _TASK + "/diff/{sha}", task_pages.diff),
     ("GET", _TASK + "/logs/{name}", task_pages.log),
+    ("GET", _TASK + "/evidence/{number:int}", task_pages.exhibit),
     ("GET", _TASK + "/edit", compose.edit_form),
     ("POST", _TASK + "/edit", compose.edit),
     ("GET", _TASK + "/{verb}", actions.ask),

@@ -17,7 +17,7 @@ from army.pipeline import holds, snapshots, survey
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
-TASKS_AT_ONCE = 100
+TASKS_AT_ONCE = 50
 """How many are read before a page is served. It says how many are left, and fills in by itself."""
 _SETTLED_NS = 50_000_000
 

@@ -15,7 +15,7 @@ _NAMES = {
     "pm": "PM",
     "person": "You",
 }
-_OPENING = re.compile(r"^(?:its?|the|there|a|every|approve|merged|picked|pushed|tests|took|worker|auditor|done)\b(?!-)")
+_OPENING = re.compile(r"^(its?|the|there|a|every|approve|merged|picked|pushed|tests|pm|worker|auditor|done)(?=[ :])")
 """A sentence that begins with one of these gets a capital. Any other may begin with a name."""
 
 
@@ -32,14 +32,16 @@ def word(language: Language, english: str, *values: object) -> str:
 
 def sentence(language: Language, english: str) -> str:
     """A reason or an event. What stands in its `{}` is other people's text, and stays; so does an unknown sentence."""
-    return _in_chinese(english) if language == "zh" else _OPENING.sub(lambda first: first[0].capitalize(), english)
+    if language == "zh":
+        return _in_chinese(english)
+    return _OPENING.sub(lambda first: _NAMES.get(first[0], first[0].capitalize()), english)
 
 
 @lru_cache(maxsize=1024)
 def _in_chinese(english: str) -> str:
     for pattern, chinese in _patterns():
         if found := pattern.fullmatch(english):
-            return chinese.format(*found.groups())
+            return chinese.format(*(word("zh", gap) if gap in get_args(Role) else gap for gap in found.groups()))
     return english
 
 

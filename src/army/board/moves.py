@@ -38,9 +38,9 @@ def moves(view: View) -> list[Move]:
     if step.who is None or step.state in ("done", "cancelled"):
         return []
     found = [] if task.paused else _decisions(view)
-    found.append(Move("reply", "Reply", "m", leads=step.action == "answer"))
-    if task.record.is_open and (step.state == "draft" or step.approval in ("start", "plan")):
+    if step.approval == "plan" or step.state == "draft" or (step.approval == "start" and not task.labelled):
         found.append(Move("edit", "Edit", "e"))
+    found.append(Move("reply", "Reply", "m", leads=step.action == "answer"))
     if not task.held:
         found.append(Move("hold", "Hold", "h", "held"))
     found.append(Move("cancel", "Cancel task", None, "cancelled"))

@@ -23,6 +23,7 @@ from army.core.narrate import narrate
 from army.home import local_time
 from army.routines.charts import bar_chart, span
 from army.text.inert import for_terminal
+from army.text.secrets import SHORTEST
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
@@ -51,11 +52,15 @@ def link(ref: Ref) -> str:
 
 @cache
 def _environment(chosen: Language) -> Environment:
+    def lasting(seconds: float) -> str:
+        short = span(seconds)
+        return language.word(chosen, "{}" + short[-1], short[:-1])
+
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=lambda value: for_terminal(value) if type(value) is str else value,
+        finalize=_printable,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -76,12 +81,18 @@ def _environment(chosen: Language) -> Environment:
         "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
         "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, words))})", "mark"),
         "link": link,
-        "span": span,
-        "age": lambda at: span(max(time.time() - at, 0)),
+        "span": lasting,
+        "age": lambda at: lasting(time.time() - at),
         "clock": lambda at, form="%Y-%m-%d %H:%M:%S": local_time(at).strftime(form),
         "usd": usd,
     }
     return environment
+
+
+def _printable(value: object) -> object:
+    """Markup is a subclass, and has been through this. Most of what a page prints is too short to hold a secret."""
+    is_harmless = type(value) is not str or (len(value) < SHORTEST and value.isprintable())
+    return value if is_harmless else for_terminal(str(value))
 
 
 def usd(amount: float) -> str:

@@ -81,16 +81,29 @@ def diff(request: Request, picture: Picture) -> Response:
 def log(request: Request, picture: Picture) -> Response:
     army, name = picture.army, request.path_params["name"]
     view = look(army, ref_of(request, army))
-    reported = enumerate(manifests.evidence_of(army, view.ref))
-    # An agent can write to its evidence directory: only what still matches its hash is that evidence.
-    files = _logs(army, view.ref) | {f"evidence-{n}": each.path for n, each in reported if each.state == "intact"}
-    if name not in files:
+    if not (path := _logs(army, view.ref).get(name)):
         raise ArmyError("unknown_log", f"{view.ref} has no such log.", "Logs of ended tasks are kept for 30 days.")
-    lines, sought = log_lines(files[name]), request.query_params.get("find", "").casefold()
+    return _lines_page(request, picture, view, name, log_lines(path))
+
+
+def exhibit(request: Request, picture: Picture) -> Response:
+    army = picture.army
+    view = look(army, ref_of(request, army))
+    reported = dict(enumerate(manifests.evidence_of(army, view.ref))).get(request.path_params["number"])
+    # An agent can write to its evidence directory: only what still matches its hash is that evidence.
+    if not reported or reported.state != "intact":
+        raise ArmyError("unknown_evidence", "That evidence is gone, or has changed.", "The task's page says which.")
+    if "\0" in (text := reported.path.read_text(encoding="utf-8", errors="replace")):
+        raise ArmyError("not_text", f"{reported.exhibit.file} is not text.", f"Open it at {reported.path}.")
+    return _lines_page(request, picture, view, reported.exhibit.file, text.splitlines())
+
+
+def _lines_page(request: Request, picture: Picture, view: View, name: str, lines: list[str]) -> Response:
+    sought = request.query_params.get("find", "").casefold()
     found = next((number for number, line in enumerate(lines) if sought in line.casefold()), None) if sought else None
     first = max(len(lines) - 1, 0) if found is None else found  # A failure is usually at the end.
     shown = page_of(lines, request.query_params.get("page", ""), LOG_LINES, showing=first)
-    return page(request, picture, "log", view=view, name=files[name].name, shown=shown, found=found)
+    return page(request, picture, "log", view=view, name=name, shown=shown, found=found)
 
 
 def live_log(army: Army, view: View) -> Path | None:
