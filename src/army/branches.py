@@ -25,6 +25,12 @@ class Branches:
         raise ConfigError("no_default_branch", message, "Switch to it there, or name it as `base` in projects.yaml.")
 
 
+def main_work_tree(path: Path) -> Path:
+    """The same for all work trees that share their branches. A bare repository stands for itself."""
+    shared = git(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    return Path(shared.removesuffix("/.git"))
+
+
 def read_branches(path: Path) -> Branches:
     layout = "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)"
     # Without a ceiling, a plain folder would be taken for the repository around it.

@@ -24,7 +24,7 @@ from army.core.errors import ConfigError
 from army.core.limits import Limits
 from army.text.secrets import mask
 
-_NAME = re.compile(r"\w[\w.-]*")
+PROJECT_NAME = re.compile(r"\w[\w.-]*")
 _REPO = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?")
 _LOOK_ALIKES = {"\u00a0": "a no-break space", "\u3000": "a full-width space", "：": "a full-width colon"}
 
@@ -155,7 +155,7 @@ class Config(_Section):
     @classmethod
     def _named(cls, projects: dict[str, Project]) -> dict[str, Project]:
         for name in projects:
-            if not _NAME.fullmatch(name):
+            if not PROJECT_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} names files and labels, so use letters, digits, '.', '_' and '-' only")
         return {name: project.model_copy(update={"name": name}) for name, project in projects.items()}
 

@@ -25,3 +25,9 @@ def state_file() -> str:
 
 def im_env_file() -> str:
     return location("ARMY_IM_ENV", "~/.army/im.env")
+
+
+def locations(*more: str) -> dict[str, str]:
+    """The variables by which a process in another directory finds this installation, and any `more` that are set."""
+    names = ("ARMY_LEDGER", "ARMY_LOG_DIR", "ARMY_DOCS_DIR", "ARMY_STATE", "ARMY_IM_ENV", *more)
+    return {"ARMY_HOME": home_dir()} | {name: location(name, "") for name in names if os.environ.get(name)}

@@ -1,5 +1,6 @@
 """The files of one installation."""
 
+import getpass
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -58,6 +59,14 @@ def shipped(name: str) -> Path:
     package = Path(__file__).parent
     in_wheel = package / "shipped"
     return (in_wheel if in_wheel.is_dir() else package.parents[1]) / name
+
+
+def operator() -> str:
+    """Who the ledger says acted."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "operator"
 
 
 def replace_file(path: Path, text: str) -> None:

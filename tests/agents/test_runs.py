@@ -14,7 +14,7 @@ import pytest
 from support.model import SUBSCRIPTION_TOKEN, bash, expired_login, out_of_credit, outage, quota_headers, usage_limit
 
 from army.agents import launch
-from army.agents.claude import claude_environment, find_claude
+from army.agents.launch import claude_environment, find_claude
 from army.agents.transcript import render
 from army.config import Settings
 from army.core.errors import ConfigError

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -46,6 +47,16 @@ def test_paused_or_already_running_is_no_failure(world):
     assert not world.lines()
 
 
+def test_json_is_the_status_after_the_tick_whatever_kept_it_from_working(world):
+    issue = world.open_issue()
+    assert json.loads(army("dispatch", "--json").stdout) == [world.status(issue)]
+    assert json.loads(army("dispatch", "--live", "--json").stdout) == [world.status(issue)]
+    assert world.state(issue) == "awaiting-approval"
+    world.pause()
+    paused = army("dispatch", "--live", "--json")
+    assert (json.loads(paused.stdout), json.loads(paused.stderr)["code"]) == ([world.status(issue)], "paused")
+
+
 def test_a_failing_project_fails_the_tick_and_stops_no_other(world, monkeypatch):
     issue = world.open_issue()
     world.projects = {"gone": {"repo": "acme/gone"}} | world.projects
@@ -54,6 +65,7 @@ def test_a_failing_project_fails_the_tick_and_stops_no_other(world, monkeypatch)
 
     assert "gone:" in army("dispatch", code=1).stderr
     assert army("dispatch", "--live", code=1).stderr.count("gone:") == 1
+    assert json.loads(army("dispatch", "--live", "--json", code=1).stderr)["message"].startswith("gone:")
     assert world.state(issue) == "awaiting-approval"
 
 

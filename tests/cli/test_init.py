@@ -96,6 +96,15 @@ def test_a_github_remote_gets_its_labels_and_its_own_default_branch(github_world
     assert projects()["site"]["repo"] == "acme/site" and "repo" not in projects()["offline"]
 
 
+def test_a_bare_repository_is_a_project_too(repository, tmp_path):
+    run_git(tmp_path, "clone", "-q", "--bare", repository(), bare := tmp_path / "shop.git")
+    assert "as in my-shop" in army("init", bare, "--name", "my shop", code=2).stderr
+
+    assert "passes on main" in army("init", bare, "--test", "test -f Makefile").stdout
+
+    assert projects() == {"shop": {"path": str(bare), "test": "test -f Makefile"}}
+
+
 def test_a_folder_needs_no_git_only_for_media_or_research(tmp_path):
     (folder := tmp_path / "notes").mkdir()
     assert "not in a git work tree" in army("init", folder, code=2).stderr

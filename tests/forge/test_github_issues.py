@@ -273,3 +273,8 @@ def test_only_images_of_modest_size_on_the_forge_itself_are_fetched(hub, forge, 
 
     assert images == {f"{good.rpartition('/')[2]}.png": b"PNG"}
     assert not any(elsewhere.endswith(request.path) or "secret" in request.path for request in hub.transfers)
+
+
+def test_bytes_that_were_not_utf8_are_not_sent(forge, reported):
+    forge.add_comment(reported, "caf\udce9 请", "operator")
+    assert forge.issue(reported).comments[0].body == "caf? 请"

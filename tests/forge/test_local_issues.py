@@ -6,6 +6,7 @@ import pytest
 from support.local_forge import Proposal, forge_at, new_repository
 
 from army.core.errors import ConfigError, Refused
+from army.git import git
 from army.home import Home
 
 
@@ -34,8 +35,9 @@ def test_issues_count_without_gaps_and_keep_their_labels_apart_from_pull_request
 
 def test_projects_count_together_only_where_their_branches_could_collide(repo, tmp_path):
     other = new_repository(tmp_path / "blog", {"a.txt": "one"})
-    forges = [forge_at(repo, "api"), forge_at(repo, "web"), forge_at(other, "blog")]
-    assert [forge.create_issue("key", "Title", "") for forge in forges] == [1, 2, 1]
+    git(repo, "worktree", "add", "-q", str(linked := tmp_path / "linked"))
+    forges = [forge_at(repo, "api"), forge_at(repo, "web"), forge_at(other, "blog"), forge_at(linked, "linked")]
+    assert [forge.create_issue("key", "Title", "") for forge in forges] == [1, 2, 1, 3]
     assert forges[0].issue(2) is None
 
 

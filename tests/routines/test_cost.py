@@ -75,7 +75,7 @@ def test_the_original_scripts_lines_are_counted_and_their_cost_is_unknown(run, a
     assert (report["total"]["runs"], report["total"]["tokens"], report["total"]["cost_usd"]) == (3, 2000, None)
     assert list(by(report, "day")) == ["2026-03-02", "unknown"]
     assert by(report, "task")["#7"]["runs"] == 2
-    assert "damaged" in result.stderr
+    assert json.loads(result.stderr)["code"] == "ledger_damaged"
     assert "Cost: unknown" in run("army", "cost").stdout
     assert "No agent has run since" in run("army", "cost", "--days", 7).stdout
 

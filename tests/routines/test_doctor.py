@@ -108,12 +108,14 @@ def test_a_sandbox_or_a_hook_that_does_not_work(world, examine, systemd, monkeyp
     (bwrap := systemd.directory / "bwrap").write_text("#!/bin/sh\necho 'No permissions' >&2; exit 1\n")
     bwrap.chmod(0o755)
     monkeypatch.setattr("army.redlines.hook.command", lambda: "true")
+    monkeypatch.setenv("ARMY_TZ", "Beijing")
 
     found = examine("--quick", code=1)
 
     has(found, "fail claude", "not found")
     has(found, "fail sandbox", "No permissions")
     has(found, "fail hook", "lets a force push pass")
+    has(found, "fail day", "Asia/Shanghai")
 
     bwrap.write_text('#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n')
     has(examine("--quick", code=1), "fail sandbox", "can see")

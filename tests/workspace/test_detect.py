@@ -116,8 +116,8 @@ def test_a_member_of_a_monorepo(tmp_path):
     env_files = (".env", ".env.example", ".env.production", "apps/网店 (new)/.env.test", "apps/blog/.env")
     write(root, dict.fromkeys((*env_files, "node_modules/a/.env", "yarn.lock"), "") | {".npmrc": f"registry={MIRROR}"})
     found = detect(root / "apps/网店 (new)")
-    assert (found.root, found.name, found.workdir) == (root, "网店-new", "apps/网店 (new)")
-    assert (found.repo, found.default_branch, found.setup, found.test) == (None, "trunk", "npm ci", "npm test")
+    assert (found.root, found.workdir) == (root, "apps/网店 (new)")
+    assert (found.repo, found.setup, found.test) == (None, "npm ci", "npm test")
     assert found.copy_files == (".env", "apps/网店 (new)/.env.test")
     assert found.allowed_domains == ("files.example", "mirror.example")
 

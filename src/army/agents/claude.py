@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 from army.agents import launch
 from army.agents.endings import classify, held
-from army.agents.launch import claude_environment, find_claude
 from army.agents.stream import Stream
 from army.agents.transcript import append, masked
 from army.config import Settings
@@ -17,8 +16,6 @@ from army.core.errors import ArmyError
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.process.supervise import Exit, supervise
 from army.text.inert import for_terminal
-
-__all__ = ["claude_environment", "find_claude", "run_agent"]
 
 _SESSION_MISTAKEN = re.compile(r"No conversation found|Session ID \S+ is already in use")
 

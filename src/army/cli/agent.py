@@ -1,7 +1,6 @@
 """`army agent` and `army evidence`: what an agent with a shell, and no MCP, uses."""
 
 import json
-import signal
 import sys
 from typing import Any
 
@@ -14,6 +13,7 @@ from army.mcp.toolbox import Tool
 from army.mcp.tools import TOOLS
 from army.pipeline.army import Army
 from army.pipeline.logged import run_logged
+from army.process.signals import on_stop
 
 
 def _command(tool: Tool) -> click.Command:
@@ -73,13 +73,12 @@ def evidence(run_id: str, scope: str, command: tuple[str, ...]) -> int:
     It exits as COMMAND did. A failure is kept like any other result.
     """
     signals: list[str] = []
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(each, lambda number, _: signals.append(signal.Signals(number).name))
 
     def echo(chunk: bytes) -> None:
         sys.stdout.buffer.write(chunk)
         sys.stdout.buffer.flush()
 
-    log = run_logged(Army.open(), run_id, scope, command, echo, lambda: next(iter(signals), None))
+    with on_stop(signals.append):
+        log = run_logged(Army.open(), run_id, scope, command, echo, lambda: next(iter(signals), None))
     say(f"army: exit {log.exit_code}, and its log is kept as {log.file}", err=True)
     return log.exit_code or 0

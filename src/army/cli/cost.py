@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
-from army.cli.screen import marked, padded, put
+from army.cli.screen import padded, warn
 from army.home import local_time
 from army.pipeline.army import Army
 from army.routines.cost import GROUPINGS, Spend, account, dollars
@@ -29,8 +29,7 @@ def cost(by: str | None, days: int | None, as_json: bool) -> None:
     found = account(army.ledger, since=day_begins(first) if first else 0)
     groups = {grouping: found.by(grouping) for grouping in ([by] if by else GROUPINGS)}
     equivalent = army.settings.billing == "subscription"
-    if damage := tasklist.damage(army):
-        put(*marked("warn", f"{damage.message} {damage.next}"), err=True)
+    warn(tasklist.damage(army), as_json)
     if as_json:
         listed = {
             f"by_{name}": [{name: key, **spend.as_json()} for key, spend in rows] for name, rows in groups.items()

@@ -4,7 +4,7 @@ import click
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
-from army.cli.screen import marked, put
+from army.cli.screen import warn
 from army.pipeline.army import Army
 from army.routines import publish
 from army.routines.dashboard import write
@@ -17,8 +17,7 @@ def dashboard(as_json: bool) -> None:
     """Write the ledger as one HTML page, fit for publishing, to ARMY_OUT."""
     army = Army.open()
     path = write(army)
-    if damage := tasklist.damage(army):
-        put(*marked("warn", f"{damage.message} {damage.next}"), err=True)
+    warn(tasklist.damage(army), as_json)
     if as_json:
         print_json({"path": path})
     else:

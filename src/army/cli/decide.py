@@ -5,12 +5,13 @@ import time
 import click
 
 from army.cli import sheet, tasklist
-from army.cli.base import Command, json_option, operator, print_json, task_arguments
+from army.cli.base import Command, json_option, print_json, task_arguments
 from army.cli.patch import coloured, patch_of
-from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest
+from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest, warn
 from army.core.errors import ArmyError, ConfigError
 from army.core.facts import Ref
 from army.core.view import View
+from army.home import operator
 from army.pipeline import control, survey
 from army.pipeline.approval import refuse_if_paused
 from army.pipeline.army import Army
@@ -186,8 +187,5 @@ def _settled(army: Army, ref: Ref, as_json: bool, *, merging_since: float | None
             view = drive(army, ref, until=lambda then: then.step.action not in ("check", "merge"), quiet=as_json)
         return view
     except ArmyError as error:
-        if as_json:
-            print_json(error.as_json(), err=True)
-        else:
-            put(*marked("warn", f"The rest is left to the next tick. {error.message} {error.next}"), err=True)
+        warn(error, as_json, lead="The rest is left to the next tick. ")
         return survey.last_view(army, ref)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from army.cli import sheet
-from army.cli.base import Command, operator
+from army.cli.base import Command
 from army.cli.decide import approve_and_merge, ask
 from army.cli.foreground import drive, stuck
 from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
@@ -15,6 +15,7 @@ from army.core.errors import ArmyError, ConfigError
 from army.demo import sample
 from army.demo.stage import staged
 from army.git import git
+from army.home import operator
 from army.pipeline import plans, survey
 from army.pipeline.army import Army
 from army.process.sandbox import probe

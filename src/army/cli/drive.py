@@ -8,9 +8,9 @@ import click
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say, task_arguments
-from army.cli.foreground import drive, stopped_by_signals, stuck, was_signalled
+from army.cli.foreground import drive, run_until_signalled, stuck
 from army.cli.progress import Progress
-from army.cli.screen import hang, marked, put
+from army.cli.screen import hang, put, warn
 from army.core.errors import ArmyError
 from army.core.view import View
 from army.pipeline import control, survey
@@ -22,18 +22,21 @@ from army.switch import pause_reason
 @click.command(cls=Command)
 @click.option("--live", is_flag=True, help="Take the steps. ARMY_DISPATCH_LIVE=1 does the same.")
 @click.option("--watch", is_flag=True, help="Stay, and look again every poll_seconds.")
-def dispatch(live: bool, watch: bool) -> None:
+@json_option
+def dispatch(live: bool, watch: bool, as_json: bool) -> None:
     """One tick: take every task as far as it goes without a person.
 
     Without --live it only prints each task's next step. Exit 1 if a project failed; 0 also when army is paused or
     another dispatcher is running.
     """
+    if watch and as_json:
+        raise click.UsageError("--watch never ends; for JSON, use `army watch --json`.", click.get_current_context())
     if not watch and (reason := pause_reason()):
-        say(f"army is {reason}, so nothing was done. `army resume` goes on.")
+        _stand_down(ArmyError("paused", f"army is {reason}, so nothing was done.", "`army resume` goes on."), as_json)
     elif live or os.environ.get("ARMY_DISPATCH_LIVE", "").strip().lower() in ("1", "true", "yes", "on"):
-        _tick(Army.open(), watch)
+        _tick(Army.open(), watch, as_json)
     else:
-        _rehearse(watch)
+        _rehearse(watch, as_json)
 
 
 @click.command(cls=Command)
@@ -77,30 +80,42 @@ class _Resident(Progress):
         _publish(army)
 
 
-def _tick(army: Army, watch: bool) -> None:
+def _tick(army: Army, watch: bool, as_json: bool) -> None:
     lock = army.lock("dispatcher")
     if not lock.acquire(wait=False):
-        say("Another dispatcher is already running, and does what is due.")
+        _stand_down(ArmyError("running", "Another dispatcher is already running.", "It does what is due."), as_json)
         return
     try:
-        _warn_of_damage(army)
-        progress = _Resident(army) if watch else Progress(army)
+        warn(tasklist.damage(army), as_json)
+        progress = _Resident(army) if watch else Progress(army, quiet=as_json)
         dispatcher = Dispatcher(army, progress)
         if watch:
             say(f"Looking for work every {army.settings.poll_seconds:g} s, until Ctrl-C.")
             put(*tasklist.stoppages(army))
-        with progress.shown(), stopped_by_signals(dispatcher):
-            dispatcher.run(watch=watch)
+        with progress.shown():
+            signalled = run_until_signalled(dispatcher, watch=watch)
     finally:
         lock.release()
-    if was_signalled(dispatcher):
-        say(f"Stopped: {dispatcher.stopping}. The work so far is kept.")
+    if signalled:
+        _stand_down(ArmyError("interrupted", f"Stopped: {dispatcher.stopping}.", "The work so far is kept."), as_json)
         return
     views = sorted((view for view in dispatcher.views.values() if view.step.who), key=survey.urgency)
-    put(*tasklist.stoppages(army), *(tasklist.grouped(views) or ["No task is open."] * (not dispatcher.failures)))
+    if as_json:
+        print_json([view.as_json() for view in views])
+        _name_failures(dispatcher.failures, as_json)
+    else:
+        put(*_listed(army, views, dispatcher.failures))
     _publish(dispatcher.army)
     if dispatcher.failures:
         raise SystemExit(1)
+
+
+def _stand_down(why: ArmyError, as_json: bool) -> None:
+    if as_json:
+        warn(why, as_json)
+        print_json([view.as_json() for view in survey.survey(Army.open(), ask_github=False).views])
+    else:
+        say(f"{why.message} {why.next}")
 
 
 def _publish(army: Army) -> None:
@@ -109,25 +124,28 @@ def _publish(army: Army) -> None:
     sync_if_due(army)
 
 
-def _warn_of_damage(army: Army) -> None:
-    if damage := tasklist.damage(army):
-        put(*marked("warn", f"{damage.message} {damage.next}"), err=True)
-
-
-def _rehearse(watch: bool) -> None:
+def _rehearse(watch: bool, as_json: bool) -> None:
     shown = None
     while True:
         army = Army.open()
         found = survey.survey(army)
-        lines = tasklist.stoppages(army) + (
-            tasklist.grouped(found.views) or ["No task is open."] * (not found.problems)
-        )
-        if lines != shown:
-            put(*hang("", "Dry run: nothing is started or written. --live takes these steps.", "faint"), *lines)
-            _warn_of_damage(army)
-            for project, error in found.problems.items():
-                put(*marked("bad", f"{project}: {error.message} {error.next}"), err=True)
+        if (lines := _listed(army, found.views, found.problems)) != shown:
+            if as_json:
+                print_json([view.as_json() for view in found.views])
+            else:
+                put(*hang("", "Dry run: nothing is started or written. --live takes these steps.", "faint"), *lines)
+            warn(tasklist.damage(army), as_json)
+            _name_failures(found.problems, as_json)
         if not watch:
             raise SystemExit(1 if found.problems else 0)
         shown = lines
         time.sleep(army.settings.poll_seconds)
+
+
+def _listed(army: Army, views: list[View], failures: dict[str, ArmyError]) -> list[str]:
+    return tasklist.stoppages(army) + (tasklist.grouped(views) or ["No task is open."] * (not failures))
+
+
+def _name_failures(failures: dict[str, ArmyError], as_json: bool) -> None:
+    for subject, error in failures.items():
+        warn(error, as_json, lead=f"{subject}: ", tone="bad")

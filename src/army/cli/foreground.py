@@ -1,8 +1,6 @@
 """Running a dispatcher in this process, for as long as a command needs it."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import click
 
@@ -14,26 +12,14 @@ from army.core.view import View
 from army.pipeline import control
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
+from army.process.signals import on_stop
 
 
-@contextmanager
-def stopped_by_signals(dispatcher: Dispatcher) -> Iterator[None]:
-    """Its jobs then end in order: their cost is recorded and their work kept."""
-
-    def stop(number: int, _: object) -> None:
-        dispatcher.stopping = f"army got {signal.Signals(number).name}"
-
-    asked = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {each: signal.signal(each, stop) for each in asked if signal.getsignal(each) != signal.SIG_IGN}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
-
-
-def was_signalled(dispatcher: Dispatcher) -> bool:
-    return (dispatcher.stopping or "").startswith("army got SIG")
+def run_until_signalled(dispatcher: Dispatcher, *, watch: bool = False) -> bool:
+    """Whether a signal ended it. Its jobs then end in order: their cost is recorded and their work kept."""
+    with on_stop(lambda name: setattr(dispatcher, "stopping", f"army got {name}")):
+        dispatcher.run(watch=watch)
+    return (dispatcher.stopping or "").startswith("army got ")
 
 
 def drive(
@@ -60,9 +46,7 @@ def drive(
     progress = Watcher(army, ref, quiet=quiet)
     dispatcher = Dispatcher(army, progress, only=ref, allow=allow, worker_model=worker_model)
     with progress.shown():
-        with stopped_by_signals(dispatcher):
-            dispatcher.run()
-        if was_signalled(dispatcher):
+        if run_until_signalled(dispatcher):
             raise click.Abort
         for error in dispatcher.failures.values():
             raise error

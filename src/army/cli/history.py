@@ -6,6 +6,7 @@ from army.core.evidence import Tone
 from army.core.narrate import narrate
 from army.home import local_time
 from army.ledger.lines import Line, time_of, to_event
+from army.routines.cost import dollars
 from army.text.inert import one_line
 
 _CHECK_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad"}
@@ -17,7 +18,7 @@ def entry(line: Line, *, clock: str = "%H:%M:%S", label: str = "", most: int = 5
         tone, text = _tone(event), narrate(event)
         if isinstance(event, e.RunEnd) and event.usage.duration_s:
             about = "about " * event.estimated
-            text = f"{text} ({event.usage.duration_s:.0f} s, {about}${event.usage.cost_usd or 0:.2f})"
+            text = f"{text} ({event.usage.duration_s:.0f} s, {about}{dollars(event.usage.cost_usd or 0)})"
     elif line.get("role") == "redline":
         verdict = "denied" if line.get("result") == "deny" else "warned of"
         tone, text = "warn", f"a red line {verdict} `{one_line(str(line.get('detail')), 80)}` ({line.get('task')})"

@@ -8,7 +8,7 @@ import click
 from army.cli.base import Command
 from army.cli.registry_edit import add_project
 from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, styled, suggest
-from army.config import Config, Project
+from army.config import PROJECT_NAME, Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
 from army.pipeline.army import Army
@@ -36,6 +36,9 @@ def init(
     It finds the GitHub remote, the commands and the package hosts. It only adds to projects.yaml: for a project that
     is already there, it tries the commands again.
     """
+    if name is not None and not PROJECT_NAME.fullmatch(name):
+        message = f"{name!r} cannot name a project, since it also names files and labels."
+        raise ConfigError("usage", message, f"Use letters, digits, '.', '_' and '-', as in {project_name(Path(name))}.")
     army = Army.open()
     entry, offered = _found(path, local) if worker_type == "code" else ({"path": path, "worker_type": worker_type}, ())
     entry |= {key: command for key, command in (("setup", setup), ("test", test)) if command is not None}

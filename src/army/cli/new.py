@@ -4,10 +4,11 @@ import re
 
 import click
 
-from army.cli.base import Command, json_option, operator, print_json, project_argument
+from army.cli.base import Command, json_option, print_json, project_argument
 from army.cli.screen import marked, put, suggest
 from army.core.errors import ConfigError
 from army.core.facts import ELIGIBLE, Ref
+from army.home import operator
 from army.pipeline import control, plans
 from army.pipeline.army import Army
 

@@ -17,6 +17,7 @@ from army.core.jobs import Activity
 from army.core.view import View
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Listener
+from army.routines.cost import dollars
 from army.text.inert import for_terminal, one_line
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class Progress(Listener):
     def problem(self, subject: str, error: ArmyError) -> None:
         self._jobs = {ref: job for ref, job in self._jobs.items() if str(ref) != subject}
         # A resident dispatcher meets the same fault at every poll. For one task, the command ends with the error.
-        if not self._only and self._reported.get(subject) != error.message:
+        if not (self._only or self._quiet) and self._reported.get(subject) != error.message:
             self._reported[subject] = error.message
             self._put(*marked("bad", f"{subject}: {error.message} {error.next}"), err=True)
 
@@ -123,7 +124,7 @@ class Progress(Listener):
                 Text.assemble(
                     (frames[int(now * 10) % len(frames)], "cyan"),
                     (f" {job.view.ref} {stage}", "bold"),
-                    (f"  {minutes}:{seconds:02d}  ${record.cost_usd:.2f}{tokens}  ", "dim"),
+                    (f"  {minutes}:{seconds:02d}  {dollars(record.cost_usd)}{tokens}  ", "dim"),
                     (one_line(for_terminal(job.tool)), "cyan"),
                 )
             )

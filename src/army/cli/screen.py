@@ -13,6 +13,8 @@ from typing import Any, Literal
 import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from army.cli.base import print_json
+from army.core.errors import ArmyError
 from army.core.evidence import Tone
 from army.text.inert import for_terminal
 
@@ -39,6 +41,14 @@ def put(*lines: str, err: bool = False) -> None:
     """Print lines that this module made. Colour is for terminals only."""
     for line in lines:
         click.echo(line, err=err, color=_colour())
+
+
+def warn(problem: ArmyError | None, as_json: bool = False, *, lead: str = "", tone: Tone = "warn") -> None:
+    """On stderr, in an error's shape, though the command goes on."""
+    if problem and as_json:
+        print_json(problem.as_json() | {"message": lead + problem.message}, err=True)
+    elif problem:
+        put(*marked(tone, f"{lead}{problem.message} {problem.next}"), err=True)
 
 
 def page(lines: list[str]) -> None:

@@ -8,7 +8,7 @@ import click
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, report, task_arguments
-from army.cli.screen import duration, hang, marked, page, put
+from army.cli.screen import duration, hang, marked, page, put, warn
 from army.core import evidence
 from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
@@ -43,7 +43,7 @@ def status(with_ended: bool, as_json: bool) -> None:
     if as_json:
         print_json([view.as_json() | (_age(view, began) if view.ref in open_refs else {}) for view in views])
         for warning in () if errors else warnings:
-            print_json(warning.as_json(), err=True)
+            warn(warning, as_json)
     else:
         above = tasklist.stoppages(army)
         above += [line for each in warnings for line in marked("warn", f"{each.message} {each.next}")]

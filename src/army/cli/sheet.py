@@ -15,6 +15,7 @@ from army.core.team import Posted
 from army.core.view import View
 from army.pipeline import manifests, messages
 from army.pipeline.army import Army
+from army.routines.cost import dollars
 from army.text.inert import one_line
 
 MOST_FILES = 20
@@ -51,7 +52,7 @@ def _header(view: View) -> Iterator[str]:
     yield from hang(f"{styled(str(view.ref), 'faint')} ", one_line(task.issue.title), "strong")
     facts = [
         f"round {view.round}" if view.round else "",
-        f"${task.record.cost_usd:.2f}" if task.record.cost_usd else "",
+        dollars(task.record.cost_usd) if task.record.cost_usd else "",
         f"part of plan {task.parent.ref}" if task.parent else "",
         f"after {', '.join(map(str, task.dependencies))}" if task.dependencies else "",
         "reserved for attached agents" if task.reserved else "",

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from army.branches import read_branches
 from army.config import Project
-from army.core.errors import ConfigError, Moved, Refused
+from army.core.errors import Moved, Refused
 from army.core.facts import Ci, CiJob, Pull, Remote, Repository
 from army.forge.local_issues import FIRST_PULL, LocalIssues, storable
 from army.forge.local_repository import LocalRepository
@@ -19,11 +19,8 @@ from army.process.locks import Lock
 class LocalForge(LocalIssues):
     def __init__(self, project: Project, home: Home) -> None:
         super().__init__(project, home)
-        if project.path is None:
-            raise ConfigError("bad_config", f"{project.name} has no `path`.", "Add it in projects.yaml.")
         self._home = home
-        self._path = project.path
-        self._git = LocalRepository(project.path)
+        self._git = LocalRepository(self._path)
 
     def repository(self) -> Repository:
         with self._database.reading() as db:

@@ -1,16 +1,16 @@
 """The local forge's issues, labels and comments. Whoever can write the database is trusted."""
 
-import getpass
 import os
 import time
 from collections.abc import Collection, Sequence
 from sqlite3 import Connection, Row
 
+from army.branches import main_work_tree
 from army.config import Project
-from army.core.errors import Refused
+from army.core.errors import ConfigError, Refused
 from army.core.facts import ELIGIBLE, Comment, Issue, Pull
 from army.forge.local_database import Database
-from army.home import Home
+from army.home import Home, operator
 
 FIRST_PULL = 1_000_001
 """Labels and comments go by number, so pull requests count from here, and issues run 1, 2, 3 without gaps."""
@@ -19,7 +19,10 @@ _ONE = "project = ? AND number = ?"
 
 class LocalIssues:
     def __init__(self, project: Project, home: Home) -> None:
+        if project.path is None:
+            raise ConfigError("bad_config", f"{project.name} has no `path`.", "Add it in projects.yaml.")
         self._project = project
+        self._path = project.path
         self._name = project.name
         self._database = Database(home.data / "forge.sqlite")
 
@@ -41,12 +44,12 @@ class LocalIssues:
         # Projects in one repository count together, as on GitHub: the number names a branch there.
         last = """SELECT max(coalesce((SELECT max(number) FROM issues WHERE project = ?), 0),
             coalesce((SELECT max(number) FROM issues WHERE path = ?), 0))"""
-        path = storable(os.path.realpath(self._project.path or ""))
+        path = storable(os.path.realpath(self._path if self._project.is_folder else main_work_tree(self._path)))
         with self._database.writing() as db:
             if row := db.execute("SELECT * FROM issues WHERE project = ? AND key = ?", (self._name, key)).fetchone():
                 return int(row["number"])
             number: int = db.execute(last, (self._name, path)).fetchone()[0] + 1
-            values = (self._name, number, path, key, storable(title), storable(body), _operator(), time.time())
+            values = (self._name, number, path, key, storable(title), storable(body), operator(), time.time())
             db.execute("INSERT INTO issues VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open')", values)
             self._add_labels(db, number, labels)
             return number
@@ -67,7 +70,7 @@ class LocalIssues:
         take_off = f"UPDATE labels SET removed_by = ? WHERE {_ONE} AND name = ? AND removed_by IS NULL"
         with self._database.writing() as db:
             self._require(db, number)
-            db.executemany(take_off, [(_operator(), self._name, number, label.lower()) for label in remove])
+            db.executemany(take_off, [(operator(), self._name, number, label.lower()) for label in remove])
             self._add_labels(db, number, add)
 
     def removed_by_trusted(self, number: int, label: str) -> str | None:
@@ -131,10 +134,3 @@ def storable(text: str) -> str:
 def _comment(row: Row) -> Comment:
     same = {column: row[column] for column in ("author", "body", "at", "key")}
     return Comment(id=str(row["id"]), trusted=True, edited=bool(row["edited"]), **same)
-
-
-def _operator() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "operator"

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from army import env
 from army.core.errors import ArmyError
-from army.pipeline.follow import locations
 
 HOSTS = ("claude-code", "codex")
 SKILL = Path(__file__).with_name("SKILL.md")
@@ -28,12 +27,13 @@ def program() -> str:
 
 def shell_command() -> str:
     """For an agent's shell, which lacks the variables that its MCP server was given."""
-    return shlex.join(["env", *(f"{name}={value}" for name, value in locations().items()), program()])
+    return shlex.join(["env", *(f"{name}={value}" for name, value in env.locations().items()), program()])
 
 
 def configuration(host: str, profile: str) -> str:
     args = ["mcp", *(["--profile", profile] if profile != "all" else [])]
-    variables = locations() | {name: os.environ[name] for name in ("ARMY_TZ", "GITHUB_API_URL") if os.environ.get(name)}
+    variables = env.locations()
+    variables |= {name: os.environ[name] for name in ("ARMY_TZ", "GITHUB_API_URL") if os.environ.get(name)}
     if host == "claude-code":
         server = {"type": "stdio", "command": program(), "args": args, "env": variables}
         return json.dumps({"mcpServers": {"army": server}}, indent=2)

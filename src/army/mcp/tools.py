@@ -78,12 +78,7 @@ def list_tasks(
         and (not state or view.step.state == state)
         and (not parent or (view.task.parent and view.task.parent.ref == parent))
     )
-    problems = {name: error.message for name, error in found.problems.items()}
-    return {
-        "tasks": list(map(receipts.row, views)),
-        "projects": [*army.config.projects],
-        "unreachable_projects": problems,
-    }
+    return {"tasks": list(map(receipts.row, views)), "projects": [*army.config.projects], **receipts.unreachable(found)}
 
 
 def get_task(army: Army, task: TaskId, handle: MaybeHandle = None) -> Receipt:
@@ -108,10 +103,7 @@ def create_task(
     """Draft a task, a plan or a subtask (pm only). A draft becomes a plan with its first subtask, and nothing runs
     until a person approves. A repeat returns the same draft."""
     project = army.config.project(project).name
-    plan, earlier = (
-        task_named(army, parent, project) if parent else None,
-        tuple(task_named(army, each, project) for each in without_blanks(after)),
-    )
+    plan, earlier = task_named(army, parent, project) if parent else None, tasks_named(army, after, project)
     proposal = Proposal(title=title, body=body, criteria=without_blanks(criteria), parent=plan, after=earlier)
     return carried_on(army, handle, drafts.create(army, handle, project, proposal, reserve=reserve))
 

@@ -17,14 +17,6 @@ from army.pipeline.advance import advance
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher, Listener
 
-_LOCATIONS = ("ARMY_LEDGER", "ARMY_LOG_DIR", "ARMY_DOCS_DIR", "ARMY_STATE", "ARMY_IM_ENV")
-
-
-def locations() -> dict[str, str]:
-    """The variables by which a process in another directory finds this installation."""
-    chosen = {name: env.location(name, "") for name in _LOCATIONS if os.environ.get(name)}
-    return {"ARMY_HOME": env.home_dir(), **chosen}
-
 
 def carry_on(army: Army, ref: Ref) -> tuple[View, str | None]:
     """Take the quick steps now, and leave the long ones to a process of their own. Also says what went wrong.
@@ -54,7 +46,7 @@ def in_background(army: Army, ref: Ref) -> None:
         subprocess.run(
             ["setsid", "--fork", sys.executable, "-P", "-m", __name__, ref.project, str(ref.issue)],
             cwd=army.home.root,
-            env=os.environ | locations(),
+            env=os.environ | env.locations(),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -1,6 +1,5 @@
 """The attached agents: who they are, what they hold, and what a person can do about them."""
 
-import getpass
 import re
 import threading
 import time
@@ -16,6 +15,7 @@ from army.core.jobs import Role
 from army.core.record import cycles
 from army.core.task import Task
 from army.core.team import HUMAN, ROLES, Frozen, Joined, Left
+from army.home import operator
 from army.pipeline import act, handoff, survey
 from army.pipeline.army import Army
 from army.pipeline.observe import lease_until, observe
@@ -31,7 +31,6 @@ RENEW_SECONDS = 60
 class Member:
     handle: str
     role: Role
-    joined_at: float
     present: bool = True
     frozen: bool = False
     claim: Started | None = None
@@ -58,7 +57,7 @@ def members(army: Army) -> list[Member]:
     found: dict[str, Member] = {}
     for event in army.ledger.events(Joined, Left, Frozen):
         if isinstance(event, Joined):
-            first = found.get(event.handle) or Member(handle=event.handle, role=event.role, joined_at=event.at)
+            first = found.get(event.handle) or Member(handle=event.handle, role=event.role)
             found[event.handle] = replace(first, present=True)
         elif isinstance(event, Left) and event.handle in found:
             found[event.handle] = replace(found[event.handle], present=False)
@@ -231,9 +230,7 @@ def _claim_on(army: Army, ref: Ref) -> Started:
 
 def _taken_names(army: Army) -> set[str]:
     """In a history, "mei drafted it" must never be an agent's doing."""
-    names = {HUMAN, "assignee", "army", "operator"}
-    with suppress(KeyError, OSError):
-        names.add(getpass.getuser())
+    names = {HUMAN, "assignee", "army", "operator", operator()}
     for project in army.config.projects.values():
         names.update(project.approvers, project.reviewers)
     return set(map(spelled, names))

@@ -60,12 +60,12 @@ class Account:
     def add_run(self, run: Run) -> None:
         errand = None if run.purpose == "task" else f"({run.purpose})"
         model = run.model or (f"(attached: {run.handle})" if run.handle else None)
-        keys = (_day(run.at), run.project or errand, run.role, model, run.task or errand)
+        keys = (day_of(run.at), run.project or errand, run.role, model, run.task or errand)
         for spend in self._spends(dict(zip(GROUPINGS, keys, strict=True))):
             spend.add(run)
 
     def add_merge(self, end: Ended) -> None:
-        for spend in self._spends({"day": _day(end.at), "project": end.project, "task": str(end.ref)}):
+        for spend in self._spends({"day": day_of(end.at), "project": end.project, "task": str(end.ref)}):
             spend.merges += 1
 
     def by(self, grouping: str) -> list[tuple[str, Spend]]:
@@ -96,5 +96,6 @@ def dollars(amount: float | None) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-def _day(at: float) -> str | None:
+def day_of(at: float) -> str | None:
+    """None for a line without a time."""
     return local_time(at).date().isoformat() if at else None

@@ -11,7 +11,7 @@ from army import env
 from army.home import local_time, replace_file
 from army.pipeline.army import Army
 from army.routines.charts import bar_chart, by_day, span
-from army.routines.cost import dollars
+from army.routines.cost import day_of, dollars
 from army.routines.public_log import PublicLog
 
 HITS_LISTED = 20
@@ -45,7 +45,7 @@ def render(army: Army) -> str:
     }
     templates = Environment(loader=PackageLoader(__package__ or "", "."), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters |= {"dollars": dollars, "day": _day, "count": "{:,}".format}
+    templates.filters |= {"dollars": dollars, "day": lambda at: day_of(at) or "undated", "count": "{:,}".format}
     return templates.get_template("dashboard.html").render(
         now=now,
         total=log.total,
@@ -56,7 +56,3 @@ def render(army: Army) -> str:
         charts=charts,
         api_equivalent=army.settings.billing == "subscription",
     )
-
-
-def _day(at: float) -> str:
-    return local_time(at).date().isoformat() if at else "undated"

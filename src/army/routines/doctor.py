@@ -11,7 +11,7 @@ from pathlib import Path
 
 from army.chat import feishu
 from army.core.errors import ArmyError
-from army.home import Home, local_time
+from army.home import Home, local_time, zone
 from army.pipeline import gate, holds, notify
 from army.pipeline.army import Army
 from army.routines import doctor_agents, service_env, units
@@ -57,6 +57,7 @@ def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
         ("hook", doctor_agents.red_lines),
         *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),
         ("feishu", partial(_channel, army, deep=deep)),
+        ("day", _day),
         ("state", partial(_state, army)),
         ("machine", _machine),
     ]
@@ -134,6 +135,10 @@ def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
         message = "Nothing tells you when it is your turn."
         message += " GitHub does not notify you of comments that army makes with your own account." * on_github
         yield warn("channel", message, "Set up Feishu (docs/feishu.md), or look at `army status` or `army board`.")
+
+
+def _day() -> Iterator[Finding]:
+    yield ok("day", f"It begins at midnight in {zone() or time.strftime('%Z')}, for the caps and the reports.")
 
 
 def _state(army: Army) -> Iterator[Finding]:

@@ -19,10 +19,6 @@ from army.workspace.surroundings import surroundings
 SECRETS_FILE = ".army/service.env"
 """In the home directory, which every sandbox hides. Units can be read by anyone who can ask systemd."""
 
-_LOCATIONS = (
-    *("ARMY_HOME", "ARMY_LEDGER", "ARMY_LOG_DIR", "ARMY_DOCS_DIR", "ARMY_STATE", "ARMY_IM_ENV"),
-    *("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR"),
-)
 _ARMYS_OWN = re.compile(
     r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|FEISHU_\w+|GH_(TOKEN|CONFIG_DIR)|GITHUB_(TOKEN|API_URL)"
     r"|GIT_(SSH\w*|SSL_\w+|CONFIG_GLOBAL|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
@@ -38,9 +34,8 @@ def capture(army: Army) -> dict[str, str]:
     passed = {*claude_environment(army.settings), *surroundings(army.home, army.config, any_project).env}
     wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
     found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
-    found |= {name: env.location(name, "") for name in _LOCATIONS if os.environ.get(name)}
     path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
-    found |= {"ARMY_HOME": env.home_dir(), "PATH": os.pathsep.join(path)}
+    found |= env.locations("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR") | {"PATH": os.pathsep.join(path)}
     return {name: single_line(name, value.strip()) for name, value in sorted(found.items()) if value.strip()}
 
 

@@ -1,6 +1,5 @@
 """The systemd user units: filling in those of `systemd/`, enabling them, and seeing how they are."""
 
-import getpass
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 from army import env
 from army.chat.feishu.settings import load_settings
 from army.core.errors import ArmyError, ConfigError
-from army.home import Home, replace_file, shipped, zone
+from army.home import Home, operator, replace_file, shipped, zone
 from army.pipeline.army import Army
 from army.routines import service_env
 from army.routines.findings import Finding, fail, ok, warn
@@ -92,7 +91,7 @@ def examine(home: Home) -> Iterator[Finding]:
 
 
 def linger() -> Finding:
-    user = getpass.getuser()
+    user = operator()
     if ask("loginctl", "show-user", user, "-p", "Linger").stdout.strip() == "Linger=yes":
         return ok("linger", "army runs while you are logged out.")
     return warn(

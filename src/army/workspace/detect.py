@@ -20,33 +20,34 @@ _NOT_FOR_TESTS = re.compile(r"\b(example|sample|template|dist|bak|prod|productio
 @dataclass(frozen=True, kw_only=True)
 class Detected:
     root: Path
-    name: str
     repo: str | None
-    default_branch: str
-    workdir: str
+    workdir: str = "."
     """`.` for the whole repository."""
-    setup: str | None
-    test: str | None
-    copy_files: tuple[str, ...]
+    setup: str | None = None
+    test: str | None = None
+    copy_files: tuple[str, ...] = ()
     """From the root. Only candidates: they hold secrets, so a person decides."""
-    allowed_domains: tuple[str, ...]
+    allowed_domains: tuple[str, ...] = ()
 
 
 def detect(path: Path) -> Detected:
     path = path.resolve()
     try:
-        root = Path(git(path, "rev-parse", "--show-toplevel"))
+        bare = git(path, "rev-parse", "--is-bare-repository") == "true"
+        root = Path(git(path, "rev-parse", "--absolute-git-dir" if bare else "--show-toplevel"))
     except GitError as error:
         message = f"{path} is not in a git work tree ({error.stderr})."
-        raise ConfigError("no_repository", message, "Run it in a checkout, or `git init` and commit there.") from None
+        fix = "Run it in a checkout, or `git init` and commit there. For a folder of deliverables, give --worker-type."
+        raise ConfigError("no_repository", message, fix) from None
+    read_branches(root).default()  # Refuses a repository in which no task could start.
+    if bare:
+        return Detected(root=root, repo=_github_repo(root))
     workdir = PurePosixPath(path.relative_to(root))
     sources = Sources(root, workdir, frozenset(git(root, "ls-files", "-z").split("\0")[:-1]))
     found = recipes(sources)
     return Detected(
         root=root,
-        name=project_name(path),
         repo=_github_repo(root),
-        default_branch=read_branches(root).default(),
         workdir=str(workdir),
         setup=" && ".join(each.setup for each in found if each.setup) or None,
         test=" && ".join(each.test for each in found if each.test) or None,
@@ -56,7 +57,7 @@ def detect(path: Path) -> Detected:
 
 
 def project_name(folder: Path) -> str:
-    return re.sub(r"[^\w.-]+", "-", folder.name).strip(".-") or "project"
+    return re.sub(r"[^\w.-]+", "-", folder.name.removesuffix(".git")).strip(".-") or "project"
 
 
 def _github_repo(root: Path) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from army.core.errors import ConfigError
+from army.workspace.disk import read
 
 _NODE = (  # The lockfile, the install command, the test command.
     ("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
@@ -73,13 +74,6 @@ class Sources:
         except (ValueError, TypeError) as error:
             message = f"{self.root / self.workdir / name} cannot be read: {error}."
             raise ConfigError("bad_manifest", message, "Correct that file, and try again.") from None
-
-
-def read(file: Path | None) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig", errors="replace") if file else ""
-    except OSError:
-        return ""
 
 
 def recipes(sources: Sources) -> list[Recipe]:

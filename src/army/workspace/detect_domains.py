@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from army.workspace.detect_commands import Sources, read
+from army.workspace.detect_commands import Sources
+from army.workspace.disk import read
 
 _HOST = re.compile(r"https?://(?:[^\s/\"']*@)?([a-z0-9][\w.-]*)", re.IGNORECASE)
 _COMMENT = re.compile(r"^\s*(?:#|;|//).*|<!--[\s\S]*?-->", re.MULTILINE)

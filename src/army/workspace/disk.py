@@ -1,8 +1,16 @@
-"""Removing directories that a project's commands have written."""
+"""Reading and removing what other programs have written."""
 
 import shutil
 import subprocess
 from pathlib import Path
+
+
+def read(file: Path | None) -> str:
+    """Empty if it is not there, or cannot be read."""
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="replace") if file else ""
+    except OSError:
+        return ""
 
 
 def remove_tree(directory: Path) -> None:

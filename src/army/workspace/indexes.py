@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from army.workspace.disk import read
+
 _VARIABLES = re.compile(
     r"PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|FIND_LINKS|NO_INDEX|DEFAULT_TIMEOUT|DISABLE_PIP_VERSION_CHECK)"
     r"|UV_(DEFAULT_INDEX|INDEX|INDEX_URL|EXTRA_INDEX_URL|NATIVE_TLS|SYSTEM_CERTS|PYTHON_INSTALL_MIRROR)"
@@ -40,14 +42,14 @@ def cargo_sources() -> str:
 
 
 def _npm() -> dict[str, str]:
-    return {f"npm_config_{key}": value for key, value in _NPM_SETTING.findall(_text(Path.home() / ".npmrc"))}
+    return {f"npm_config_{key}": value for key, value in _NPM_SETTING.findall(read(Path.home() / ".npmrc"))}
 
 
 def _pip(config: Path) -> dict[str, str]:
     parser = configparser.RawConfigParser(strict=False)
     for file in (Path.home() / ".pip/pip.conf", config / "pip/pip.conf", os.environ.get("PIP_CONFIG_FILE", os.devnull)):
         with suppress(configparser.Error):
-            parser.read_string(_text(Path(file)))
+            parser.read_string(read(Path(file)))
     return {
         "PIP_" + key.upper().replace("-", "_"): " ".join(value.split())
         for section in ("global", "install")
@@ -69,13 +71,6 @@ def _uv(config: Path) -> dict[str, str]:
 
 def _toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_text(file))
+        return tomllib.loads(read(file))
     except tomllib.TOMLDecodeError:
         return {}
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""

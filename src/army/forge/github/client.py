@@ -100,7 +100,8 @@ class Client:
         if verb == "POST" and self._has_limits:
             self._pacer.check()
             self._pacer.take_turn()
-        return self._request(verb, path, body=body)
+        # An argument that was not UTF-8 arrives with lone surrogates, and JSON would carry them there and back.
+        return self._request(verb, path, body=json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))
 
     def graphql(self, query: str, doing: str, **variables: object) -> Json:
         url = self.login.api.removesuffix("/v3") + "/graphql"
