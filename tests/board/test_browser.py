@@ -166,6 +166,8 @@ def test_a_50_000_line_diff_and_log_come_a_page_at_a_time(world, visit):
     page = visit("/tasks/shop/1")
 
     expect(page.locator(".code > div")).to_have_count(1000)
+    page.keyboard.press("End")
+    expect(page.get_by_text("History", exact=True)).to_be_in_viewport()
     page.get_by_role("link", name="Last").first.click()
     expect(page.locator(".code .mi").last).to_have_text("50000")
     page.get_by_role("link", name="Tests").click()

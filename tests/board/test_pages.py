@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
 from support.cast import FIX, ask, changes, deliver, split
 from support.world import eventually
 
@@ -56,6 +55,14 @@ def test_needs_me_sorts_by_priority_wait_and_what_is_held_up(world, board):
     assert "Holds up 2" in board.html("/")
 
 
+def test_a_dependency_that_nobody_works_on_needs_me(world, board):
+    world.open_issue(labels=())
+    world.open_issue(body="Depends on #1")
+    world.tick()
+
+    assert "It waits for shop#1, which army is not working on" in board.html("/")
+
+
 def test_a_hold_is_one_row_that_a_retry_lifts_and_a_pause_is_none(world, board):
     first, _ = world.open_issue(), world.open_issue()
     world.pause()
@@ -94,6 +101,7 @@ def test_each_round_keeps_its_own_diff_verdict_and_cost_after_the_merge(world, b
     assert f"Round 2 {second[:7]} LGTM $0.50" in page
     assert re.search(f"Round 1 {first[:7]} CHANGES .*It adds or changes no test.*No test covers a refund", page)
     assert "Cost $1.25" in page
+    assert "shop#1 Totals ignore refunds Picked up" in words(board.html("/activity"))
     assert "hidden ⟨U+202E⟩ order" in board.html(f"/tasks/shop/1/diff/{first}")
     assert "Files changed: 2" in board.html(f"/tasks/shop/1/diff/{second}")
     assert re.search(r"Worker scripted 2 2 \w+ 50% \$0.50", words(board.html("/insights")))
@@ -105,6 +113,8 @@ def test_a_rejection_and_an_overruling(world, board):
 
     assert board.post("/tasks/shop/1/reject", sha=sha, text=" ").json()["code"] == "no_reason"
     assert board.post("/tasks/shop/1/approve", sha="").json()["code"] == "sha_too_short"
+    assert 'name="kind" value="merge"' in board.html("/tasks/shop/1/approve")
+    assert board.post("/tasks/shop/1/approve", sha=sha, kind="push").json()["code"] == "approval_stale"
     assert board.post("/tasks/shop/1/reject", sha=sha, text="Handle an empty list").ok
     world.worker.will(deliver({"more.py": "more = 1\n"}))
     world.auditor.will(changes())
@@ -142,6 +152,7 @@ def test_self_reported_evidence_is_labelled_and_opens_only_while_it_is_intact(wo
     assert "army did not run or check this @coder: notes.jsonl" in words(board.html("/tasks/shop/1"))
     assert "&lt;b&gt;tried by hand" in board.html("/tasks/shop/1/evidence/0")
     assert listed(board.html("/board?assignee=@coder")) == [ref.issue]
+    assert "Cost $0.25 + unknown" in words(board.html("/tasks/shop/1"))
     notes.write_text("something else")
     assert "the file is changed" in board.html("/tasks/shop/1")
     assert board.get("/tasks/shop/1/evidence/0").status_code == 404
@@ -247,19 +258,7 @@ def test_every_word_in_a_template_has_its_chinese():
     used = {double or single for double, single in re.findall(r"""\b_\((?:"([^"]+)"|'([^']+)')""", templates)}
 
     assert len(used) > 100
-    assert used - language.catalogue()["words"].keys() == set()
-
-
-@pytest.mark.parametrize(
-    ("english", "chinese"),
-    [
-        ("approve merging 1234567 into main", "请批准将 1234567 合入 main"),
-        ("the PM asks: is {this} on it", "PM 提问：is {this} on it"),
-        ("something new, so nobody is on it", "something new, so nobody is on it"),
-    ],
-)
-def test_a_sentence_keeps_other_peoples_text(english, chinese):
-    assert language.sentence("zh", english) == chinese
+    assert {each for each in used if language.word("zh", each) == each} == {"Issue"}
 
 
 def test_the_loop_is_told_in_chinese(world, board):

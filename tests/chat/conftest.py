@@ -30,6 +30,7 @@ def webhook(feishu):
 def start_bridge(feishu, monkeypatch):
     """Call it once the world is configured. A loaded machine must not turn a tap into a slow one."""
     monkeypatch.setattr("army.bridge.inbox.PATIENCE_SECONDS", 900)
+    monkeypatch.setattr("army.bridge.voice.WAITS_SECONDS", (0, 0))
     started = []
     yield lambda: started.append(InProcess(feishu)) or started[-1]
     for each in started:

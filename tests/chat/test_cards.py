@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from support.cast import BUG, FIX, Act, ask, deliver, issue_of, split
+from support.cast import FIX, Act, ask, deliver, issue_of, split
 from support.feishu import CHAT
 from support.github import Job
 from support.world import eventually
@@ -261,7 +261,7 @@ def test_a_request_for_changes_that_still_stands_is_told(github_world, feishu):
     world.worker.will(deliver({"extra.py": "x = 1\n"}))
     review = world.repo.review(2, "CHANGES_REQUESTED", "Add x.")
     world.tick()
-    assert [card.title for card in feishu.messages][1:] == ["shop#1 waits for a reviewer"]
+    assert [card.title for card in feishu.messages][1:] == ["shop#1 waits for a person"]
 
     world.repo.dismiss_review(2, review)
     world.tick()
@@ -296,6 +296,7 @@ def test_a_plan_takes_two_taps_and_its_last_card_links_each_part(github_world, f
     _, final = feishu.messages
     assert (plan.title, final.title) == ("shop#1: The work goes on", "Merge shop#1 into main?")
     assert "shop#2 (done): Cart" in final.text
+    assert final.text.endswith(" · $1.50")  # The PM, two runs for each part, and the auditor of the whole.
     for part in (2, 3):
         assert f"[shop#{part}]({world.army.ledger.record(Ref('shop', part)).pull.url})" in final.text
 
@@ -324,11 +325,15 @@ def test_a_red_line_start_and_a_workflow_push_use_the_same_card(github_world, fe
     bridge.finish()
     assert "+on: release" in feishu.replies(push.id)[0].text
 
-    sha = push.value("merge")["sha"]
+    value = push.value("merge")
     feishu.tap(push, "merge")
     bridge.finish()
-    assert world.head("army/issue-1") == sha
-    assert world.read("main", "totals.py") == BUG
+    assert world.head("army/issue-1") == value["sha"]
+
+    world.configure(limits={"check_minutes": 0.001})
+    eventually(lambda: world.tick() and world.view(1).step.approval == "merge")
+    assert feishu.tap(push, "merge", value=value)["type"] == "error"
+    assert [line["kind"] for line in world.lines("approved")] == ["start", "push"]
 
 
 def test_when_the_quota_is_spent_the_webhook_takes_over(world, feishu):

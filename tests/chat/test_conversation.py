@@ -215,6 +215,23 @@ def test_a_chat_passes_the_gate(world, feishu, bridge):
     assert world.cast.prose.prompts == []
 
 
+def test_a_reply_outlasts_an_outage_at_its_end(world, feishu, bridge):
+    def answer(_):
+        feishu.faults.extend([(502, 1, {})] * 5)  # More than one call's own retries.
+        return Text("It was paid for.")
+
+    world.cast.prose.usually = answer
+
+    assert "It was paid for." in talk(world, feishu, "Hello").text
+    assert (len(world.cast.prose.prompts), list(feishu.faults)) == (1, [])
+
+
+def test_a_fault_of_armys_own_does_not_leave_the_card_thinking(world, feishu, bridge, monkeypatch):
+    monkeypatch.setattr("army.bridge.situation.prompt", lambda *_: 1 / 0)
+
+    assert "could not answer**\nZeroDivisionError" in talk(world, feishu, "Hello").text
+
+
 def test_a_reply_that_is_cut_off_says_so(world, feishu, bridge, monkeypatch):
     def run_agent(job, settings, should_stop, on_activity):
         return AgentResult(ending="stopped", usage=USAGE, reason=eventually(should_stop))

@@ -134,6 +134,7 @@ def test_the_auditor_is_overruled_with_a_reason(world, feishu, start_bridge):
     world.tick()
     (card,) = feishu.messages
     assert card.title == "shop#1 受阻"
+    assert "已被退回 1 次；最近的原因：" in card.text
     assert "**审查结论：CHANGES**\nNot yet.\n• An empty list is not tested." in card.text
     assert "confirm" in card.buttons["override"]
 

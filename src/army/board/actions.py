@@ -1,8 +1,5 @@
 """What a person does: a dialog asks, and its form calls the functions that the commands call."""
 
-from collections.abc import Callable
-from typing import Any
-
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -18,19 +15,7 @@ from army.core.errors import ArmyError, ConfigError
 from army.core.facts import Ref
 from army.core.team import Posted
 from army.pipeline import control, messages, team
-from army.pipeline.army import Army
 from army.switch import set_paused
-
-# Each takes the army, the task, who acts, the `sha` that they were shown, and what they wrote.
-_VERBS: dict[str, Callable[[Army, Ref, str, str, str], Any]] = {
-    "approve": lambda army, ref, by, sha, text: control.approve(army, ref, by, sha),
-    "overrule": lambda army, ref, by, sha, text: control.approve(army, ref, by, sha, override=text),
-    "reject": lambda army, ref, by, sha, text: control.reject(army, ref, by, text, subject=sha),
-    "retry": lambda army, ref, by, sha, text: control.retry(army, ref, by, text),
-    "reply": lambda army, ref, by, sha, text: control.comment(army, ref, by, text),
-    "hold": lambda army, ref, by, sha, text: control.hold(army, ref),
-    "cancel": lambda army, ref, by, sha, text: control.cancel(army, ref, by),
-}
 
 
 def form_of(request: Request) -> QueryParams:
@@ -52,10 +37,25 @@ def ask(request: Request, picture: Picture) -> Response:
 
 def decide(request: Request, picture: Picture) -> Response:
     army, form = picture.army, form_of(request)
-    if not (act := _VERBS.get(request.path_params["verb"])):
-        raise ConfigError("unknown_action", "There is no such action.", f"Use one of: {', '.join(_VERBS)}.")
-    ref = ref_of(request, army)
-    act(army, ref, request.app.state.operator, form.get("sha", ""), text_in(form, "text"))
+    ref, by = ref_of(request, army), request.app.state.operator
+    sha, text = form.get("sha", ""), text_in(form, "text")
+    match request.path_params["verb"]:
+        case "approve":
+            control.approve(army, ref, by, sha, kind=form.get("kind"))
+        case "overrule":
+            control.approve(army, ref, by, sha, override=text)
+        case "reject":
+            control.reject(army, ref, by, text, subject=sha)
+        case "retry":
+            control.retry(army, ref, by, text)
+        case "reply":
+            control.comment(army, ref, by, text)
+        case "hold":
+            control.hold(army, ref)
+        case "cancel":
+            control.cancel(army, ref, by)
+        case _:
+            raise ConfigError("unknown_action", "There is no such action.", "Use a button on the task's page.")
     return settled(request, picture, ref)
 
 

@@ -77,7 +77,7 @@ def _is_a_persons(view: View) -> bool:
     task, step = view.task, view.step
     if step.who != "person" or (task.parent and task.parent.held):
         return False
-    return step.action != "wait" or bool(task.pull and task.pull.change_requests)
+    return step.action != "wait" or bool(task.unattended or (task.pull and task.pull.change_requests))
 
 
 def _label(view: View) -> str:

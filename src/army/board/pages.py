@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 from statistics import median
 
 from starlette.requests import Request
@@ -13,7 +14,7 @@ from starlette.responses import Response
 from army.board import columns, figures, needs
 from army.board.desk import Picture
 from army.board.paging import number_in, page_of
-from army.board.render import page, usd
+from army.board.render import language_of, lasting, page
 from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
 from army.core.facts import Ref
@@ -24,6 +25,7 @@ from army.ledger.lines import to_event
 from army.pipeline import team
 from army.pipeline.army import Army
 from army.routines import charts, runs
+from army.routines.cost import dollars
 from army.routines.search import search
 
 ROWS = 50
@@ -88,7 +90,15 @@ def activity(request: Request, picture: Picture) -> Response:
         start, reach = max(before - reach, 0), reach * 4
         found = _happenings(picture.army, start, before)
     shown = found[: -2 * ROWS - 1 : -1]
-    return page(request, picture, "activity", shown=shown, older=shown[-1].offset if len(found) > len(shown) else None)
+    titles = {ref: _title(picture, ref) for ref in {each.ref for each in shown} if ref}
+    older = shown[-1].offset if len(found) > len(shown) else None
+    return page(request, picture, "activity", shown=shown, titles=titles, older=older)
+
+
+def _title(picture: Picture, ref: Ref) -> str:
+    if view := picture.views.get(ref):
+        return view.task.issue.title
+    return ended.title if (ended := picture.army.ledger.record(ref).ended) else ""
 
 
 def _happenings(army: Army, start: int, end: int) -> list[Happening]:
@@ -110,19 +120,20 @@ def insights(request: Request, picture: Picture) -> Response:
     ended = runs.runs(ledger, since=since)
     by_day = charts.by_day(ledger, [(run.at, None if run.estimated else run.cost_usd) for run in ended], today, days)
     agents = figures.by_agent(ledger, ended, since)
-    return page(request, picture, "insights", periods=PERIODS, days=days, charts=_charts(by_day), agents=agents)
+    shown = _charts(by_day, partial(lasting, language_of(request, picture)))
+    return page(request, picture, "insights", periods=PERIODS, days=days, charts=shown, agents=agents)
 
 
-def _charts(days: list[charts.Day]) -> list[Chart]:
+def _charts(days: list[charts.Day], span: Callable[[float], str]) -> list[Chart]:
     leads = [day.lead_s for day in days if day.lead_s is not None]
     cost, merges = sum(day.cost_usd or 0 for day in days), sum(day.merges for day in days)
-    usual_lead = charts.span(median(leads)) if leads else None
-    spent = usd(cost) if cost or all(day.cost_usd is not None for day in days) else None
+    usual_lead = span(median(leads)) if leads else None
+    spent = dollars(cost) if cost or all(day.cost_usd is not None for day in days) else None
     lead_points = [(day.date, day.lead_s if day.merges else 0) for day in days]
     return [
         Chart("Merges", f"{merges:,}", "in all", [(day.date, day.merges) for day in days], "{:.0f}".format),
-        Chart("Lead time", usual_lead, "on a median day", lead_points, charts.span),
-        Chart("Cost", spent, "as runs reported it", [(day.date, day.cost_usd) for day in days], usd),
+        Chart("Lead time", usual_lead, "on a median day", lead_points, span),
+        Chart("Cost", spent, "as runs reported it", [(day.date, day.cost_usd) for day in days], dollars),
     ]
 
 

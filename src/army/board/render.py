@@ -22,6 +22,7 @@ from army.core.facts import Ref
 from army.core.narrate import narrate
 from army.home import local_time
 from army.routines.charts import bar_chart, span
+from army.routines.cost import dollars
 from army.text.inert import for_terminal
 from army.text.secrets import SHORTEST
 
@@ -50,12 +51,13 @@ def link(ref: Ref) -> str:
     return f"/tasks/{quote(ref.project, safe='')}/{ref.issue}"
 
 
+def lasting(chosen: Language, seconds: float) -> str:
+    short = span(seconds)
+    return language.word(chosen, "{}" + short[-1], short[:-1])
+
+
 @cache
 def _environment(chosen: Language) -> Environment:
-    def lasting(seconds: float) -> str:
-        short = span(seconds)
-        return language.word(chosen, "{}" + short[-1], short[:-1])
-
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -81,10 +83,10 @@ def _environment(chosen: Language) -> Environment:
         "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
         "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, words))})", "mark"),
         "link": link,
-        "span": lasting,
-        "age": lambda at: lasting(time.time() - at),
+        "span": partial(lasting, chosen),
+        "age": lambda at: lasting(chosen, time.time() - at),
         "clock": lambda at, form="%Y-%m-%d %H:%M:%S": local_time(at).strftime(form),
-        "usd": usd,
+        "usd": dollars,
     }
     return environment
 
@@ -93,10 +95,6 @@ def _printable(value: object) -> object:
     """Markup is a subclass, and has been through this. Most of what a page prints is too short to hold a secret."""
     is_harmless = type(value) is not str or (len(value) < SHORTEST and value.isprintable())
     return value if is_harmless else for_terminal(str(value))
-
-
-def usd(amount: float) -> str:
-    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
 def _wrapped(text: str, pattern: str, tag: str) -> Markup:

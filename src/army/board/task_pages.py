@@ -45,13 +45,15 @@ def task(request: Request, picture: Picture) -> Response:
     army = picture.army
     view = look(army, ref_of(request, army))
     history, log = army.ledger.history(view.ref), live_log(army, view)
+    records = [view.task.record, *(army.ledger.record(child.part.ref) for child in view.task.children)]
     return page(
         request,
         picture,
         "task",
         view=view,
         rounds=rounds(view.task),
-        runs=[event for event in view.task.record.events if isinstance(event, RunEnd)],
+        runs=[event for record in records for event in record.events if isinstance(event, RunEnd)],
+        running=any(record.run for record in records),
         reported=list(enumerate(manifests.evidence_of(army, view.ref))),
         related=_related(picture, view),
         graph=graph.graph(view.task) if view.task.children else None,

@@ -1,10 +1,11 @@
 """The PM's reply to a message, streamed into one card."""
 
+import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from uuid import uuid4
 
@@ -19,6 +20,8 @@ from army.pipeline import notify
 from army.pipeline.army import Army
 from army.pipeline.runner import run_errand
 from army.switch import pause_reason
+
+log = logging.getLogger(__name__)
 
 RESUME_SECONDS = 3600
 REFRESH_SECONDS = 2.5
@@ -45,8 +48,11 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
         with _streaming(voice, shown) as on_activity:
             result = run_errand(army, "chat", "pm", prepare, on_activity, should_stop)
         card = _finished(army, voice, message, result)
-    except ArmyError as error:
-        card = replies.pm_reply(say, "", problem=Section(say("no_reply"), say.error(error)))
+    except Exception as error:  # Whatever it was, the card must not say "Thinking…" for good.
+        if not isinstance(error, ArmyError):
+            log.exception("The PM's reply failed.")
+        why = say.error(error) if isinstance(error, ArmyError) else repr(error)
+        card = replies.pm_reply(say, "", problem=Section(say("no_reply"), why))
         session = earlier or ""
     notify.about_army(army)  # The run may have placed or lifted a hold.
     voice.redraw(shown, card)
@@ -84,9 +90,7 @@ def _streaming(voice: Voice, message: str) -> Iterator[Callable[[Activity], None
             text = proposals.split(latest[0].text)[0]
             if text and text != shown:
                 shown, refreshes = text, refreshes + 1
-                card = replies.pm_reply(voice.say, text, voice.say("thinking"))
-                with suppress(ArmyError):
-                    voice.redraw(message, replace(card, fallback=None))
+                voice.sketch(message, replies.pm_reply(voice.say, text, voice.say("thinking")))
 
     thread = threading.Thread(target=refresh, daemon=True)
     thread.start()

@@ -78,7 +78,7 @@ def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
             raise _stale(view)
     match action:
         case "merge":
-            control.approve(army, ref, by, sha, source=source)
+            control.approve(army, ref, by, sha, kind=tap.value.get("kind"), source=source)
         case "reject":
             control.reject(army, ref, by, tap.text, subject=sha, source=source)
         case "override":
@@ -119,7 +119,7 @@ def _completed(army: Army, tap: Tap) -> Tap:
     for told in army.ledger.events(Told):
         if told.message == tap.card and told.ref:
             about = {"project": told.ref.project, "issue": str(told.ref.issue), "sha": told.sha or "", "turn": told.key}
-            return replace(tap, value=tap.value | about)
+            return replace(tap, value=tap.value | about | {"kind": told.about})
     return tap
 
 

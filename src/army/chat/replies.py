@@ -24,8 +24,12 @@ def status(
 ) -> Card:
     def listed(heading: str, chosen: list[View], with_text: bool) -> Section:
         lines = [
-            f"{view.ref} · {say.state(view.step.state)}"
-            + (f" · {_short(view.task.issue.title, 80)}\n    {_short(view.step.reason, 140)}" if with_text else "")
+            f"{view.ref} · {say.own(view.step.state)}"
+            + (
+                f" · {_short(view.task.issue.title, 80)}\n    {_short(say.own(view.step.reason), 140)}"
+                if with_text
+                else ""
+            )
             for view in chosen[:MOST_TASKS]
         ]
         rest = [say("more", count=len(chosen) - MOST_TASKS)] if len(chosen) > MOST_TASKS else []

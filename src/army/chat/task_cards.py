@@ -24,12 +24,12 @@ class TaskCards:
     view: View
     say: Words
 
-    def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str]) -> Card:
+    def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str], cost_usd: float) -> Card:
         """`files` are those of the commit in question, and `parts` the address of each subtask that has one."""
         view, task = self.view, self.view.task
         preview = task.seen.ci.preview_url if task.seen.ci_sha == task.head else None
         buttons, placeholder = self._choices(turn)
-        cost = self.say("footer", round=view.round, cost=task.record.cost_usd) if view.round else ""
+        spent = (view.round and self.say("round", round=view.round), cost_usd and f"${cost_usd:.2f}")
         bare = Card(
             title=self.say(f"title_{turn.about}", ref=view.ref, target=task.seen.target),
             tone="ask" if turn.about in APPROVALS else "warn",
@@ -37,7 +37,7 @@ class TaskCards:
             links=self._links(),
             buttons=buttons,
             placeholder=placeholder,
-            footer=" · ".join(filter(None, ((view.sha or "")[:7], cost))),
+            footer=" · ".join(str(each) for each in ((view.sha or "")[:7], *spent) if each),
             commands=self._commands(turn.about),
         )
         more_links = [Link(self.say("preview_link"), preview)] if preview else []
@@ -57,7 +57,8 @@ class TaskCards:
             links=self._links(),
             footer=" · ".join(filter(None, (str(self.view.ref), (sha or "")[:7]))),
         )
-        why = Section("", clip(outcome.values.get("why", ""), 2000))
+        reason = outcome.values.get("why", "")
+        why = Section("", clip(reason if outcome.phrase == "rejected" else self.say.own(reason), 2000))
         return replace(bare, subtitle=self.view.task.issue.title, sections=(*bare.sections, why), fallback=bare)
 
     def diff(self, patch: str) -> Card:
@@ -90,7 +91,8 @@ class TaskCards:
                 return [self._question()]
             case "held":
                 return [Section("", say("held_text"))]
-        return [Section(say("why"), self.view.step.reason), *(self._change(files) if task.check("test") else ())]
+        why = Section(say("why"), say.own(self.view.step.reason))
+        return [why, *(self._change(files) if task.check("test") else ())]
 
     def _change(self, files: Sequence[FileChange]) -> list[Section]:
         task, say = self.view.task, self.say
@@ -99,7 +101,7 @@ class TaskCards:
         marked = [(each.tone in ("bad", "warn"), f"{_MARKS[each.tone]} {each.text}") for each in findings]
         judged = [f"{_MARKS[each.status]} {each.text}" for each in criteria if each.status != "for_person"]
         met = sum(each.status == "met" for each in criteria)
-        parts = [f"{each.part.ref} ({say.state(each.progress)}): {each.part.title}" for each in task.children]
+        parts = [f"{each.part.ref} ({say.own(each.progress)}): {each.part.title}" for each in task.children]
         sections = [
             Section(say("what_changed"), clip(delivery.summary, 1500) if delivery else ""),
             Section(say("triage"), clip(triage.output.summary, 600) if triage else ""),
@@ -179,6 +181,8 @@ class TaskCards:
         value: dict[str, str | int] = {"project": view.ref.project, "issue": view.ref.issue, "sha": view.sha or ""}
         if about not in APPROVALS:
             value["turn"] = turn.key
+        elif about != "merge":
+            value["kind"] = about  # Or a second tap on a push's card would approve merging the same commit.
 
         def button(
             action: str, style: Literal["primary", "default", "danger"] = "default", confirm: str = ""
@@ -192,7 +196,7 @@ class TaskCards:
             buttons = (button("merge", "primary", f"confirm_{about}"), *diff, button("reject", "danger"))
             return buttons, say("box_refuse" if about == "start" else "box_reject")
         cancel = button("cancel", "danger", "confirm_cancel")
-        if about == "reviewers":
+        if about == "waits":
             return (button("hold"), cancel), ""
         if about == "held":
             return (button("retry", "primary"), cancel), say("box_note")
@@ -207,7 +211,7 @@ class TaskCards:
         args, sha = self._args, (self.view.sha or "")[:12]
         if about in APPROVALS:
             return f"army approve {args} --sha {sha}", f"army reject {args} --reason REASON"
-        if about == "reviewers":
+        if about == "waits":
             return ()
         first = f"army comment {args} ANSWER" if about == "answer" else f"army retry {args}"
         overrule = about == "blocked" and self._can_overrule

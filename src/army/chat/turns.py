@@ -57,7 +57,7 @@ def _about(view: View) -> str | None:
     if step.state == "held":
         return "held" if HOLD in task.issue.labels else None  # Otherwise its plan's card says it.
     if step.action == "wait":
-        return None if any(step.reason == hold.reason for hold in task.holds) else "reviewers"
+        return None if any(step.reason == hold.reason for hold in task.holds) else "waits"
     return step.approval or ("answer" if step.action == "answer" else "blocked")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from army.core.errors import ArmyError
 from army.core.evidence import Language
+from army.text.chinese import in_chinese
 
 PHRASES: dict[str, tuple[str, str]] = {
     # A person's turn.
@@ -13,15 +14,15 @@ PHRASES: dict[str, tuple[str, str]] = {
     "title_plan": ("Approve the plan {ref}?", "批准计划 {ref}？"),
     "title_answer": ("{ref} needs your answer", "{ref} 等你回答"),
     "title_blocked": ("{ref} is blocked", "{ref} 受阻"),
-    "title_held": ("{ref} is on hold", "{ref} 已挂起"),
-    "title_reviewers": ("{ref} waits for a reviewer", "{ref} 在等审阅人"),
+    "title_held": ("{ref} is on hold", "{ref} 已搁置"),
+    "title_waits": ("{ref} waits for a person", "{ref} 在等人处理"),
     "why": ("Why", "原因"),
     "issue_text": ("The issue", "需求"),
-    "what_changed": ("What changed, in the worker's words", "改动内容（worker 自述）"),
+    "what_changed": ("What changed, in the worker's words", "改动内容（开发自述）"),
     "triage": ("Why, in the PM's words", "改动原因（PM 分析）"),
     "pm_asks": ("The PM asks", "PM 提问"),
     "pm_declined": ("The PM declined it", "PM 已拒绝"),
-    "worker_asks": ("The worker asks", "worker 提问"),
+    "worker_asks": ("The worker asks", "开发提问"),
     "push_risk": (
         "Once pushed, these can use the repository's secrets. Nothing is tested or reviewed yet",
         "推送后以下文件可以使用仓库的密钥；目前尚未测试或审查",
@@ -45,7 +46,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "issue_link": ("Issue {number}", "Issue {number}"),
     "pull_link": ("Pull request {number}", "PR {number}"),
     "preview_link": ("Preview", "预览"),
-    "footer": ("round {round} · ${cost:.2f}", "第 {round} 轮 · ${cost:.2f}"),
+    "round": ("round {round}", "第 {round} 轮"),
     "tests_pass": ("Tests: passed", "测试：通过"),
     "tests_fail": ("Tests: failed", "测试：失败"),
     "tests_none": ("Tests: none ran", "测试：未运行"),
@@ -73,7 +74,7 @@ PHRASES: dict[str, tuple[str, str]] = {
     "answer": ("Answer", "回答"),
     "retry": ("Retry", "重试"),
     "override": ("Overrule the auditor", "推翻审查结论"),
-    "hold": ("Hold", "挂起"),
+    "hold": ("Hold", "搁置"),
     "cancel": ("Cancel the task", "取消任务"),
     "confirm_merge": ("Commit {sha} lands on {target}.", "提交 {sha} 将合入 {target}。"),
     "confirm_push": ("Commit {sha} is pushed, and its workflows run.", "将推送提交 {sha}，其工作流随即运行。"),
@@ -95,8 +96,8 @@ PHRASES: dict[str, tuple[str, str]] = {
     "retried": ("Retried by {by}", "{by} 已重试"),
     "moved_on": ("The branch moved to {sha}; this card merged nothing", "分支已变为 {sha}，本卡片未合并任何内容"),
     "goes_on": ("The work goes on", "工作继续进行"),
-    "released": ("No longer on hold", "已解除挂起"),
-    "now_held": ("Put on hold", "已挂起"),
+    "released": ("No longer on hold", "已解除搁置"),
+    "now_held": ("Put on hold", "已搁置"),
     "replaced": ("A newer card replaces this one", "已由更新的卡片取代"),
     "not_now": ("Not waiting for this approval now", "当前无需此项批准"),
     # Holds.
@@ -191,19 +192,6 @@ _ERRORS_IN_CHINESE = {
     "no_text": "请先在文本框中写下回答。",
     "bad_tap": "无法识别这个按钮。",
 }
-_STATES_IN_CHINESE = {
-    "draft": "草稿",
-    "triage": "分诊中",
-    "ready": "待开发",
-    "in-progress": "开发中",
-    "review": "审查中",
-    "awaiting-approval": "待批准",
-    "held": "已挂起",
-    "blocked": "受阻",
-    "open": "进行中",
-    "done": "已完成",
-    "cancelled": "已取消",
-}
 
 
 @dataclass(frozen=True)
@@ -213,8 +201,9 @@ class Words:
     def __call__(self, phrase: str, /, **values: object) -> str:
         return PHRASES[phrase][self.language == "zh"].format(**values)
 
-    def state(self, state: str) -> str:
-        return _STATES_IN_CHINESE[state] if self.language == "zh" else state
+    def own(self, english: str) -> str:
+        """A state or a reason, as the pipeline words it."""
+        return in_chinese(english) if self.language == "zh" else english
 
     def error(self, error: ArmyError) -> str:
         known = _ERRORS_IN_CHINESE.get(error.code) if self.language == "zh" else None

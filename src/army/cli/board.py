@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import click
 
-from army.cli.base import Command, json_option, operator, print_json, say
+from army.cli.base import Command, json_option, print_json, say
+from army.home import operator
 
 PORT = 7373
 

@@ -2,9 +2,9 @@
 
 import json
 import logging
-import signal
 import sys
 import threading
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
@@ -14,9 +14,10 @@ import click
 from army.chat.feishu import api
 from army.chat.feishu.draw import inert_text, markdown_card
 from army.chat.feishu.settings import Settings, load_settings
-from army.cli.base import Command, say
+from army.cli.base import NUMBER, Command, say
 from army.core.errors import ArmyError, ConfigError
 from army.home import Home
+from army.process.signals import on_stop
 from army.switch import pause_reason
 from army.text.inert import for_terminal
 from army.text.secrets import mask
@@ -47,15 +48,10 @@ def bridge(give_up: float) -> None:
         if not value:
             say(f"{name} is not set. Mention the bot in the group, and it answers with the id to put there.", err=True)
     stop = threading.Event()
-    for each in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(each, lambda *_: stop.set())
-    from army.bridge.connection import Connection
+    with on_stop(lambda _: stop.set()), closing(Inbox(army)) as inbox:
+        from army.bridge.connection import Connection
 
-    inbox = Inbox(army)
-    try:
         Connection(settings, inbox).hold(stop, give_up)
-    finally:
-        inbox.close()
 
 
 @click.command(cls=Command)
@@ -97,8 +93,8 @@ def notify(title: str, text: str | None) -> None:
 @click.command(cls=Command)
 @click.option("--again", is_flag=True, help="Send it even if it has been sent.")
 @click.argument("repo")
-@click.argument("pr", type=click.IntRange(min=1))
-@click.argument("issue", type=click.IntRange(min=1), required=False)
+@click.argument("pr", type=NUMBER)
+@click.argument("issue", type=NUMBER, required=False)
 def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     """Run what is due on a pull request, up to its approval card. REPO is owner/name, or a project's name.
 

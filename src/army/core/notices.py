@@ -25,7 +25,7 @@ class Told(Event):
     message: str | None = None
     """The chat's id for it. None if it cannot be redrawn."""
     about: str = "notice"
-    """For a task: the kind of approval, or `answer`, `blocked`, `held` or `reviewers`."""
+    """For a task: the kind of approval, or `answer`, `blocked`, `held` or `waits`."""
     sha: str | None = None
     since: int = 0
     """The offset of the task's newest line when the card was first drawn. What came later is news to it."""

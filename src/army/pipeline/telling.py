@@ -87,7 +87,9 @@ def _is_untold(turn: Turn, told: Told | None) -> bool:
 
 
 def _ask(army: Army, channel: Channel, view: View, turn: Turn, told: Told | None, again: bool) -> None:
-    card = _cards(army, view).asking(turn, _files(army, view), dict(_parts(army, view)))
+    records = [view.task.record, *(army.ledger.record(child.part.ref) for child in view.task.children)]
+    cost_usd = sum(each.cost_usd for each in records)
+    card = _cards(army, view).asking(turn, _files(army, view), dict(_parts(army, view)), cost_usd)
     if told and not told.final and not again and _redraw(channel, told, card):
         army.ledger.append(replace(told, shows=turn.shows))
         return

@@ -10,6 +10,8 @@ function step(by) {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  // The page itself never scrolls, so these keys would do nothing until something in it had the focus.
+  if (target === document.body && /^(Arrow(Up|Down)|Page(Up|Down)|Home|End| )$/.test(key)) document.getElementById("content").focus();
   const item = target.closest("[data-item]");
   const arrows = item || target.id === "q" ? { ArrowDown: 1, ArrowUp: -1 } : {};
   if (target.matches("input, textarea, select") && !arrows[key]) return;
