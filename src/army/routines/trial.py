@@ -23,4 +23,4 @@ def try_base(army: Army, project: str) -> CheckResult:
         with army.job_lock(trial):
             return check_base(site.workspace, "0-base", head, log, pause_reason)
     except Interrupted as reason:
-        raise ArmyError("paused", f"army is {reason}.", "Run `army resume`, then try again.") from None
+        raise ArmyError("paused", f"army is {reason}.", "Run `army resume`.") from None
