@@ -116,7 +116,8 @@ def test_a_node_project_whose_tests_need_a_dotenv_and_postgresql(make_world, mir
         "package.json": json.dumps({"name": "shop", "scripts": {"test": ". ./.env && export DATABASE && node --test"}}),
         ".npmrc": f"registry={mirror.url}\naudit=false\nupdate-notifier=false\n",
         ".gitignore": ".env\nnode_modules\n",
-        "db.js": "exports.ask = sql => +require('child_process').execFileSync('psql', ['-Atc', sql, process.env.DATABASE])",
+        "db.js": "const run = require('child_process').execFileSync\n"
+        "exports.ask = sql => +run('psql', ['-Atc', sql, process.env.DATABASE])",
         "test/db.test.js": "require('assert').equal(require('../db').ask('select 1'), 1)",
     }
     world = make_world(real=True, files=files)

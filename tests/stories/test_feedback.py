@@ -1,7 +1,7 @@
 """CI, reviewers, a base that moves, and rules that protect it."""
 
 import pytest
-from support.cast import BUG, FIX, REGRESSION, deliver, issue_of
+from support.cast import BUG, FIX, REGRESSION, changes, deliver, give_up, issue_of
 from support.github import BOT, STRANGER, WRITER, Job
 from support.world import eventually
 
@@ -310,3 +310,73 @@ def test_the_proof_reaches_the_pull_request_and_the_auditor(github_world):
     for text in (world.repo.pulls[0].body, world.auditor.prompts[0]):
         assert all(fact in text for fact in ("for file in tests/", "without the fix", "requirements.txt"))
     assert "Existing tests edited: tests/test_sums.py" in world.repo.pulls[0].body
+
+
+# What a person asked for, or cured.
+
+
+def test_a_rejection_outlasts_a_push_and_may_turn_out_to_be_answered_by_it(world):
+    issue = world.ready()
+    world.do("reject", issue, "mei", "Round to cents.")
+    pushed = world.push(BRANCH, {"rounding.py": ""})
+    world.worker.will(deliver({}))
+    world.tick()
+    assert "Round to cents." in world.worker.prompts[1]
+    assert (world.state(issue), world.status(issue)["sha"]) == ("awaiting-approval", pushed)
+
+
+def test_a_retry_runs_a_red_check_again_before_any_worker(world):
+    world.configure(project={"test": 'test ! -e tests/test_refunds.py || test -n "$DB"'})
+    world.worker.will(deliver(), give_up("The new test needs DB."))
+    issue = world.open_issue()
+    world.tick()
+    world.configure(project={"env": {"DB": "test"}})
+    world.do("retry", issue, "mei")
+    world.tick()
+    assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 2)
+
+
+def test_a_test_command_that_is_added_later_is_run(world):
+    world.configure(project={"test": None})
+    world.ready()
+    world.configure(project={"test": "true"})
+    world.tick()
+    assert [line["outcome"] for line in world.lines("checked")] == ["none", "pass"]
+
+
+def test_a_base_that_is_repaired_while_the_worker_runs_is_merged_in(world):
+    world.push("main", {"tests/test_red.py": "assert False\n"})
+    world.worker.will(deliver(meanwhile=lambda: world.push("main", {"tests/test_red.py": ""})), deliver({}))
+    world.ready()
+    assert world.worker.runs == 2
+
+
+def test_a_red_base_stays_red_while_its_next_ci_runs(github_world):
+    world = github_world
+    world.repo.ci_command("false")
+    issue = world.open_issue()
+    world.tick()
+    world.repo.set_ci(world.push("main", {"README": ""}), Job(state="pending"))
+    world.tick()
+    assert (world.worker.runs, "fails on main as well" in world.reason(issue)) == (1, True)
+
+
+def test_a_conflict_is_no_send_back(world):
+    world.configure(limits={"rounds": 2})
+    world.auditor.will(changes(), changes())
+    world.worker.will(deliver(), more(), deliver({"totals.py": FIX}))
+    issue = world.open_issue()
+    world.tick()
+    world.push("main", {"totals.py": BUG.replace("abs(item)", "abs(+item)")})
+    world.approve(issue, override="It is fine.")
+    assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 3)
+
+
+def test_commits_pushed_after_a_merge_by_hand_are_kept(github_world):
+    world = github_world
+    issue = world.ready()
+    merged = world.head(BRANCH)
+    world.repo.merge(world.status(issue)["pr"])
+    later = world.push(BRANCH, {"later.py": ""})
+    world.tick()
+    assert (world.state(issue), world.status(issue)["sha"], world.head(BRANCH)) == ("done", merged, later)

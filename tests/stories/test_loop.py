@@ -321,3 +321,26 @@ def test_uncommitted_work_holds_up_a_local_merge_and_is_left_alone(world):
     world.tick()
 
     assert (world.state(issue), (world.path / "totals.py").read_text()) == ("done", FIX)
+
+
+def test_a_second_triage_runs_once_and_its_question_can_be_answered(world):
+    issue = world.ready()
+    world.comment(issue, "Also cents.")
+    world.unlabel(issue, "army/triaged")
+    world.pm.will(ask("Which currency?"))
+    world.tick()
+    assert world.pm.runs == 2
+    world.comment(issue, "Euros.")
+    world.tick()
+    assert (world.pm.runs, world.state(issue)) == (3, "awaiting-approval")
+
+
+def test_a_cancel_during_a_pause_holds_also_for_an_issue_that_was_labelled_again(world):
+    issue = world.ready()
+    world.do("cancel", issue, "mei")
+    world.pause()
+    world.label(issue, "auto-eligible")
+    world.do("cancel", issue, "mei")
+    world.resume()
+    world.tick()
+    assert (world.state(issue), world.pm.runs) == ("cancelled", 1)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.cast import Act, accept, changes, deliver, issue_of, split
+from support.cast import Act, accept, ask, changes, deliver, give_up, issue_of, split
 from support.world import eventually
 
 from army.core.errors import ArmyError
@@ -225,3 +225,70 @@ def test_a_red_line_issue_that_is_split_asks_to_start_only_once(world):
     for _ in range(3):
         world.approve(plan)
     assert [line["kind"] for line in world.lines("approved")] == ["start", "plan", "merge"]
+
+
+def test_dependencies_across_a_plans_edge_wait_until_the_code_is_there(world):
+    library = world.ready("Library")
+    plan = draft(world, "Plan", draft=True)
+    part = draft(world, "Use the library", parent=plan, after=[library])
+    later = world.open_issue("Later", f"Depends on #{part}")
+    world.approve(plan)
+    world.approve(library)
+    assert world.reason(later) == f"it waits for shop#{plan}"
+    world.approve(plan)
+    assert parts_in(world.read("main", f"part-{part}")) == {library}
+    assert parts_in(world.read(f"army/issue-{later}", f"part-{later}")) == {library, part}
+
+
+def test_a_dependency_that_army_does_not_work_on_is_a_persons_turn(world):
+    later = world.open_issue("Later", f"Depends on #{world.open_issue(labels=())}")
+    world.tick()
+    assert world.status(later)["next"]["who"] == "person"
+
+
+def test_the_pms_numbers_in_a_subtasks_text_are_not_issues(world):
+    act = split("one")
+    act.output["subtasks"][0]["body"] = "Depends on #1."
+    world.pm.will(act)
+    world.approve(world.ready())
+    assert world.state(2) == "done"
+
+
+def test_a_reopened_subtask_stays_in_its_plan(github_world):
+    world = staff(github_world)
+    plan, (part, _) = drafted(world, "one", "two")
+    world.do("cancel", part, "mei")
+    world.repo.reopen(part)
+    world.do("make_eligible", part)
+    world.tick()
+    assert (world.state(part), world.view(part).task.seen.target) == ("draft", f"army/plan-{plan}")
+
+
+def test_a_subtasks_question_can_be_answered_by_an_edit(world):
+    plan, (part,) = drafted(world, "one")
+    world.worker.will(give_up("Which delimiter?"))
+    world.approve(plan)
+    world.edit_issue(part, "Use semicolons.")
+    world.approve(plan)
+    assert world.state(part) == "done"
+
+
+def test_the_pms_question_about_a_running_plan_is_asked_once_and_the_plan_keeps_its_criteria(world):
+    plan, (part,) = drafted(world, "one")
+    world.label(part, "army/hold")
+    world.approve(plan)
+    world.edit_issue(part, "Something else.")
+    world.pm.will(ask("What is wrong with it?"))
+    world.do("reject", plan, "mei", "No.")
+    world.tick()
+    assert (world.reason(plan), world.pm.runs) == ("the PM asks: What is wrong with it?", 2)
+    assert world.view(plan).task.part.criteria == ("It all works",)
+
+
+def test_a_plan_whose_branch_was_deleted_is_blocked(world):
+    plan, (_, second) = drafted(world, "one", "two")
+    world.label(second, "army/hold")
+    world.approve(plan)
+    world.git("branch", "-D", "army/plan-1")
+    world.tick()
+    assert (world.state(plan), world.head("army/plan-1")) == ("blocked", None)

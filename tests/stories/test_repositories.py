@@ -10,6 +10,7 @@ from support.repos import run_git, write
 from support.world import eventually
 
 from army.core import evidence
+from army.core.errors import ArmyError
 from army.home import Home
 
 
@@ -39,6 +40,8 @@ def test_projects_that_share_a_repository_each_take_their_own_issues(make_world)
     world.worker.usually = lambda prompt: deliver({f"note-{issue_of(prompt)}": "x"})
     plain, named = world.open_issue(), world.open_issue(labels=["auto-eligible", "project:Web"])
     world.tick()
+    with pytest.raises(ArmyError, match="is a task of web"):
+        world.do("hold", named)
     world.approve(plain)
     world.approve(named, project="web")
     assert [(line["project"], line["issue"]) for line in world.lines("merged")] == [("shop", plain), ("web", named)]

@@ -135,6 +135,8 @@ def test_a_workflow_change_waits_for_a_push_approval_which_merges_nothing(world)
     world.approve(issue)
 
     assert (world.head(BRANCH), world.view(issue).step.approval, world.read("main", "totals.py")) == (sha, "merge", BUG)
+    with pytest.raises(ArmyError, match="asked about the push"):
+        world.approve(issue, sha, kind="push")
     assert "Instructions or settings for agents changed: CLAUDE.md" in world.repo.pulls[0].body
 
 

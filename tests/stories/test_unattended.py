@@ -393,3 +393,19 @@ def test_old_logs_go_but_not_an_open_tasks_or_anyone_elses(world):
     assert not world.home.task_log("shop", done).exists()
     assert list(world.home.task_log("shop", waiting).iterdir())
     assert ((world.home.log / "cron.log").read_text(), world.home.ledger.read_bytes()) == ("mine", ledger)
+
+
+def test_holds_for_the_set_up_of_two_targets_stand_side_by_side(world):
+    for target in ("main", "army/plan-1", "main"):
+        holds.place(world.army, "setup", "it fails", project="shop", subject=target)
+    assert [hold.subject for hold in holds.in_force(world.army)] == ["main", "army/plan-1"]
+    assert len(world.lines("held")) == 2
+
+
+def test_a_refusal_that_has_passed_is_not_written_as_the_outcome(github_world):
+    world = github_world
+    issue = world.ready()
+    world.hub.fail("PATCH .*/pulls/", status=403)
+    assert world.do("cancel", issue, "mei").step.state == "blocked"
+    world.tick()
+    assert (world.reason(issue), "army/cancelled" in world.forge.issue(issue).labels) == ("mei cancelled it", True)

@@ -13,6 +13,8 @@ from army.core.errors import ArmyError, ConfigError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+NUMBER = click.IntRange(1, 2**31 - 1)
+NUMBER.name = "number"
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -31,7 +33,7 @@ project_argument = click.argument("project", shell_complete=_project_names)
 
 def task_arguments(command: F) -> F:
     """PROJECT ISSUE."""
-    return project_argument(click.argument("issue", type=click.IntRange(min=1))(command))
+    return project_argument(click.argument("issue", type=NUMBER)(command))
 
 
 class Command(click.Command):

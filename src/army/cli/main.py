@@ -1,6 +1,7 @@
 """`army`. A command's module is imported only when it runs, so its place and its summary stand in this table."""
 
 import gc
+from difflib import get_close_matches
 from importlib import import_module
 
 import click
@@ -68,6 +69,13 @@ class _Lazy(Group):
         gc.enable()
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not ctx.resilient_parsing and (near := get_close_matches(args[0], _MODULES, 1)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         rows = (row for commands in SECTIONS.values() for row in commands.items())

@@ -45,6 +45,8 @@ def _ending(task: Task) -> Step | None:
         return Step("wait", record.ended.state, "none", None, record.ended.reason)
     if record.merged or (pull and pull.state == "merged"):
         return _stop_first(task, _army("finish", "done", f"merged into {task.seen.target}"))
+    if _is_done_elsewhere(task):
+        return _stop_first(task, _army("finish", "done", "its subtasks were merged in their own projects"))
     if not record.is_open and not (task.labelled and task.issue.progress == "open"):
         why = "it is not labelled auto-eligible" if task.issue.progress == "open" else "the issue is closed"
         return Step("wait", "draft", "none", None, why)
@@ -63,6 +65,13 @@ def _ending(task: Task) -> Step | None:
     if record.cancelling and any(child.progress == "open" for child in task.children):
         return _stop_first(task, Step("wait", "cancelled", "wait", "army", "its open subtasks are cancelled first"))
     return _stop_first(task, _army("cancel", "cancelled", why))
+
+
+def _is_done_elsewhere(task: Task) -> bool:
+    """A plan that has nothing of its own to merge."""
+    done = [child.part.ref.project for child in task.children if child.progress == "done"]
+    settled = all(child.progress != "open" for child in task.children) and not task.record.cancelling
+    return bool(done) and settled and task.ref.project not in done
 
 
 def _occupied(task: Task, now: float) -> Step | None:
@@ -86,14 +95,14 @@ def _admission(task: Task) -> Step | None:
     if parent and parent.approved != task.part:
         change = " again, since this subtask has changed" if parent.approved else ""
         return Step("wait", "draft", "wait", "army", f"a person must approve plan {parent.ref}{change}")
-    # Once it is a plan, its text is locked by the plan's own approval.
-    may_start = any(kind == "start" and (task.is_plan or sha == digest(task.part)) for kind, sha in record.approvals)
+    text = digest(task.written)
+    may_start = ("start", text) in record.approvals
     draft = bool(record.scope and record.scope.draft and not task.labelled and not parent and not task.is_plan)
     if draft and not may_start:
-        step = _ask("start", digest(task.part), "it is a draft: approve it to start the work")
+        step = _ask("start", text, "it is a draft: approve it to start the work")
         return step if record.offered else replace(step, state="draft")
     if RED_LINE in task.issue.labels and not may_start:
-        return _ask("start", digest(task.part), "it is labelled red-line: approve it before any work starts")
+        return _ask("start", text, "it is labelled red-line: approve it before any work starts")
     if not task.is_plan and (not task.labelled or (parent and not task.is_pinned)):
         return _army("enlist", "ready" if parent else "triage", "it may start")
     return None
@@ -104,8 +113,13 @@ def _dependencies(task: Task) -> Step | None:
     if task.cycle:
         return _blocked(f"its dependencies form a cycle: {' → '.join(map(str, task.cycle))}; remove one of them")
     if cancelled := [str(ref) for ref, progress in unmet.items() if progress == "cancelled"]:
-        return _blocked(f"it depends on {', '.join(cancelled)}, which was cancelled; a retry goes on without that")
+        return _blocked(
+            f"it depends on {', '.join(cancelled)}, which was cancelled or is no issue; a retry goes on without that"
+        )
     state: State = "ready" if task.record.spec else "triage"
+    if task.unattended:
+        names = ", ".join(map(str, task.unattended))
+        return Step("wait", state, "wait", "person", f"it waits for {names}, which army is not working on")
     if unmet:
         return Step("wait", state, "wait", "army", f"it waits for {', '.join(map(str, unmet))}")
     if task.parent and task.seen.target_head is None:
@@ -117,41 +131,51 @@ def _triage(task: Task, limits: Limits) -> Step | None:
     record = task.record
     if task.parent:
         return None
-    if record.triage and record.triage.digest == task.digest and not record.retriage:
-        output = record.triage.output
-        if output.decision == "ask":
-            return Step("wait", "blocked", "answer", "person", f"the PM asks: {output.summary}")
-        if output.decision == "decline":
-            return Step("wait", "blocked", "answer", "person", f"the PM declined it: {output.summary}")
+    if not record.retriage and (question := _pms_question(task)):
+        return question
     if task.is_pinned and not record.retriage:
         return None
     return _launch(task, limits, "pm", "triage", "its text has changed" if record.triage else "it is new")
+
+
+def _pms_question(task: Task) -> Step | None:
+    triage = task.record.triage
+    if not triage or triage.digest != task.text_digest:
+        return None
+    if triage.output.decision == "ask":
+        return Step("wait", "blocked", "answer", "person", f"the PM asks: {triage.output.summary}")
+    if triage.output.decision == "decline":
+        return Step("wait", "blocked", "answer", "person", f"the PM declined it: {triage.output.summary}")
+    return None
 
 
 def _plan(task: Task, limits: Limits) -> Step | None:
     record = task.record
     if record.retriage:
         return _launch(task, limits, "pm", "triage", "a person sent the plan back")
-    if record.triage and record.triage.output.decision == "split" and not record.offered:
+    triage, approval = record.triage, record.plan_approval
+    if triage and approval and triage.seq > approval.seq and triage.output.decision in ("ask", "decline"):
+        return _pms_question(task) or _launch(task, limits, "pm", "triage", "its text has changed")
+    if triage and triage.output.decision == "split" and not record.offered:
         return _army("split", "triage", "the PM split it into subtasks")
     if not task.children:
         return _blocked("the plan has no subtasks left; add one, or cancel it")
-    if not record.plan_approval or record.plan_approval.sha != digest(task.scope):
-        changed = "the plan has changed since it was approved" if record.plan_approval else "the plan is drafted"
+    if not approval or approval.sha != digest(task.scope):
+        changed = "the plan has changed since it was approved" if approval else "the plan is drafted"
         step = _ask("plan", digest(task.scope), f"{changed}: approve its {len(task.children)} subtasks as a whole")
-        by_person = not (record.offered or task.labelled or record.plan_approval)
+        by_person = not (record.offered or task.labelled or approval)
         return replace(step, state="draft") if by_person else step
     if not task.labelled or not task.is_pinned:
         return _army("enlist", "in-progress", "the plan is approved")
     own = [child for child in task.children if child.part.ref.project == task.ref.project]
-    if own and task.head is None:
+    if task.head is None and any(child.progress == "done" for child in own):
+        return _blocked(f"{task.seen.branch} is gone, with its subtasks' work; restore it, or cancel the plan")
+    if task.head is None and own:
         return _army("branch", "in-progress", f"its subtasks need {task.seen.branch}")
     if unfinished := [str(child.part.ref) for child in task.children if child.progress == "open"]:
         return Step("wait", "in-progress", "wait", "army", f"it waits for {', '.join(unfinished)}")
     if all(child.progress == "cancelled" for child in task.children):
         return _army("cancel", "cancelled", "every subtask was cancelled")
-    if all(child.progress == "cancelled" for child in own):
-        return _army("finish", "done", "its subtasks were merged in their own projects")
     return None
 
 
@@ -181,7 +205,7 @@ def _work(task: Task, limits: Limits) -> Step | None:
     if not task.feedback:
         return _launch(task, limits, "worker", "ready", "it has no commit yet")
     last = task.feedback[-1].text.strip().partition("\n")[0]
-    if record.rounds >= limits.rounds:
+    if record.rounds >= limits.rounds and any(each.source != "conflict" for each in task.feedback):
         return _blocked(f"it was sent back {_times(record.rounds)}; the last reason: {last}")
     if record.conflicts >= limits.rounds:
         return _blocked(f"it clashed with {task.seen.target} {_times(record.conflicts)}; the last time: {last}")
@@ -290,12 +314,11 @@ def _is_cleared(task: Task) -> bool:
 
 
 def _may_have_recovered(task: Task, checked: Checked, now: float) -> bool:
+    if checked.check.outcome != "pass" and checked.recipe != task.recipe:
+        return True
     red_base = checked.check.base_failed
-    return bool(red_base) and (
-        red_base != task.seen.target_head
-        or checked.recipe != task.recipe
-        or now > checked.at + RED_BASE_RECHECK_SECONDS
-    )
+    patience = RED_BASE_RECHECK_SECONDS if checked.base_sha else CI_START_SECONDS
+    return bool(red_base) and (red_base != task.seen.target_head or now > checked.at + patience)
 
 
 def _red(task: Task, checked: Checked) -> Step | None:

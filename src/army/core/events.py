@@ -14,6 +14,7 @@ from army.core.outputs import Triage, Verdict
 
 ApprovalKind = Literal["start", "plan", "push", "merge"]
 CheckKind = Literal["test", "ci", "merge"]
+StopOutcome = Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +186,7 @@ class Stopped(RunEnd):
     `stopped` and `held` spend nothing. `done` ends a run that has no task.
     """
 
-    outcome: Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
+    outcome: StopOutcome
     reason: str = ""
     saved: str | None = None
     """A private commit with the work so far."""
@@ -230,7 +231,7 @@ class Checked(Event):
     kind: CheckKind
     sha: str
     base_sha: str | None = None
-    """The newest commit of the target that the tested tree contains."""
+    """The newest commit of the target that the tested tree contains. For CI, None while the target's own runs."""
     check: CheckResult
     proof: Proof | None = None
     recipe: str = ""

@@ -74,6 +74,8 @@ class Pull:
     labels: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()
     change_requests: tuple[ChangeRequest, ...] = ()
+    sha: str | None = None
+    """The commit that was merged, where the forge says."""
     merge_sha: str | None = None
 
 

@@ -1,7 +1,7 @@
 """What the ledger says about one cycle of a task: its events, folded."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from hashlib import sha256
 from json import dumps
 
@@ -41,6 +41,8 @@ class Record:
     """The comments that the triage saw."""
     retriage: bool = False
     spec: Spec | None = None
+    plan_criteria: tuple[str, ...] = ()
+    """What the PM asked of the whole when it split the issue."""
     plan_approval: e.Approved | None = None
     waived: set[Ref] = field(default_factory=set)
 
@@ -59,6 +61,8 @@ class Record:
     """The part of it that the last worker was given."""
 
     checks: dict[tuple[e.CheckKind, str], e.Checked] = field(default_factory=dict)
+    counted: set[tuple[e.CheckKind, str]] = field(default_factory=set)
+    """The red checks that have cost a round. Running one again does not cost another."""
     reruns: dict[str, e.CiRerun] = field(default_factory=dict)
     reviews: dict[str, e.Reviewed] = field(default_factory=dict)
     approvals: dict[tuple[e.ApprovalKind, str], e.Approved] = field(default_factory=dict)
@@ -139,7 +143,11 @@ class Record:
                 self.offered = False
                 if output.decision == "accept":
                     self._pin(Spec(end.digest, end.title, end.body, output.criteria))
-                elif output.decision == "split":  # The new plan is the answer to why the last was rejected.
+                    self.plan_criteria = self.plan_criteria if self.plan_approval else ()
+                elif output.decision == "split":
+                    self.plan_criteria = output.criteria
+                    if not self.plan_approval:  # The plan replaces whatever was begun, or rejected.
+                        self.feedback, self.unpushed, self.saved = [], None, None
                     self.feedback = [each for each in self.feedback if (each.source, each.sha) != ("person", None)]
             case e.Submitted():
                 self.unpushed, self.saved = end, None
@@ -164,7 +172,7 @@ class Record:
 
     def _pin(self, spec: Spec) -> None:
         old, self.spec = self.spec, spec
-        self.reviews = {}
+        self.reviews, self.question = {}, None
         self.approvals = {key: each for key, each in self.approvals.items() if each.kind != "merge"}
         self.feedback = [each for each in self.feedback if each.source not in ("auditor", "text")]
         if old and (self.delivery or self.unpushed or (self.pull and not self.plan_approval)):
@@ -197,7 +205,9 @@ class Record:
             )
         else:
             source: FeedbackSource = "ci" if checked.kind == "ci" else "test"
-            self._send_back(Feedback(source=source, text=text, sha=checked.sha, log=check.log))
+            self.feedback.append(Feedback(source=source, text=text, sha=checked.sha, log=check.log))
+            self.rounds += (checked.kind, checked.sha) not in self.counted
+            self.counted.add((checked.kind, checked.sha))
 
     def _commit(self, event: e.Event) -> None:
         match event:
@@ -207,9 +217,6 @@ class Record:
                 self.feedback = [each for each in self.feedback if each not in self.given]
             case e.Voided():
                 self._withdraw()
-                # A verdict lapses with its commit, but what a person asked for is still unanswered.
-                asked = [each for each in self.given if each.by]
-                self.feedback = [replace(each, sha=None) if each in asked else each for each in self.feedback]
             case e.PullOpened():
                 self.pull, self.stall = event, None
             case e.CiRerun():
@@ -256,6 +263,10 @@ class Record:
         if retry.note:
             self._withdraw()
             self.feedback.append(Feedback(source="person", text=retry.note, by=retry.by))
+        else:  # The person may have cured what made a check red, so it runs again before any worker does.
+            red = {(each.source, each.sha) for each in self.feedback if each.source in ("test", "ci")}
+            self.feedback = [each for each in self.feedback if (each.source, each.sha) not in red]
+            self.checks = {key: each for key, each in self.checks.items() if key not in red}
 
     def _send_back(self, feedback: Feedback) -> None:
         self.rounds += 1
@@ -264,7 +275,7 @@ class Record:
     def _ask_for(self, feedback: Feedback) -> None:
         """What a person wants starts the counts afresh."""
         self.rounds = self.conflicts = 0
-        self.failures = []
+        self.failures, self.question = [], None
         self.feedback.append(feedback)
 
     def _withdraw(self) -> None:

@@ -1,7 +1,7 @@
 """A task: everything that `decide` may know."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from army.core.briefs import Feedback
 from army.core.events import Checked, CheckKind, Held, Part, Reserved
@@ -14,6 +14,11 @@ _DEPENDS = re.compile(r"\bdepends on:?((?:[ \t,]*(?:and )?#\d+)+)", re.IGNORECAS
 
 def depends_on(body: str) -> list[int]:
     return [int(number) for listed in _DEPENDS.findall(body) for number in re.findall(r"\d+", listed)]
+
+
+def without_dependencies(body: str) -> str:
+    """The same words, with an invisible joiner that keeps `depends_on` from reading them."""
+    return _DEPENDS.sub(lambda found: found[0].replace("#", "#\u2060"), body)
 
 
 def label_value(labels: tuple[str, ...], prefix: str) -> str | None:
@@ -50,6 +55,8 @@ class Task:
     parent: Parent | None = None
     children: tuple[Child, ...] = ()
     dependencies: dict[Ref, Progress] = field(default_factory=dict)
+    unattended: tuple[Ref, ...] = ()
+    """The open dependencies that army is not working on."""
     cycle: tuple[Ref, ...] = ()
     """A chain of dependencies that leads back to this task."""
     busy: bool = False
@@ -114,15 +121,20 @@ class Task:
 
     @property
     def feedback(self) -> tuple[Feedback, ...]:
-        return tuple(each for each in self.record.feedback if each.sha in (None, self.head))
+        """A verdict lapses with its commit. What a person asked for stands until a worker has answered it."""
+        return tuple(each for each in self.record.feedback if each.by or each.sha in (None, self.head))
+
+    @property
+    def written(self) -> Part:
+        """As its author gave it."""
+        scope = self.record.scope
+        criteria, after = (scope.criteria, scope.after) if scope else ((), ())
+        return Part(ref=self.ref, title=self.issue.title, body=self.issue.body, criteria=criteria, after=after)
 
     @property
     def part(self) -> Part:
-        scope, triage = self.record.scope, self.record.triage
-        criteria, after = (scope.criteria, scope.after) if scope else ((), ())
-        if triage and triage.output.decision == "split":
-            criteria = tuple(dict.fromkeys((*criteria, *triage.output.criteria)))
-        return Part(ref=self.ref, title=self.issue.title, body=self.issue.body, criteria=criteria, after=after)
+        criteria = dict.fromkeys((*self.written.criteria, *self.record.plan_criteria))
+        return replace(self.written, criteria=tuple(criteria))
 
     @property
     def scope(self) -> tuple[Part, ...]:
@@ -137,10 +149,15 @@ class Task:
         """
         if self.parent or self.is_plan:
             return digest(self.part)
-        spec = self.record.spec
-        if spec and spec.digest == digest(self.part, [c.body for c in self.comments if c.id in self.record.answers]):
-            return spec.digest
-        return digest(self.part, [comment.body for comment in self.comments])
+        record = self.record
+        triaged = digest(self.written, [comment.body for comment in self.comments if comment.id in record.answers])
+        accepted = record.triage and (record.triage.output.decision, record.triage.digest) == ("accept", triaged)
+        return triaged if accepted else self.text_digest
+
+    @property
+    def text_digest(self) -> str:
+        """Of all that the PM would be given now."""
+        return digest(self.written, [comment.body for comment in self.comments])
 
     @property
     def is_pinned(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from army.core import events as e
 from army.core.decide import ci_outcome
 from army.core.errors import ArmyError
-from army.core.facts import ELIGIBLE
+from army.core.facts import ELIGIBLE, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
@@ -43,7 +43,7 @@ def _stop(army: Army, view: View) -> None:
         replace_file(army.stop_file(view.ref), view.step.reason)
 
 
-def release(army: Army, run: e.Started, reason: str, outcome: handoff.Outcome = "stopped") -> None:
+def release(army: Army, run: e.Started, reason: str, outcome: e.StopOutcome = "stopped") -> None:
     """End an attached agent's run. Its work so far is kept for whoever comes next."""
     from army.pipeline.assignment import checkout_name
 
@@ -101,30 +101,34 @@ def _rerun_ci(army: Army, view: View) -> None:
 
 def _record_ci(army: Army, view: View) -> None:
     task, ci, sha = view.task, view.task.seen.ci, view.task.head or ""
+    base_sha = task.seen.target_head
     match outcome := ci_outcome(task, army.limits, time.time()):
         case "fail":
-            check = _failed_ci(army, view)
+            on_base = army.site(task.ref.project).forge.ci(base_sha or "")
+            check = _failed_ci(army, view, on_base)
+            base_sha = None if on_base.outcome == "pending" else base_sha
         case "unknown":
             overdue = "it did not finish in time" if ci.outcome == "pending" else "it never started"
             check = CheckResult(outcome="unknown", tail=ci.detail or overdue)
         case _:
             check = CheckResult(outcome=outcome or "unknown", flaky=outcome == "pass" and sha in task.record.reruns)
-    army.ledger.append(
-        e.Checked(kind="ci", sha=sha, base_sha=task.seen.target_head, check=check, recipe=task.recipe), task.ref
-    )
+    army.ledger.append(e.Checked(kind="ci", sha=sha, base_sha=base_sha, check=check, recipe=task.recipe), task.ref)
 
 
-def _failed_ci(army: Army, view: View) -> CheckResult:
+def _failed_ci(army: Army, view: View, on_base: Ci) -> CheckResult:
     forge, seen = army.site(view.ref.project).forge, view.task.seen
     logs = {job.name: for_terminal(forge.ci_log(job)) for job in seen.ci.failed[:3]}
     path = army.home.task_log(*view.ref) / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-ci.log"
     replace_file(path, "\n".join(f"== {name} ==\n{text}" for name, text in logs.items()))
-    red_on_base = {job.name for job in forge.ci(seen.target_head or "").failed}
+    if on_base.outcome == "pending" and (earlier := view.task.check("ci")):
+        red_base = bool(earlier.check.base_failed)  # It stays red until it is seen green.
+    else:
+        red_base = bool(on_base.failed) and {job.name for job in seen.ci.failed} <= {job.name for job in on_base.failed}
     return CheckResult(
         outcome="fail",
         log=str(path),
         tail="\n".join(f"== {name} ==\n{text[-3000:]}" for name, text in logs.items()),
-        base_failed=seen.target_head if red_on_base and {job.name for job in seen.ci.failed} <= red_on_base else None,
+        base_failed=seen.target_head if red_base else None,
     )
 
 
@@ -147,18 +151,12 @@ def _finish(army: Army, view: View) -> None:
         present.show(army, view)
     if task.issue.progress == "open":
         forge.close_issue(task.ref.issue, completed=True)
-    if task.head:
+    landed = task.record.merged or task.pull
+    sha, merge_sha = (landed.sha or task.head, landed.merge_sha) if landed else (task.head, None)
+    if task.head and task.head == sha:  # Otherwise someone has pushed to it since.
         with present.dispensable(army, task.ref):
             forge.delete_branch(task.seen.branch)
-    merged = task.record.merged
-    merge_sha = merged.merge_sha if merged else task.pull.merge_sha if task.pull else None
-    _end(
-        army,
-        view,
-        sha=merged.sha if merged else task.head,
-        merge_sha=merge_sha,
-        into=task.seen.target if merge_sha else None,
-    )
+    _end(army, view, sha=sha, merge_sha=merge_sha, into=task.seen.target if merge_sha else None)
 
 
 def _cancel(army: Army, view: View) -> None:

@@ -71,7 +71,8 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
             return army.view(observe(army, ref, "recent"))
         else:
             try:
-                act.act(army, view)
+                # Without the stall, whose reason must not be written as the outcome.
+                act.act(army, army.view(replace(task, record=replace(task.record, stall=None))))
             except Moved:
                 source, moves = "forge", moves + 1
                 if moves > 3:
@@ -88,5 +89,5 @@ def _oldest_look(view: View) -> float:
     """How many seconds before this pass the forge may last have been read for its step."""
     if view.step.do == "merge":
         return 0
-    builds_on_the_target = view.step.do in ("check_merge", "branch") or view.step.who == "worker"
-    return 1 if builds_on_the_target else float("inf")
+    rests_on_the_branches = view.step.do in ("check_merge", "branch", "cancel") or view.step.who == "worker"
+    return 1 if rests_on_the_branches else float("inf")

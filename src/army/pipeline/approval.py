@@ -28,10 +28,18 @@ class Person:
     """The id of the comment that they decided in."""
 
 
-def record_approval(army: Army, task: Task, person: Person, subject: str, override: str | None = None) -> e.Approved:
-    """`subject` is the view's `sha`, or its first characters."""
+def record_approval(
+    army: Army, task: Task, person: Person, subject: str, override: str | None = None, kind: str | None = None
+) -> e.Approved:
+    """`subject` is the view's `sha`, or its first characters.
+
+    `kind` is what the person was asked, if they were: a push and the merge after it have the same subject.
+    """
     view = _live(army, task)
     _check_subject(view, subject)
+    if kind and view.step.approval not in (None, kind):
+        message = f"That asked about the {kind}, and now the {view.step.approval} is due; nothing was recorded."
+        raise NotRecorded("approval_stale", message, _next(view))
     if override is not None:
         approved = _overruling(army, view, override)
     elif view.step.approval and view.step.subject:

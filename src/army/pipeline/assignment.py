@@ -19,7 +19,8 @@ def check_out(army: Army, task: Task, run: Started) -> Checkout:
     site.mirror.fetch(*filter(None, (run.sha, target_head)))
     if run.role != "worker":
         return site.workspace.create(checkout_name(run), run.sha if run.role == "auditor" and run.sha else target_head)
-    behind = not task.delivered or any(feedback.merge_target for feedback in task.feedback)
+    # A red check may lack only a repair that the target has had since.
+    behind = not task.delivered or any(each.merge_target or each.source in ("test", "ci") for each in task.feedback)
     return site.workspace.create(
         checkout_name(run),
         run.sha or target_head,
@@ -70,4 +71,5 @@ def _plan(task: Task) -> str:
     if task.parent:
         return f"This is one subtask of the plan {task.parent.ref}, {task.parent.title!r}. Other subtasks do the rest."
     parts = [f"- {child.part.ref} ({child.progress}): {child.part.title}" for child in task.children]
-    return "\n".join(["This task is a plan. Its subtasks:", *parts]) if parts else ""
+    kept = " A new split only adds to them." if task.record.plan_approval else ""
+    return "\n".join([f"This task is a plan, with these subtasks.{kept}", *parts]) if parts else ""

@@ -17,14 +17,21 @@ STOP_WAIT_SECONDS = 15
 
 
 def approve(
-    army: Army, ref: Ref, by: str, subject: str, *, override: str | None = None, source: Source = "forge"
+    army: Army,
+    ref: Ref,
+    by: str,
+    subject: str,
+    *,
+    override: str | None = None,
+    kind: str | None = None,
+    source: Source = "forge",
 ) -> Approved:
     """Only records, so that a tap can be answered at once: `settle` then merges.
 
     With `source` "recent" the forge is not asked. That is safe, since the merge looks for itself.
     """
     with army.task_lock(ref):
-        return approval.record_approval(army, _observed(army, ref, source), Person(by), subject, override)
+        return approval.record_approval(army, _observed(army, ref, source), Person(by), subject, override, kind)
 
 
 def reject(army: Army, ref: Ref, by: str, reason: str, *, subject: str | None = None, source: Source = "forge") -> None:
@@ -46,7 +53,10 @@ def hold(army: Army, ref: Ref) -> None:
 
 def cancel(army: Army, ref: Ref, by: str, *, source: Source = "forge") -> None:
     with army.task_lock(ref):
-        if not _open(army, ref, source).record.cancelling:
+        task = _open(army, ref, source)
+        if not task.record.is_open:  # Nothing is taken in during a pause.
+            intake.begin_cycle(army, task)
+        if not task.record.cancelling:
             army.ledger.append(Cancelling(by=by, reason=f"{by} cancelled it"), ref)
 
 
@@ -66,12 +76,14 @@ def make_eligible(army: Army, ref: Ref) -> None:
         task, forge = observe(army, ref), army.site(ref.project).forge
         if task.issue.progress != "open" and not task.record.is_open:
             raise ArmyError("issue_closed", f"{ref} is closed.", "Reopen it, or open a new one with `army new`.")
-        for other in army.sharing(ref.project):
-            if other != ref.project and army.ledger.record(Ref(other, ref.issue)).is_open:
-                raise ArmyError("other_project", f"Issue {ref.issue} is a task of {other}.", f"Name {other} instead.")
+        intake.refuse_if_anothers(army, ref)
         if task.labelled and task.issue.distrust:
             forge.relabel(ref.issue, remove=[ELIGIBLE])
-        if not task.parent and task.issue.progress == "open" and (not task.labelled or task.issue.distrust):
+        if (
+            not (task.parent and task.record.is_open)
+            and task.issue.progress == "open"
+            and (not task.labelled or task.issue.distrust)
+        ):
             forge.relabel(ref.issue, add=[ELIGIBLE])
 
 

@@ -62,6 +62,8 @@ class Dispatcher:
         """Set, from a signal handler too, to stop the jobs and return."""
         self._due: dict[Ref, Source] = {}
         self._queued: set[Ref] = set()
+        self._turned_away: set[Ref] = set()
+        """Queued again only when something has happened, since each try may ask the forge."""
         self._tries: Counter[Ref] = Counter()
         self._retry_at: dict[Ref, float] = {}
         self._running: dict[Ref, str] = {}
@@ -120,7 +122,13 @@ class Dispatcher:
         for ref in [ref for ref, at in self._retry_at.items() if at <= time.time()]:
             del self._retry_at[ref]
             self._due[ref] = "forge"
+        if polling or lines:
+            self._queue_again()
         return polling or bool(lines)
+
+    def _queue_again(self) -> None:
+        self._queued |= self._turned_away
+        self._turned_away.clear()
 
     def _is_mine(self, ref: Ref) -> bool:
         known = ref.project in self.army.config.projects
@@ -170,7 +178,7 @@ class Dispatcher:
     def _in_flight(self) -> bool:
         """Whether something will happen without a person. Another process's job is its own to follow up."""
         waits = (view for view in self.views.values() if view.ref.project not in self.failures)
-        return bool(self._running or self._queued or self._retry_at) or any(
+        return bool(self._running or self._queued or self._turned_away or self._retry_at) or any(
             view.step.do == "await_ci" or (self.only and view.task.busy) for view in waits
         )
 
@@ -235,7 +243,7 @@ class Dispatcher:
             )
         except gate.GateClosed as closed:
             if closed.code == "no_room":
-                self._queued.add(ref)
+                self._turned_away.add(ref)
             return False
         self._running[ref] = view.step.do
         threading.Thread(target=self._work, args=(ref, job), name=str(ref)).start()
@@ -255,6 +263,7 @@ class Dispatcher:
             while True:
                 ref, failure = self._finished.get(timeout=seconds)
                 seconds = 0
+                self._queue_again()
                 # An agent's run is long, and its result rests on the forge's text and branch: look again.
                 source: Source = "forge" if self._running.pop(ref) == "launch" else "recent"
                 if failure:

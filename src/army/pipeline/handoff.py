@@ -5,10 +5,10 @@ Each validates, then appends one line, which is the commit point. A refusal chan
 
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from army.core.errors import ArmyError
-from army.core.events import Reviewed, RunEnd, Started, Stopped, Submitted, Triaged
+from army.core.events import Reviewed, RunEnd, Started, StopOutcome, Stopped, Submitted, Triaged
 from army.core.facts import Ref
 from army.core.jobs import Role, Usage
 from army.core.outputs import Delivery, Triage, Verdict
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from army.workspace.checkout import Checkout
 
 MOST_SUBTASKS = 20
-Outcome = Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,8 @@ def triage(army: Army, run: Started, task: Task, output: Triage, bill: Bill = Bi
     if output.decision == "split":
         _check_split(task, output)
     title, body = task.issue.title, task.issue.body
-    _end(army, run, Triaged(run=run.run, role="pm", output=output, digest=task.digest, title=title, body=body), bill)
+    triaged = Triaged(run=run.run, role="pm", output=output, digest=task.text_digest, title=title, body=body)
+    _end(army, run, triaged, bill)
 
 
 def submit(army: Army, run: Started, checkout: "Checkout", output: Delivery, bill: Bill = Bill()) -> Submitted:
@@ -121,7 +121,7 @@ def review(army: Army, run: Started, output: Verdict, bill: Bill = Bill()) -> No
 
 
 def stop(
-    army: Army, run: Started, outcome: Outcome, reason: str, bill: Bill = Bill(), checkout: "Checkout | None" = None
+    army: Army, run: Started, outcome: StopOutcome, reason: str, bill: Bill = Bill(), checkout: "Checkout | None" = None
 ) -> None:
     """End a run that has nothing to hand on. What is in `checkout` is kept for the next worker."""
     saved = _save(army, run, checkout) if checkout and run.role == "worker" else None

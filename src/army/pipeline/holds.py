@@ -12,12 +12,12 @@ LONGEST_WAIT_SECONDS = 3600
 
 def everything(army: Army) -> list[Held]:
     """The holds that nothing has lifted. One whose time is up lets runs through, to find out."""
-    holds: dict[tuple[HoldCause, str | None], Held] = {}
+    holds: dict[tuple[HoldCause, str | None, str | None], Held] = {}
     for event in army.ledger.events(Held, Lifted, last=200):
         if isinstance(event, Held):
-            holds[event.cause, event.project] = event
+            holds[event.cause, event.project, event.subject] = event
         elif isinstance(event, Lifted):
-            holds.pop((event.cause, event.project), None)
+            holds = {key: hold for key, hold in holds.items() if key[:2] != (event.cause, event.project)}
     return list(holds.values())
 
 
@@ -40,13 +40,14 @@ def place(
 ) -> None:
     with army.ledger.locked():
         now = time.time()
-        last = next((hold for hold in everything(army) if (hold.cause, hold.project) == (cause, project)), None)
-        if last and last.subject == subject and last.until > max(now, (until or 0) - 1):
+        same = [hold for hold in everything(army) if (hold.cause, hold.project) == (cause, project)]
+        last = next((hold for hold in same if hold.subject == subject), None)
+        if last and last.until > max(now, (until or 0) - 1):
             return  # Runs side by side hit the same wall.
         streak = last.streak + 1 if last else 1
         if until is None or until <= now:
             until = now + min(FIRST_WAIT_SECONDS * 2 ** min(streak - 1, 10), LONGEST_WAIT_SECONDS)
-        began = last.began if last else now
+        began = same[0].began if same else now
         army.ledger.append(
             Held(project=project, cause=cause, reason=reason, until=until, began=began, streak=streak, subject=subject)
         )

@@ -5,7 +5,8 @@ from typing import Literal
 
 from army.core import events as e
 from army.core.briefs import Feedback
-from army.core.facts import AUDITED, TRIAGED, Comment, Issue, Pull
+from army.core.errors import ArmyError
+from army.core.facts import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
 from army.core.task import COMMAND, Task
 from army.pipeline import approval, handoff, wording
 from army.pipeline.army import Army
@@ -19,9 +20,7 @@ def take_in(army: Army, task: Task) -> bool:
     if record.run and not record.run.handle and not task.busy:
         handoff.record_lost(army, record.run)
     elif not record.opened and task.labelled and task.issue.progress == "open":
-        # A draft was open before it was labelled, and a command may be waiting on it.
-        old = () if record.scope else tuple(comment.id for _, comment in _commands(army, task))
-        army.ledger.append(e.Opened(title=task.issue.title, old_commands=old), task.ref)
+        begin_cycle(army, task)
     elif record.is_open and pull and not (record.pull and record.pull.pr == pull.number):
         army.ledger.append(e.PullOpened(pr=pull.number, url=pull.url), task.ref)
     elif not record.is_open or (pull and pull.state != "open"):
@@ -29,6 +28,24 @@ def take_in(army: Army, task: Task) -> bool:
     else:
         return _obey(army, task) or _hear_review(army, task) or _notice_removed_label(army, task)
     return True
+
+
+def refuse_if_anothers(army: Army, ref: Ref) -> None:
+    """Two tasks for one issue would share its branch, and undo each other's labels."""
+    for other in army.sharing(ref.project):
+        if other != ref.project and army.ledger.record(Ref(other, ref.issue)).is_open:
+            raise ArmyError("other_project", f"Issue {ref.issue} is a task of {other}.", f"Name {other} instead.")
+
+
+def begin_cycle(army: Army, task: Task) -> None:
+    ref, record = task.ref, task.record
+    refuse_if_anothers(army, ref)
+    last = army.ledger.record(ref)
+    if last.ended and last.scope and last.scope.parent and army.ledger.record(last.scope.parent).is_open:
+        army.ledger.append(last.scope)  # Its branch has its siblings' work, so it must not go into the base by itself.
+    # A draft was open before it was labelled, and a command may be waiting on it.
+    old = tuple(each.id for _, each in _commands(army, task) if not record.scope or each.at < record.scope.at)
+    army.ledger.append(e.Opened(title=task.issue.title, old_commands=old), ref)
 
 
 def _commands(army: Army, task: Task) -> list[tuple[Issue | Pull, Comment]]:
@@ -71,9 +88,7 @@ def _obey(army: Army, task: Task) -> bool:
 
 
 def _hear_review(army: Army, task: Task) -> bool:
-    # During a run the head is about to move, and feedback lapses with the head that it is about.
-    settled = task.pull and not (task.record.run or task.record.unpushed)
-    for request in task.pull.change_requests if task.pull and settled else ():
+    for request in task.pull.change_requests if task.pull else ():
         if (key := f"review-{request.id}") not in task.record.heard:
             feedback = Feedback(source="review", text=request.text, sha=task.head, by=request.author)
             army.ledger.append(e.Heard(by=request.author, prompted_by=key, feedback=feedback), task.ref)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from army.core.errors import ArmyError
-from army.core.events import Part, Started
+from army.core.events import Branched, Part, Started
 from army.core.facts import ELIGIBLE, HOLD, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task, depends_on
@@ -66,6 +66,7 @@ class _Look:
             parent=self._parent(),
             children=self._children(),
             dependencies={ref: self._progress(ref) for ref in dependencies},
+            unattended=tuple(filter(self._is_unattended, dependencies)),
             cycle=self._cycle((self.ref,), dependencies, set()),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
             recipe=self.site.recipe,
@@ -172,7 +173,23 @@ class _Look:
     def _dependencies(self, ref: Ref, record: Record, issue: Issue | None) -> list[Ref]:
         written = [self._owner(Ref(ref.project, number)) for number in depends_on(issue.body if issue else "")]
         wanted = [*(record.scope.after if record.scope else ()), *written]
+        own_plan = record.scope.parent if record.scope else None
+        # A subtask's work reaches the base only with its plan.
+        wanted += [plan for each in wanted if (plan := self._lands_on(each)) and plan not in (ref, own_plan)]
+        # A plan's branch must begin with whatever its subtasks need from the base.
+        if record.plan_approval and not any(isinstance(event, Branched) for event in record.events):
+            parts = {part.ref: part for part in record.plan_approval.scope if part.ref.project == ref.project}
+            needed = (each for part in parts.values() for each in part.after if each not in parts)
+            wanted += [each for each in needed if each.project in self.army.sharing(ref.project)]
         return [each for each in dict.fromkeys(wanted) if each not in record.waived and not record.ended]
+
+    def _lands_on(self, ref: Ref) -> Ref | None:
+        scope = self.army.ledger.record(ref).scope
+        return scope.parent if scope and scope.parent and scope.parent.project == ref.project else None
+
+    def _is_unattended(self, ref: Ref) -> bool:
+        issue = None if self.army.ledger.history(ref) else self._issue(ref)
+        return bool(issue and issue.progress == "open" and ELIGIBLE not in issue.labels)
 
     def _owner(self, ref: Ref) -> Ref:
         """In a shared repository, an issue may be another project's task."""

@@ -8,7 +8,7 @@ from secrets import token_hex
 from army.core.errors import ArmyError
 from army.core.events import Offered, Reserved, Scoped
 from army.core.facts import ELIGIBLE, Ref
-from army.core.task import Task, depends_on
+from army.core.task import Task, depends_on, without_dependencies
 from army.core.view import View
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
@@ -100,9 +100,8 @@ def split(army: Army, view: View) -> None:
     for number in subtasks if in_order else order.static_order():
         subtask = subtasks[number]
         after = tuple(refs[earlier] for earlier in subtask.after)
-        proposal = Proposal(
-            title=subtask.title, body=subtask.body, parent=view.ref, after=after, criteria=subtask.criteria
-        )
+        body = without_dependencies(subtask.body)  # The PM's "#1" is a subtask, not an issue.
+        proposal = Proposal(title=subtask.title, body=body, parent=view.ref, after=after, criteria=subtask.criteria)
         refs[number] = _create(army, view.ref.project, proposal.inert(), "pm", f"{triage.run}-{number}")
     army.ledger.append(Offered(by="pm"), view.ref)
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from army.agents import claude, outputs, prompts
 from army.core.errors import ArmyError, Interrupted, Moved, Unavailable
-from army.core.events import Started
+from army.core.events import Started, StopOutcome
 from army.core.jobs import Activity, AgentJob, AgentResult, HoldCause, Role, ShouldStop
 from army.core.record import digest
 from army.core.task import Task, label_value
@@ -148,7 +148,7 @@ class TaskRun:
         holds.place(self.army, cause, reason, project=self.task.ref.project, subject=subject)
         self._stop("held", reason)
 
-    def _stop(self, outcome: handoff.Outcome, reason: str) -> None:
+    def _stop(self, outcome: StopOutcome, reason: str) -> None:
         worked = self.bill.usage.tokens or outcome in ("asked", "refused")
         handoff.stop(self.army, self.run, outcome, reason, self.bill, self.checkout if worked else None)
 

@@ -1,5 +1,6 @@
 """The last look at each task, shared between processes, so that not every step or page needs the forge."""
 
+import json
 from functools import cache
 from pathlib import Path
 
@@ -20,14 +21,14 @@ def _path(home: Home, ref: Ref) -> Path:
 
 def load(home: Home, ref: Ref) -> Snapshot | None:
     try:
-        return _adapter().validate_json(_path(home, ref).read_bytes())
+        return _adapter().validate_python(json.loads(_path(home, ref).read_bytes()))
     except (FileNotFoundError, ValueError):
         return None
 
 
 def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
     """Only under the task's lock, or an older look could replace a newer."""
-    replace_file(_path(home, ref), _adapter().dump_json(snapshot).decode())
+    replace_file(_path(home, ref), json.dumps(_adapter().dump_python(snapshot)))
 
 
 def known(home: Home, project: str) -> list[Ref]:

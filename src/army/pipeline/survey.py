@@ -18,16 +18,16 @@ class Survey:
     """By project. Its tasks are then as of their last snapshots."""
 
 
-def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> dict[Ref, tuple[str, ...]]:
-    """The labelled issues with their labels, and every task that is open in the ledger. One request."""
+def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> list[Ref]:
+    """The labelled issues, and every task that is open in the ledger. One request."""
     sharing = army.sharing(project)
-    found: dict[Ref, tuple[str, ...]] = {ref: () for ref in open_tasks if ref.project == project}
+    found = [ref for ref in open_tasks if ref.project == project]
     for number, labels in army.site(project).forge.eligible().items():
         named = label_value(labels, "project:")
         started = [name for name in sharing if Ref(name, number) in open_tasks]
         if project == next(iter(started or [name for name in sharing if name.casefold() == named]), sharing[0]):
-            found[Ref(project, number)] = labels
-    return found
+            found.append(Ref(project, number))
+    return list(dict.fromkeys(found))
 
 
 def survey(army: Army, *, ask_github: bool = True, keep: bool = False) -> Survey:

@@ -121,5 +121,6 @@ def _pull(raw: Json) -> Pull:
         title=raw["title"],
         body=raw["body"] or "",
         labels=labels_of(raw),
+        sha=raw["head"]["sha"] if raw["merged_at"] else None,
         merge_sha=raw["merge_commit_sha"] if raw["merged_at"] else None,  # Until then it is a trial commit.
     )
