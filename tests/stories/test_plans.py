@@ -65,6 +65,14 @@ def test_a_diamond_of_five_reaches_the_base_with_exactly_two_approvals(any_world
         assert all(f"#{part} (done)" in world.repo.pulls[-1].body for part in parts)
 
 
+def test_a_plan_hands_its_priority_down_and_adds_its_subtasks_costs_up(world):
+    plan, (part,) = drafted(world, "one")
+    world.label(plan, "P0")
+    assert world.view(part).task.priority == 0
+    world.approve(plan)
+    assert world.view(plan).task.cost_usd == 4 * 0.25
+
+
 def test_independent_subtasks_run_side_by_side(world):
     plan, _ = drafted(world, "one", "two")
     world.worker.usually = lambda _: deliver(hangs=True)

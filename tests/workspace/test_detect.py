@@ -7,7 +7,7 @@ from support.local_forge import git, new_repository, write
 from army.core.errors import ConfigError
 from army.workspace.detect import detect
 from army.workspace.detect_commands import Sources, recipes
-from army.workspace.detect_domains import ECOSYSTEMS, package_hosts
+from army.workspace.detect_domains import package_hosts
 
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
 UNITTEST = "import unittest, shop\nclass A(unittest.TestCase):\n    def test_a(self): self.fail('it ran')"
@@ -103,10 +103,16 @@ def test_a_mirror_takes_the_public_indexs_place(tmp_path, user_home, monkeypatch
     assert package_hosts(sources_of(tmp_path, files), [ecosystem]) == ("mirror.example",)
 
 
-def test_a_lockfile_adds_its_sources_to_the_public_index(tmp_path):
+def test_without_a_mirror_the_package_managers_name_their_public_indexes(tmp_path):
+    sources = sources_of(tmp_path, {})
+    assert (len(package_hosts(sources, ["python"])) >= 2, len(package_hosts(sources, ["node"]))) == (True, 1)
+
+
+def test_a_lockfile_adds_its_sources_to_the_public_index(tmp_path, user_home):
+    write(user_home, {".cargo/registry/index/index.example-1949cf8c/config.json": '{"dl": "https://files.example/a"}'})
     lock = 'source = "registry+https://name.example/index"\nsource = "git+https://git.example/a#1"'
     hosts = package_hosts(sources_of(tmp_path, {"Cargo.lock": lock}), ["cargo"])
-    assert set(hosts) == {"git.example", *ECOSYSTEMS["cargo"].public}
+    assert hosts == ("files.example", "git.example", "index.example")
 
 
 def test_a_member_of_a_monorepo(tmp_path):

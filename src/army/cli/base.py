@@ -1,6 +1,5 @@
 """What every command shares: how it reports, and how it fails."""
 
-import getpass
 import io
 import json
 import sys
@@ -90,11 +89,3 @@ def print_json(value: object, *, err: bool = False) -> None:
     from army.text.secrets import mask
 
     click.echo(mask(json.dumps(value, default=str)), err=err)
-
-
-def operator() -> str:
-    """Who the ledger says acted."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "operator"

@@ -39,6 +39,7 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
     if the SHA is stale, army is paused or no approval is due.
     """
     army, ref = _open(project, issue)
+    kind = None
     if sha is None:
         view = survey.look_at(army, ref)
         _check_askable(view, override, as_json)
@@ -47,8 +48,8 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
             put(*marked("info", "Not approved; nothing was recorded. To send it back:"))
             put(*suggest([f"army reject {ref.project} {issue} --reason TEXT"]))
             raise SystemExit(1)
-        sha = view.sha or ""
-    approve_and_merge(army, ref, sha, override=override, as_json=as_json)
+        sha, kind = view.sha or "", view.step.approval
+    approve_and_merge(army, ref, sha, override=override, kind=kind, as_json=as_json)
 
 
 def ask(army: Army, view: View) -> bool:
@@ -63,9 +64,11 @@ def ask(army: Army, view: View) -> bool:
         page(coloured(patch_of(army, view)[1]))
 
 
-def approve_and_merge(army: Army, ref: Ref, sha: str, *, override: str | None = None, as_json: bool = False) -> None:
+def approve_and_merge(
+    army: Army, ref: Ref, sha: str, *, override: str | None = None, kind: str | None = None, as_json: bool = False
+) -> None:
     decided = time.time()
-    approved = control.approve(army, ref, operator(), sha, override=override)
+    approved = control.approve(army, ref, operator(), sha, override=override, kind=kind)
     if not as_json:
         put(*marked("good", f"Approved the {approved.kind} of {approved.sha[:7]} for {ref}."))
     view = _settled(army, ref, as_json, merging_since=decided if approved.kind == "merge" else None)

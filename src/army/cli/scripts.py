@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from army.cli.base import Command, project_argument, say, task_arguments
+from army.cli.base import NUMBER, Command, project_argument, say, task_arguments
 from army.core.errors import ArmyError
 from army.switch import pause_reason
 
@@ -62,8 +62,8 @@ def run_worker(project: str, issue: int, model: str | None) -> None:
 
 @click.command(cls=Command)
 @project_argument
-@click.argument("pr", type=click.IntRange(min=1))
-@click.argument("issue", type=click.IntRange(min=1), required=False)
+@click.argument("pr", type=NUMBER)
+@click.argument("issue", type=NUMBER, required=False)
 def run_auditor(project: str, pr: int, issue: int | None) -> None:
     """Run what is due on a pull request, up to the auditor's next verdict.
 

@@ -52,7 +52,7 @@ def _header(view: View) -> Iterator[str]:
     yield from hang(f"{styled(str(view.ref), 'faint')} ", one_line(task.issue.title), "strong")
     facts = [
         f"round {view.round}" if view.round else "",
-        dollars(task.record.cost_usd) if task.record.cost_usd else "",
+        dollars(task.cost_usd) if task.cost_usd else "",
         f"part of plan {task.parent.ref}" if task.parent else "",
         f"after {', '.join(map(str, task.dependencies))}" if task.dependencies else "",
         "reserved for attached agents" if task.reserved else "",

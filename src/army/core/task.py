@@ -31,6 +31,7 @@ class Child:
 
     part: Part
     progress: Progress = "open"
+    cost_usd: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +44,12 @@ class Parent:
     """This subtask's text in the plan's latest approval."""
     dropped: bool = False
     """The plan has ended, or a new proposal has replaced this subtask."""
-    held: bool = False
+    labels: tuple[str, ...] = ()
     reserved: Reserved | None = None
+
+    @property
+    def held(self) -> bool:
+        return HOLD in self.labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,8 +99,13 @@ class Task:
 
     @property
     def priority(self) -> int:
-        """0 is the most urgent. Without a label a task ranks as P2."""
-        return next((rank for rank in range(4) if f"p{rank}" in self.issue.labels), 2)
+        """0 is the most urgent. Without a label a task ranks as its plan does, or else as P2."""
+        places = (self.issue.labels, self.parent.labels if self.parent else ())
+        return next((rank for labels in places for rank in range(4) if f"p{rank}" in labels), 2)
+
+    @property
+    def cost_usd(self) -> float:
+        return self.record.cost_usd + sum(child.cost_usd for child in self.children)
 
     @property
     def is_plan(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from army.core.errors import ArmyError
 from army.core.events import Branched, Part, Started
-from army.core.facts import ELIGIBLE, HOLD, Issue, Progress, Ref, Snapshot
+from army.core.facts import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task, depends_on
 from army.pipeline import holds, snapshots
@@ -150,7 +150,7 @@ class _Look:
             title=issue.title if issue else named.title if named else "",
             approved=_approved(plan, self.ref),
             dropped=bool(plan.ended or plan.cancelling) or _is_replaced(plan, self.ref, self.record),
-            held=bool(issue and HOLD in issue.labels),
+            labels=issue.labels if issue else (),
             reserved=plan.reserved,
         )
 
@@ -167,7 +167,8 @@ class _Look:
                 issue = self._issue(ref) or Issue(number=ref.issue, title=scope.title)
                 part = Part(ref=ref, title=issue.title, body=issue.body, criteria=scope.criteria, after=scope.after)
             if part:
-                children.append(Child(part=part, progress=record.ended.state if record.ended else "open"))
+                progress: Progress = record.ended.state if record.ended else "open"
+                children.append(Child(part=part, progress=progress, cost_usd=record.cost_usd))
         return tuple(children)
 
     def _dependencies(self, ref: Ref, record: Record, issue: Issue | None) -> list[Ref]:

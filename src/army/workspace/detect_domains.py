@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +21,6 @@ _GRADLE = r"\bmaven\s*[({][^}]*"
 
 
 class _Ecosystem(NamedTuple):
-    public: tuple[str, ...]
-    """Where its packages come from unless a setting says otherwise."""
     replaced: str
     """A setting that takes the public index's place, rather than adding to it."""
     files: dict[str, str]
@@ -30,20 +28,36 @@ class _Ecosystem(NamedTuple):
     variables: str = ""
     ask: tuple[str, ...] = ()
     """A command that prints the settings of the whole machine."""
+    public: Callable[[], set[str]] = set
+    """The hosts of its public index, as far as the package manager on this machine tells them."""
+
+
+def _pips_hosts() -> set[str]:
+    code = "from pip._internal.models.index import PyPI; print(PyPI.netloc, PyPI.file_storage_domain)"
+    return set(_output(("python3", "-I", "-c", code)).split())
+
+
+def _cargos_hosts() -> set[str]:
+    """Cargo prints no default, but names its copy of an index after the host, and notes where the files are."""
+    indexes = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").glob("registry/index/*/config.json")
+    return {host for each in indexes for host in (each.parent.name.rpartition("-")[0], *_HOST.findall(read(each)))}
+
+
+def _gos_hosts() -> set[str]:
+    return set(re.findall(r"[\w-]+(?:\.[\w-]+)+", _output(("go", "env", "GOPROXY", "GOSUMDB"))))
 
 
 ECOSYSTEMS = {
     "python": _Ecosystem(
-        ("pypi.org", "files.pythonhosted.org"),
         r"(?<!extra.)index.url|default.index|^-i |default = true|priority = .primary",
         {"uv.lock": r"(?:registry|url|git) = \S+", "poetry.lock": r"^url = .*", "requirements.txt": _PIP}
         | dict.fromkeys(("pyproject.toml", "uv.toml", "~/.config/uv/uv.toml", "/etc/uv/uv.toml"), _UV)
         | dict.fromkeys(("~/.config/pip/pip.conf", "~/.pip/pip.conf"), _PIP),
         r"(PIP|UV)_(\w*INDEX(_URL)?|FIND_LINKS)",
         ("python3", "-I", "-m", "pip", "config", "list"),
+        _pips_hosts,
     ),
     "node": _Ecosystem(
-        ("registry.npmjs.org", "registry.yarnpkg.com"),
         r"^(?:npm_config_|yarn_|yarn_npm_|bun_config_|npm)?registry|^http",
         dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json", "yarn.lock"), r"\bresolved\"?:? \S+")
         | {"pnpm-lock.yaml": r"tarball: \S+", "bun.lock": r"\"https?://\S+"}
@@ -53,28 +67,26 @@ ECOSYSTEMS = {
         ("npm", "config", "get", "registry", "--no-update-notifier"),
     ),
     "cargo": _Ecosystem(
-        ("index.crates.io", "static.crates.io"),
         r"replace-with",
         {"Cargo.lock": r"^source = \"(?:sparse|git)\+.*"}
         | dict.fromkeys((".cargo/config.toml", "~/.cargo/config.toml", "~/.cargo/config"), _CARGO)
         | {"$CARGO_HOME/config.toml": _CARGO},
         r"CARGO_REGISTRIES_\w+_INDEX",
+        public=_cargos_hosts,
     ),
     "go": _Ecosystem(
-        ("proxy.golang.org", "sum.golang.org"),
         r"^GOPROXY=|^http",
         {"~/.config/go/env": r"^GO(?:PROXY|SUMDB)=.*"},
         r"GOPROXY|GOSUMDB",
         ("go", "env", "GOPROXY"),
+        _gos_hosts,
     ),
     "maven": _Ecosystem(
-        ("repo.maven.apache.org",),
         r"<mirrorOf>[^<]*(?:\*|central)",
         dict.fromkeys(("pom.xml", ".mvn/settings.xml", "~/.m2/settings.xml", "/etc/maven/settings.xml"), _MAVEN)
         | {".mvn/wrapper/maven-wrapper.properties": r"^distributionUrl.*"},
     ),
     "gradle": _Ecosystem(
-        ("repo.maven.apache.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"),
         r"(?!)",  # Repositories only add up.
         dict.fromkeys(("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"), _GRADLE)
         | {"~/.gradle/init.gradle": _GRADLE, "gradle/wrapper/gradle-wrapper.properties": r"^distributionUrl.*"},
@@ -88,12 +100,12 @@ def package_hosts(sources: Sources, ecosystems: Iterable[str]) -> tuple[str, ...
         replaced = re.compile(ecosystem.replaced, re.IGNORECASE | re.MULTILINE)
         text = _settings(sources, ecosystem)
         if not replaced.search(text):
-            text += "\n" + _ask(ecosystem.ask)
-        named = {host.lower() for host in _HOST.findall(text.replace("\\:", ":"))}
+            text += "\n" + "\n".join(re.findall(rf"{_PIP}|^http.*", _output(ecosystem.ask), re.MULTILINE))
+        named, public = {host.lower() for host in _HOST.findall(text.replace("\\:", ":"))}, ecosystem.public()
         hosts |= named
         # A public index keeps its files or checksums on a second host.
-        if not replaced.search(text) or named.intersection(ecosystem.public):
-            hosts.update(ecosystem.public)
+        if not replaced.search(text) or named & public:
+            hosts |= public
     return tuple(sorted(hosts))
 
 
@@ -111,7 +123,7 @@ def _settings(sources: Sources, ecosystem: _Ecosystem) -> str:
     return re.sub(r"<mirror>(?:(?!</mirror>)[\s\S])*<blocked>true[\s\S]*?</mirror>", "", "\n".join(parts))
 
 
-def _ask(command: tuple[str, ...]) -> str:
+def _output(command: tuple[str, ...]) -> str:
     if not command:
         return ""
     try:
@@ -119,4 +131,4 @@ def _ask(command: tuple[str, ...]) -> str:
         done = subprocess.run(command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired):
         return ""
-    return "\n".join(re.findall(rf"{_PIP}|^http.*", os.fsdecode(done.stdout), re.MULTILINE))
+    return os.fsdecode(done.stdout)
