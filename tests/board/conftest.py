@@ -67,21 +67,24 @@ def browser(tmp_path_factory):
     assert chromium, "The board's tests need Chromium on PATH: apt-get install chromium"
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET, env=env)
+        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET, env=env)
+        # One profile for all, since making one takes as long as a short test.
+        context = launched.new_context(viewport={"width": 1440, "height": 900})
+        context.set_default_timeout(60_000)
+        yield context
 
 
 @pytest.fixture
 def tab(browser):
     """A test fails on any console error that it has not taken out of `tab.errors`."""
-    context = browser.new_context(viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(60_000)
-    page = context.new_page()
+    browser.clear_cookies()
+    page = browser.new_page()
     page.errors = []
     page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     yield page
     errors = list(page.errors)
-    context.close()
+    page.close()
     assert errors == []
 
 

@@ -1,6 +1,5 @@
 """What a person does, in Chromium."""
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from support.cast import BUG, FIX, Act, ask, changes, deliver, split
@@ -11,6 +10,7 @@ from army.pipeline import messages, team
 from army.switch import pause_reason
 
 MARKUP = "<img src=x onerror=alert(1)>"
+SERIOUS = ("serious", "critical")
 
 
 def press(where, name):
@@ -25,6 +25,13 @@ def confirm(page, name):
 def forgive(page, *expected):
     """The browser reports a refused or failed request as a console error."""
     page.errors[:] = [error for error in page.errors if not any(each in error for each in expected)]
+
+
+def faults(page):
+    """Markup that came alive, and serious faults of accessibility."""
+    alive = page.locator("img, [href^=javascript]").evaluate_all("all => all.map(each => each.outerHTML)")
+    found = Axe().run(page).response["violations"]
+    return alive + [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in SERIOUS]
 
 
 def test_a_merge_appears_live_and_is_approved_by_keyboard(world, visit):
@@ -175,9 +182,8 @@ def test_a_50_000_line_diff_and_log_come_a_page_at_a_time(world, visit):
     assert page.locator(".log > div").count() <= 1000
 
 
-@pytest.mark.parametrize(("scheme", "language", "width"), [("light", "en", 1440), ("dark", "zh", 390)])
-def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, tab, scheme, language, width):
-    world.configure(language=language, project={"test": f"echo '{MARKUP}'"})
+def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, tab):
+    world.configure(project={"test": f"echo '{MARKUP}'"})
     world.worker.will(deliver(), deliver({f"{MARKUP}.py": f'x = "{MARKUP}"  # ok\n'}, MARKUP))
     world.auditor.will(changes(MARKUP))
     world.ready(MARKUP, f"[link](javascript:alert(1)) ![](x) {MARKUP} {'long' * 100}", ["auto-eligible", "P0"])
@@ -186,25 +192,26 @@ def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, ta
     team.join(world.army, "coder", "worker")
     messages.post(world.army, "coder", f"@human {MARKUP}", person=False, task=Ref("shop", 1), question=True)
     log = next(world.home.log.glob("shop/1/*-test-*.log"))
-    tab.emulate_media(color_scheme=scheme)
-    tab.set_viewport_size({"width": width, "height": 900})
+    views = ["/board", "/activity", "/insights", "/agents", "/search?q=<img", f"/tasks/shop/1/logs/{log.name}"]
+    views += ["/tasks/shop/2", "/tasks/shop/1", "/"]
+    dialogs = {"/tasks/shop/1": "a", "/": "c"}
 
-    axe = Axe()
-    views = ["/", "/board", "/activity", "/insights", "/agents", "/search?q=<img", f"/tasks/shop/1/logs/{log.name}"]
-    for view in (*views, "/tasks/shop/1", "/tasks/shop/2", "/tasks/shop/1 a", "/ c"):
-        path, _, key = view.partition(" ")
-        page = visit(path)
-        if key:
-            page.keyboard.press(key)
-            expect(page.get_by_role("dialog")).to_be_visible()
-        elif path == "/tasks/shop/1":
-            expect(page.locator(".file").first).to_contain_text(MARKUP)
-        assert path == "/insights" or MARKUP in page.locator("main").inner_text()
-        assert page.locator("img, [href^=javascript]").count() == 0
-        assert page.locator("#content").evaluate("it => it.scrollWidth <= it.clientWidth"), view
-        faults = axe.run(page).response["violations"]
-        assert [(view, f["id"], f["nodes"][0]["html"]) for f in faults if f["impact"] in ("serious", "critical")] == []
-    assert ("待我处理" in page.title()) == (language == "zh")
+    for scheme, language, width in (("light", "en", 1440), ("dark", "zh", 390)):
+        world.configure(language=language)
+        tab.emulate_media(color_scheme=scheme)
+        tab.set_viewport_size({"width": width, "height": 900})
+        for path in views:
+            page = visit(path)
+            if path == "/tasks/shop/1":
+                expect(page.locator(".file").first).to_contain_text(MARKUP)
+            assert path == "/insights" or MARKUP in page.locator("main").inner_text()
+            assert page.locator("#content").evaluate("it => it.scrollWidth <= it.clientWidth"), page.url
+            assert faults(page) == [], (page.url, language)
+            if path in dialogs:
+                page.keyboard.press(dialogs[path])
+                expect(page.get_by_role("dialog")).to_be_visible()
+                assert faults(page) == [], (page.url, language)
+        assert ("待我处理" in page.title()) == (language == "zh")
 
 
 def test_the_theme_and_the_language_are_remembered(visit):

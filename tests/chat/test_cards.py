@@ -306,6 +306,16 @@ def test_a_plan_takes_two_taps_and_its_last_card_links_each_part(github_world, f
     assert {"part2.py", "part3.py"} <= set(world.files())
 
 
+def test_a_plan_that_changed_under_its_approval_does_not_claim_to_go_on(world, feishu):
+    world.pm.will(split("Cart", "Receipt"))
+    world.record_approval(world.ready())
+    world.edit_issue(2, "Something else")
+    world.tick()
+
+    titles = [card.title for card in feishu.messages]
+    assert titles == ["shop#1: A newer card replaces this one", "Approve the plan shop#1?"]
+
+
 def test_a_red_line_start_and_a_workflow_push_use_the_same_card(github_world, feishu, start_bridge):
     world, bridge = github_world, start_bridge()
     world.worker.will(deliver({".github/workflows/release.yml": "on: release\n"}))

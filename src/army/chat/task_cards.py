@@ -24,12 +24,12 @@ class TaskCards:
     view: View
     say: Words
 
-    def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str], cost_usd: float) -> Card:
+    def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str]) -> Card:
         """`files` are those of the commit in question, and `parts` the address of each subtask that has one."""
         view, task = self.view, self.view.task
         preview = task.seen.ci.preview_url if task.seen.ci_sha == task.head else None
         buttons, placeholder = self._choices(turn)
-        spent = (view.round and self.say("round", round=view.round), cost_usd and f"${cost_usd:.2f}")
+        spent = (view.round and self.say("round", round=view.round), task.cost_usd and f"${task.cost_usd:.2f}")
         bare = Card(
             title=self.say(f"title_{turn.about}", ref=view.ref, target=task.seen.target),
             tone="ask" if turn.about in APPROVALS else "warn",

@@ -85,7 +85,8 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
     if lands and view.task.head != told.sha:
         return Outcome("moved_on", {"sha": (view.task.head or "")[:7]}, "warn", after=approval)
     if approval and not lands:
-        return Outcome("goes_on", tone="good", after=approval)
+        asked_again = turn and turn.about == told.about
+        return Outcome("replaced", after=approval) if asked_again else Outcome("goes_on", tone="good", after=approval)
     if approval and approval in view.task.record.approvals.values():
         return Outcome("merging", tone="good", final=False, after=approval)
     if told.about == "held" and view.step.state != "held":

@@ -87,9 +87,7 @@ def _is_untold(turn: Turn, told: Told | None) -> bool:
 
 
 def _ask(army: Army, channel: Channel, view: View, turn: Turn, told: Told | None, again: bool) -> None:
-    records = [view.task.record, *(army.ledger.record(child.part.ref) for child in view.task.children)]
-    cost_usd = sum(each.cost_usd for each in records)
-    card = _cards(army, view).asking(turn, _files(army, view), dict(_parts(army, view)), cost_usd)
+    card = _cards(army, view).asking(turn, _files(army, view), dict(_parts(army, view)))
     if told and not told.final and not again and _redraw(channel, told, card):
         army.ledger.append(replace(told, shows=turn.shows))
         return
