@@ -11,10 +11,11 @@ from support.cast import FIX, REGRESSION
 from support.repos import run_git, write
 from support.world import eventually
 
+from army.attached import follow
 from army.core.errors import ArmyError
 from army.core.facts import Ref
 from army.mcp.tools import TOOLS
-from army.pipeline import follow, plans
+from army.pipeline import plans
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from army.pipeline.observe import LEASE_SECONDS

@@ -8,9 +8,10 @@ import pytest
 from support.cast import BUG, FIX, deliver
 from support.repos import run_git, write
 
+from army.attached import follow, team
 from army.core.errors import ArmyError, Unavailable
 from army.core.facts import Ref
-from army.pipeline import follow, holds, team
+from army.pipeline import holds
 from army.switch import set_paused
 
 

@@ -15,11 +15,11 @@ from mcp import Client, StdioServerParameters
 from support.cast import FIX, Act
 from support.world import eventually
 
+from army.attached import team
 from army.core.errors import ArmyError
 from army.demo.model import ScriptedModel, Text, ToolCall
 from army.mcp import hosts
 from army.mcp.server import Server
-from army.pipeline import team
 
 WORKERS_TOOLS = {
     *("join", "whoami", "leave", "list_tasks", "get_task", "dispatch_task", "stop_worker", "prepare_evidence"),

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from support.world import BIN
 
+from army.attached import manifests
+from army.attached.logged import run_logged
 from army.core.facts import Ref
-from army.pipeline import manifests
-from army.pipeline.logged import run_logged
 from army.switch import set_paused
 
 

@@ -2,7 +2,8 @@
 
 from support.feishu import Feishu
 
-from army.pipeline import messages, notify
+from army.attached import messages
+from army.pipeline import notify
 
 MENTIONS = {
     "@bo, look": ["bo"],

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from support.cast import BUG, FIX, Act, ask, changes, deliver, split
 from support.world import eventually
 
+from army.attached import messages, team
 from army.core.facts import Ref
-from army.pipeline import messages, team
 from army.switch import pause_reason
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -9,10 +9,11 @@ from support.cast import FIX, ask, changes, deliver, split
 from support.world import eventually
 
 import army
+from army.attached import manifests, messages, team
 from army.board import desk, language
 from army.core.facts import Ref
 from army.ledger.append import append_line
-from army.pipeline import holds, manifests, messages, plans, team
+from army.pipeline import holds, plans
 from army.pipeline.dispatch import Dispatcher
 
 

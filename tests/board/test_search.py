@@ -4,9 +4,10 @@ import shutil
 import pytest
 from support.cast import deliver
 
+from army.attached import messages
 from army.core.errors import ArmyError
 from army.core.facts import Ref
-from army.pipeline import messages, plans
+from army.pipeline import plans
 from army.routines.search import search
 
 

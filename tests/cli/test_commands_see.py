@@ -11,8 +11,9 @@ from support.cast import ask, deliver, split
 from support.terminal import army, on_terminal
 from support.world import BIN
 
+from army.attached import claims, logged, messages, team
 from army.core.facts import Ref
-from army.pipeline import claims, holds, logged, messages, team
+from army.pipeline import holds
 
 
 def test_status_json_has_the_contracts_shape_and_all_adds_the_ended(world):

@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 from support.cast import ask, changes, deliver
 from support.model import outage
 
+from army.attached import messages, team
 from army.demo.model import Text
 from army.home import local_time
-from army.pipeline import messages, team
 from army.routines.briefing import BRIEFING
 from army.routines.daily import deliver as deliver_routine
 from army.switch import set_paused

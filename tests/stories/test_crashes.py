@@ -20,8 +20,6 @@ from army.ledger import store
 from army.pipeline import notify
 from army.workspace.mirror import Mirror
 
-SHARDS = 4
-
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")  # The threads are the idle stand-ins'.
 
 
@@ -88,11 +86,11 @@ def is_killed(world, issue, moment, notes):
     return code != 0
 
 
-@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("first", [0, 1], ids=["before", "after"])
 @pytest.mark.parametrize("forge", ["local", "github"])
-def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_merge(tmp_path, forge, shard):
+def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_merge(tmp_path, forge, first):
     deaths = []
-    for moment in itertools.count(shard, SHARDS):
+    for moment in itertools.count(first, 2):
         root = tmp_path / str(moment)
         with scratch_home(root), open_world(root, forge) as world, Feishu() as feishu:
             os.environ.update(feishu.env)
@@ -115,7 +113,7 @@ def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_me
             assert set(world.forge.issue(issue).labels) == {"auto-eligible", "army/triaged", "army/done"}, death
             assert world.army.ledger.unfinished_runs() == [], death
             assert ["Merged" in card.text for card in feishu.messages] == [True], death
-    assert len(deaths) > 10 and any("/im/v1/messages" in death for death in deaths)
+    assert all(any(kind in death for death in deaths) for kind in ("ledger", "push", "merge", "/im/v1/messages"))
 
 
 def count_pulls(world):

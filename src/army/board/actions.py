@@ -4,6 +4,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from army.attached import messages, team
 from army.board import language
 from army.board.desk import Picture, look
 from army.board.moves import moves
@@ -14,7 +15,7 @@ from army.board.task_pages import ref_of
 from army.core.errors import ArmyError, ConfigError
 from army.core.facts import Ref
 from army.core.team import Posted
-from army.pipeline import control, messages, team
+from army.pipeline import control
 from army.switch import set_paused
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from army.attached import messages
 from army.board.moves import is_held_up
 from army.core.events import Held
 from army.core.facts import Ref
 from army.core.narrate import narrate
 from army.core.team import HUMAN, Posted
 from army.core.view import View
-from army.pipeline import messages
 from army.pipeline.army import Army
 
 

@@ -11,6 +11,7 @@ from statistics import median
 from starlette.requests import Request
 from starlette.responses import Response
 
+from army.attached import team
 from army.board import columns, figures, needs
 from army.board.desk import Picture
 from army.board.paging import number_in, page_of
@@ -22,7 +23,6 @@ from army.core.narrate import narrate
 from army.core.team import Posted
 from army.home import local_time
 from army.ledger.lines import to_event
-from army.pipeline import team
 from army.pipeline.army import Army
 from army.routines import charts, runs
 from army.routines.cost import dollars

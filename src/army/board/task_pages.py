@@ -6,6 +6,7 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import Response
 
+from army.attached import manifests, messages
 from army.board import diffs, graph
 from army.board.desk import Picture, look, relatives
 from army.board.pages import ref_in
@@ -17,7 +18,6 @@ from army.core.events import RunEnd, Stopped, Triaged
 from army.core.facts import Ref
 from army.core.team import HUMAN, Posted
 from army.core.view import View
-from army.pipeline import manifests, messages
 from army.pipeline.army import Army
 from army.routines.search import log_lines
 

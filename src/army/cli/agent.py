@@ -8,11 +8,11 @@ import click
 import yaml
 from pydantic.fields import FieldInfo
 
+from army.attached.logged import run_logged
 from army.cli.base import Command, Group, json_option, print_json, say
 from army.mcp.toolbox import Tool
 from army.mcp.tools import TOOLS
 from army.pipeline.army import Army
-from army.pipeline.logged import run_logged
 from army.process.signals import on_stop
 
 

@@ -116,7 +116,7 @@ def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
 
 
 def _details(army: Army, view: View) -> dict[str, object]:
-    from army.pipeline import manifests, messages
+    from army.attached import manifests, messages
 
     task = view.task
     return {

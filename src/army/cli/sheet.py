@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
+from army.attached import manifests, messages
 from army.cli import history
 from army.cli.screen import count, hang, heading, marked, padded, quoted, styled, suggest
 from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
@@ -13,7 +14,6 @@ from army.core.jobs import FileChange
 from army.core.task import Task
 from army.core.team import Posted
 from army.core.view import View
-from army.pipeline import manifests, messages
 from army.pipeline.army import Army
 from army.routines.cost import dollars
 from army.text.inert import one_line

@@ -9,14 +9,15 @@ from html import escape
 
 import click
 
+from army.attached import feed, messages
+from army.attached import team as agents
 from army.cli.base import Command, Group, json_option, print_json, say, task_arguments
 from army.cli.screen import count, duration, hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
 from army.core.facts import Ref
 from army.core.team import HUMAN, Posted
 from army.home import local_time, operator, zone
-from army.pipeline import control, feed, messages, plans
-from army.pipeline import team as agents
+from army.pipeline import control, plans
 from army.pipeline.army import Army
 from army.text.inert import for_terminal, one_line
 

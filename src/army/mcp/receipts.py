@@ -4,16 +4,17 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from army.attached import claims, follow, manifests, messages, team
+from army.attached.team import Member
 from army.core import evidence
 from army.core.events import Started
 from army.core.facts import Ref
 from army.core.narrate import narrate
 from army.core.view import View
 from army.mcp import hosts
-from army.pipeline import assignment, claims, follow, manifests, messages, survey, team
+from army.pipeline import assignment, survey
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
-from army.pipeline.team import Member
 from army.switch import pause_reason
 from army.text.inert import clip, for_agent
 from army.text.secrets import mask

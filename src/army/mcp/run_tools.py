@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from army.agents import outputs
+from army.attached import claims, manifests
 from army.core.outputs import Subtask
 from army.mcp import receipts
 from army.mcp.arguments import (
@@ -17,7 +18,6 @@ from army.mcp.arguments import (
     task_named,
 )
 from army.mcp.receipts import Receipt, carried_on
-from army.pipeline import claims, manifests
 from army.pipeline.army import Army
 
 

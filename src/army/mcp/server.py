@@ -9,11 +9,11 @@ from mcp import types
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
+from army.attached import team
 from army.core.errors import ArmyError
 from army.core.team import ROLES
 from army.mcp.receipts import Receipt
 from army.mcp.tools import TOOLS
-from army.pipeline import team
 from army.text.inert import for_terminal
 
 INSTRUCTIONS = """\

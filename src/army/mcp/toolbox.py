@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from army.attached import team
 from army.core.errors import ArmyError, ConfigError
 from army.mcp import receipts
 from army.mcp.receipts import Receipt
-from army.pipeline import team
 from army.pipeline.army import Army
 from army.text.inert import for_terminal
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from army.attached import claims, drafts, messages, team
 from army.core.steps import State
 from army.mcp import receipts
 from army.mcp.arguments import (
@@ -22,7 +23,7 @@ from army.mcp.arguments import (
 from army.mcp.receipts import Receipt, carried_on
 from army.mcp.run_tools import dispatch_task, prepare_evidence, review, stop_worker, submit, triage
 from army.mcp.toolbox import Tool
-from army.pipeline import claims, drafts, messages, survey, team
+from army.pipeline import survey
 from army.pipeline.army import Army
 from army.pipeline.plans import Proposal
 from army.switch import pause_reason

@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from army.attached import messages
 from army.core.events import Ended
 from army.core.narrate import narrate
 from army.core.view import View
 from army.home import local_time
-from army.pipeline import holds, messages, survey
+from army.pipeline import holds, survey
 from army.pipeline.army import Army
 from army.routines.charts import span
 from army.routines.cost import account, dollars

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from army.attached import follow, manifests, team
+from army.attached.team import Member
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Submitted
 from army.core.facts import Ref
@@ -12,11 +14,10 @@ from army.core.jobs import Role
 from army.core.narrate import narrate
 from army.core.outputs import Delivery, Triage, Verdict
 from army.core.view import View
-from army.pipeline import act, assignment, follow, handoff, housekeeping, manifests, survey, team
+from army.pipeline import act, assignment, handoff, housekeeping, survey
 from army.pipeline.advance import advance
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
-from army.pipeline.team import Member
 from army.text.inert import one_line
 from army.workspace.checkout import Checkout
 from army.workspace.local_files import copy_local_files

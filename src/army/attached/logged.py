@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 
+from army.attached import claims, manifests, team
 from army.core.errors import ArmyError
 from army.core.jobs import ShouldStop
 from army.core.team import EvidenceLogged, Exhibit
-from army.pipeline import claims, manifests, team
 from army.pipeline.army import Army
 from army.process.supervise import supervise
 from army.text.inert import for_terminal, one_line

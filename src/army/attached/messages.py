@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from army.attached import team
 from army.core.errors import ArmyError
 from army.core.facts import Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
 from army.home import local_time
-from army.pipeline import notify, team
+from army.pipeline import notify
 from army.pipeline.army import Army
 from army.text.inert import for_terminal
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from army.attached import messages, team
 from army.core.errors import ArmyError
 from army.core.facts import Ref
 from army.core.record import digest
-from army.pipeline import messages, plans, team
+from army.pipeline import plans
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
 from army.pipeline.plans import Proposal

@@ -1,0 +1,1 @@
+"""Agents that a person runs: who they are, their claims, their evidence and their messages."""
