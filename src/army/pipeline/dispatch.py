@@ -70,13 +70,11 @@ class Dispatcher:
         self._finished: queue.SimpleQueue[tuple[Ref, Exception | None]] = queue.SimpleQueue()
         self._offset = army.ledger.size()
         self._next_poll = 0.0
-        self._stamps: dict[Path, int] = {}
+        self._stamps = {path: _stamp(path) for path in (army.home.registry, army.wake_file)}
 
     def run(self, *, watch: bool = False, first_look: Source = "forge") -> None:
         """One tick; with `watch`, ticks without end."""
         try:
-            self._changed(self.army.home.registry)
-            self._changed(self.army.wake_file)
             while not self.stopping:
                 if not pause_reason():
                     eventful = self._look_for_work(first_look)
@@ -168,7 +166,7 @@ class Dispatcher:
         return self.army
 
     def _changed(self, path: Path) -> bool:
-        before, self._stamps[path] = self._stamps.get(path), _stamp(path)
+        before, self._stamps[path] = self._stamps[path], _stamp(path)
         return before != self._stamps[path]
 
     def _has_news(self) -> bool:

@@ -104,7 +104,7 @@ class _Look:
         issue = Issue(
             number=self.ref.issue, title=named.title, labels=labels, progress="open" if offline else "cancelled"
         )
-        return Snapshot(issue=issue, head=last_head, gone=not offline)
+        return Snapshot(issue=issue, head=last_head, gone=not offline, taken_at=0 if offline else self.began)
 
     def _branch(self, task: Task) -> str:
         return plan_branch(self.ref) if task.is_plan else f"army/issue-{self.ref.issue}"
