@@ -2,14 +2,19 @@
 
 import itertools
 
+from support.repos import write
+
 from benchmarks.rig import medians, new_world
 
 FILES = {f"part{number // 100}/file{number}.py": f"value = {number}\n" * 20 for number in range(50_000)}
 
 
 def measure():
-    with new_world(files=FILES) as world:
-        world.git("gc", "--quiet")
+    with new_world() as world:
+        world.git("config", "gc.auto", "0")  # Or it would start in the background, and race this one.
+        write(world.path, FILES)
+        for command in (["add", "-A"], ["commit", "-qm", "Grow"], ["gc", "--quiet"]):
+            world.git(*command)
         site, head, names = world.army.site("shop"), world.head(), map(str, itertools.count())
         site.mirror.fetch(head)
         army, git = medians(

@@ -1,7 +1,6 @@
 """Between ledger lines and events."""
 
 import json
-from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -57,5 +56,4 @@ def to_event(line: Line, offset: int) -> Event | None:
     """None for a line that decides nothing. Raises ValueError for a damaged one."""
     if (name := str(line.get("event"))) not in Event.types:
         return None
-    event = _adapter(name).validate_python(line | dict.fromkeys(_FLATTENED, line))
-    return replace(event, at=time_of(line), seq=offset)
+    return _adapter(name).validate_python(line | dict.fromkeys(_FLATTENED, line) | {"at": time_of(line), "seq": offset})

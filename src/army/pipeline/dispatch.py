@@ -195,7 +195,7 @@ class Dispatcher:
                     self._queued.add(ref)
         self._queued &= self.views.keys()
         has_slot = True
-        for view in sorted((self.views[ref] for ref in self._queued), key=survey.urgency):
+        for view in self._in_turn():
             if view.step.do == "launch":
                 has_slot = has_slot and gate.has_slot(self.army)
             if has_slot if view.step.do == "launch" else self._has_room_for_check():
@@ -204,6 +204,13 @@ class Dispatcher:
                 self._advance(view.ref, "forge" if view.step.who == "person" else "recent", self)
         for ref in unshown:
             self._advance(ref, "recent")
+
+    def _in_turn(self) -> list[View]:
+        """Most urgent first. Triage stays a slot's worth ahead of the workers, or a batch would end on one task."""
+        views = sorted((self.views[ref] for ref in self._queued), key=survey.urgency)
+        if sum(view.step.who == "worker" for view in views) < self.army.settings.concurrency:
+            views.sort(key=lambda view: (view.task.priority, view.step.who != "pm"))
+        return views
 
     def _advance(
         self, ref: Ref, source: Source, starter: Starter | None = None, *, show_due_job: bool = True
