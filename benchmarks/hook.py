@@ -52,8 +52,3 @@ def measure() -> list[tuple[str, str, str]]:
         *growth,
         ("Hook refusing a 2 MB command", f"{refusal * 1e3:.0f} ms", "quick"),
     ]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(*row, sep=" | ")

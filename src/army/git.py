@@ -15,6 +15,12 @@ _CLEAN = {
     "GIT_LITERAL_PATHSPECS": "1",
     "LC_ALL": "C",
 }
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "core.fsync=committed",  # The ledger is synced, and after a power cut must not name a commit that is gone.
+    "core.fsyncMethod=batch",
+)
 _TRANSPORT = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_")
 
 
@@ -41,7 +47,7 @@ def run_git(
         del environment["GIT_CONFIG_GLOBAL"], environment["GIT_CONFIG_NOSYSTEM"]
         environment |= {k: v for k, v in os.environ.items() if k.startswith(("GIT_AUTHOR_", "GIT_COMMITTER_"))}
         environment |= {k: os.environ[k] for k in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM") if k in os.environ}
-    command = ["git", "-C", str(where), "-c", f"core.hooksPath={os.devnull}", "-c", "core.quotePath=false", *args]
+    command = ["git", "-C", str(where), *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
     try:
         done = subprocess.run(
             command,

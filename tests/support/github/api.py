@@ -179,7 +179,7 @@ def get_ref(repo, call, ref):
 
 @route("POST", "/git/refs", "contents:write")
 def create_ref(repo, call):
-    raise NotImplementedError("army makes branches with git; only the probe's empty request comes to this route")
+    raise AssertionError("army makes branches with git; only the probe's empty request comes to this route")
 
 
 @route("DELETE", "/git/refs/{ref}", "contents:write")

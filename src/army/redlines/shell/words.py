@@ -1,5 +1,7 @@
 """Reading one shell word into its parts: text, variables and substitutions."""
 
+from abc import ABC, abstractmethod
+
 from army.redlines.shell.command import UNKNOWN, check_depth
 
 TYPE_CHECKING = False
@@ -57,13 +59,13 @@ def _character(code: int) -> str:
     return "\n" if code == 0 else "\ufffd" if 0xD800 <= code <= 0xDFFF or chr(code) == UNKNOWN else chr(code)
 
 
-class WordReader:
+class WordReader(ABC):
     def __init__(self, text: str, depth: int) -> None:
         check_depth(depth)
         self.text, self.at, self.depth = text, 0, depth
 
-    def script(self, *, nested: bool = False) -> "Script":
-        raise NotImplementedError
+    @abstractmethod
+    def script(self, *, nested: bool = False) -> "Script": ...
 
     def peek(self, count: int = 1) -> str:
         return self.text[self.at : self.at + count]
