@@ -9,9 +9,10 @@ import time
 import uuid
 from pathlib import Path
 
-import psutil
 import pytest
 from support.model import SUBSCRIPTION_TOKEN, bash, expired_login, out_of_credit, outage, quota_headers, usage_limit
+from support.processes import descendants, is_alive
+from support.world import eventually
 
 from army.agents import launch
 from army.agents.launch import claude_environment, find_claude
@@ -31,13 +32,6 @@ def subscriber(agent, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SUBSCRIPTION_TOKEN)
     agent.set(billing="subscription")
     return agent
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def wrapper(tmp_path, line):
@@ -230,19 +224,12 @@ def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):
     with subprocess.Popen([sys.executable, "-c", start], cwd=tmp_path) as runner:
         try:
             eventually((agent.checkout / "started").exists)
-            started = psutil.Process(runner.pid).children(recursive=True)
+            started = descendants(runner.pid)
         finally:
             runner.kill()
 
     assert len(started) > 2
     eventually(lambda: not any(map(is_alive, started)))
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_chat_streams_resumes_and_pays_for_each_run_once(agent):

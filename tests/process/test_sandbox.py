@@ -4,8 +4,8 @@ import socket
 import threading
 from pathlib import Path
 
-import psutil
 import pytest
+from support.processes import descendants
 
 from army.core.errors import ArmyError
 from army.core.jobs import Confinement
@@ -66,7 +66,7 @@ def test_only_the_listed_ports_of_the_host_are_reached_and_no_unix_socket(run, t
         tries = [f"TCP:127.0.0.1:{port}", f"TCP:127.0.0.1:{closed}", f"UNIX-CONNECT:{tmp_path}/s"]
         command = "; ".join(f"echo hi | socat -t 20 - {each} 2>/dev/null || echo refused" for each in tries)
         assert run(command, ports=(port,)) == (0, ["HI", "refused", "refused"])
-    assert "socat" not in [child.name() for child in psutil.Process().children(recursive=True)]
+    assert "socat" not in descendants().values()
 
 
 def test_a_program_in_the_checkout_cannot_stand_in_for_bwrap(run, tmp_path):

@@ -2,10 +2,10 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
+from support.processes import is_alive
+from support.world import eventually
 
 from army.core.errors import ConfigError
 from army.process import supervise as module
@@ -26,15 +26,7 @@ def run(script, cwd="/", *, stop_after=None, **limits):
 
 
 def ends(pid):
-    deadline = time.monotonic() + 30
-    while time.monotonic() < deadline:
-        try:
-            if psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.02)
-    return False
+    return eventually(lambda: not is_alive(pid))
 
 
 def test_input_and_output_of_any_size_pass_whole():

@@ -7,10 +7,10 @@ import time
 from dataclasses import replace
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from support.cast import FIX, USAGE, Act, accept, changes, deliver, issue_of
 from support.model import expired_login, subscription_env, usage_limit
+from support.processes import descendants, is_alive
 from support.world import BIN, eventually
 
 from army.core.errors import ArmyError
@@ -47,11 +47,11 @@ def test_a_stop_ends_the_real_agent_records_its_cost_and_keeps_its_work(make_wor
     issue = world.open_issue()
     with subprocess.Popen([BIN / "army-dispatch", "--live"]) as dispatcher:
         assert world.cast.hanging.wait(60)
-        agents = psutil.Process(dispatcher.pid).children(recursive=True)
+        agents = descendants(dispatcher.pid)
         world.pause() if how == "PAUSE" else dispatcher.send_signal(signal.SIGTERM)
         dispatcher.wait(60)
 
-    assert agents and not psutil.wait_procs(agents, timeout=10)[1]
+    assert agents and eventually(lambda: not any(map(is_alive, agents)))
     (stopped,) = world.lines("stopped")
     assert (stopped["outcome"], stopped["cost_usd"] > 0) == ("stopped", True)
 
@@ -66,7 +66,7 @@ def test_a_pause_stops_a_check_and_then_nothing_is_written(world):
     world.configure(project={"test": "sleep 600"})
     issue = world.open_issue()
     with world.dispatching():
-        eventually(lambda: any(child.name() == "sleep" for child in psutil.Process().children(recursive=True)))
+        eventually(lambda: "sleep" in descendants().values())
         world.pause()
     ledger = world.home.ledger.read_bytes()
     world.open_issue()
