@@ -71,6 +71,12 @@ def test_a_line_without_a_known_event_is_shown_and_decides_nothing(ledger, odd):
     assert (names(ledger), ledger.damaged_lines()) == (["opened", "approved"], [])
 
 
+def test_a_number_rewritten_as_text_still_belongs_to_its_task(ledger):
+    ledger.path.write_text(ledger.path.read_text().replace('"issue": 1', '"issue": "1"'))
+    assert '"issue": "1"' in ledger.path.read_text()
+    assert (names(ledger), ledger.open_tasks()) == (["opened", "approved"], [TASK])
+
+
 def test_a_ledger_in_another_encoding_is_named_and_left_alone(ledger):
     ledger.path.write_text(ledger.path.read_text(), encoding="utf-16")
     with pytest.raises(ConfigError, match="UTF-16"):

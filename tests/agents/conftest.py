@@ -3,12 +3,13 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from support.model import in_turn
 
 from army.agents.claude import run_agent
 from army.agents.outputs import schema
 from army.config import Settings
 from army.core.jobs import AgentJob, Confinement
-from army.demo.model import Output, ScriptedModel, in_turn
+from army.demo.model import Output, ScriptedModel
 
 ANSWERS = {
     "pm": {"decision": "accept", "summary": "Clear.", "criteria": ["It works."]},

@@ -10,7 +10,16 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support.model import SUBSCRIPTION_TOKEN, bash, expired_login, out_of_credit, outage, quota_headers, usage_limit
+from support.model import (
+    SUBSCRIPTION_TOKEN,
+    bash,
+    expired_login,
+    in_turn,
+    out_of_credit,
+    outage,
+    quota_headers,
+    usage_limit,
+)
 from support.processes import descendants, is_alive
 from support.world import eventually
 
@@ -20,7 +29,7 @@ from army.agents.transcript import render
 from army.config import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota
-from army.demo.model import HttpError, Output, Text, ToolCall, in_turn
+from army.demo.model import HttpError, Output, Text, ToolCall
 
 LOOK = ToolCall("Glob", {"pattern": "*"})
 RESET = int(time.time()) + 3600

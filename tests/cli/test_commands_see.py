@@ -42,7 +42,7 @@ def test_status_leads_with_the_pause_and_holds_and_says_what_to_type(world):
     lines = army("status").stdout.splitlines()
 
     assert "army is paused" in lines[0]
-    assert "on hold until" in lines[1] and "(3 h from now): the usage limit was reached" in lines[1]
+    assert "on hold until" in lines[1] and "(3h from now): the usage limit was reached" in lines[1]
     assert [line.strip() for line in lines[-2:]] == ["the PM asks: Which currency?", "$ army comment shop 1 TEXT"]
 
 

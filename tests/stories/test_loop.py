@@ -216,7 +216,7 @@ def test_as_many_agents_run_at_once_as_concurrency_allows(world):
     for _ in range(5):
         world.open_issue()
     with world.dispatching(watch=True) as dispatcher:
-        eventually(lambda: world.pm.runs == 3 and len(dispatcher.views) == 5)
+        eventually(lambda: world.pm.runs == 3 and len(dispatcher.agenda.views) == 5)
         polled = world.army.tick_file.stat().st_mtime_ns
         eventually(lambda: world.army.tick_file.stat().st_mtime_ns != polled)
     assert len(world.lines("started")) == 3

@@ -11,6 +11,11 @@ def subscription_env(model):
     return {"ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
 
 
+def in_turn(*replies):
+    """A script that gives these replies one after another in every run, and then repeats the last."""
+    return lambda request: replies[min(request.turn, len(replies) - 1)]
+
+
 def bash(command, **options):
     return ToolCall("Bash", {"command": command}, **options)
 

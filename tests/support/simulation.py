@@ -110,7 +110,9 @@ class Simulation:
                 self.dice.seed(seed)
                 dispatcher = Dispatcher(world.army)
                 dispatcher.run()
-                assert not [error for error in dispatcher.failures.values() if error.code in ("crashed", "no_progress")]
+                assert not [
+                    error for error in dispatcher.agenda.failures.values() if error.code in ("crashed", "no_progress")
+                ]
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)

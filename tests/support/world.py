@@ -181,7 +181,9 @@ class World:
         dispatcher = Dispatcher(self.army)
         dispatcher.run()
         notify.flush()
-        assert bool(dispatcher.failures) == failing, {k: v.message for k, v in dispatcher.failures.items()}
+        assert bool(dispatcher.agenda.failures) == failing, {
+            k: v.message for k, v in dispatcher.agenda.failures.items()
+        }
         return dispatcher
 
     @contextmanager

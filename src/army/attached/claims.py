@@ -99,8 +99,7 @@ def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -
 
 def review(army: Army, handle: str, run_id: str, sha: str, verdict: Verdict) -> Started:
     ref = task_of(find_run(army, run_id))
-    if team.member(army, handle).handle in army.ledger.record(ref).authors:
-        raise ArmyError("own_work", f"{handle} wrote part of {ref}, so cannot review it.", "Leave it to an auditor.")
+    handoff.refuse_author(team.member(army, handle).handle, ref, army.ledger.record(ref))
     with live(army, handle, run_id, "auditor") as run:
         _require_summary(verdict.summary)
         if _full(sha) != run.sha:

@@ -14,8 +14,9 @@ from army.core.facts import Ref
 from army.core.view import View
 from army.pipeline import survey
 from army.pipeline.advance import advance
+from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
-from army.pipeline.dispatch import Dispatcher, Listener
+from army.pipeline.dispatch import Dispatcher
 
 
 def carry_on(army: Army, ref: Ref) -> tuple[View, str | None]:

@@ -21,8 +21,9 @@ from army.core.evidence import Language
 from army.core.facts import Ref
 from army.core.narrate import narrate
 from army.home import local_time
-from army.routines.charts import bar_chart, span
+from army.routines.charts import bar_chart
 from army.routines.cost import dollars
+from army.text.amounts import span
 from army.text.inert import for_terminal
 from army.text.secrets import SHORTEST
 

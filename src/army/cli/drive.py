@@ -99,14 +99,14 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
     if signalled:
         _stand_down(ArmyError("interrupted", f"Stopped: {dispatcher.stopping}.", "The work so far is kept."), as_json)
         return
-    views = sorted((view for view in dispatcher.views.values() if view.step.who), key=survey.urgency)
+    views = sorted((view for view in dispatcher.agenda.views.values() if view.step.who), key=survey.urgency)
     if as_json:
         print_json([view.as_json() for view in views])
-        _name_failures(dispatcher.failures, as_json)
+        _name_failures(dispatcher.agenda.failures, as_json)
     else:
-        put(*_listed(army, views, dispatcher.failures))
+        put(*_listed(army, views, dispatcher.agenda.failures))
     _publish(dispatcher.army)
-    if dispatcher.failures:
+    if dispatcher.agenda.failures:
         raise SystemExit(1)
 
 

@@ -48,7 +48,7 @@ def drive(
     with progress.shown():
         if run_until_signalled(dispatcher):
             raise click.Abort
-        for error in dispatcher.failures.values():
+        for error in dispatcher.agenda.failures.values():
             raise error
         return control.settle(army, ref)
 

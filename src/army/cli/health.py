@@ -7,12 +7,13 @@ from pathlib import Path
 import click
 
 from army.cli.base import Command, json_option, print_json, say
-from army.cli.screen import MARKS, count, hang, padded, put, styled
+from army.cli.screen import MARKS, hang, padded, put, styled
 from army.core.evidence import Tone
 from army.home import Home
 from army.pipeline.army import Army
 from army.routines import service_env, units
 from army.routines.findings import Finding
+from army.text.amounts import count
 
 _TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
 _NAME_CELLS = 13

@@ -15,8 +15,8 @@ from army.core.errors import ArmyError
 from army.core.facts import Ref
 from army.core.jobs import Activity
 from army.core.view import View
+from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
-from army.pipeline.dispatch import Listener
 from army.routines.cost import dollars
 from army.text.inert import for_terminal, one_line
 

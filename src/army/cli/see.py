@@ -8,13 +8,14 @@ import click
 
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, report, task_arguments
-from army.cli.screen import duration, hang, marked, page, put, warn
+from army.cli.screen import hang, marked, page, put, warn
 from army.core import evidence
 from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
 from army.core.view import View
 from army.pipeline import holds, survey
 from army.pipeline.army import Army
+from army.text.amounts import span
 
 FOLLOW_SECONDS = 0.3
 
@@ -137,7 +138,7 @@ def _age(view: View, began: float) -> dict[str, float]:
 
 
 def _as_of(epoch: float) -> str:
-    return f"as of {tasklist.moment(epoch)}, {duration(time.time() - epoch)} ago" if epoch else "from the ledger alone"
+    return f"as of {tasklist.moment(epoch)}, {span(time.time() - epoch)} ago" if epoch else "from the ledger alone"
 
 
 def _outdated(project: str, error: ArmyError, views: list[View]) -> ArmyError:
@@ -159,5 +160,5 @@ def _unattended(army: Army, views: list[View]) -> list[str]:
     age = time.time() - army.tick_file.stat().st_mtime if army.tick_file.exists() else None
     if age is not None and age < 2 * army.settings.poll_seconds:
         return []
-    last = "No dispatcher has run yet" if age is None else f"The last tick was {duration(age)} ago"
+    last = "No dispatcher has run yet" if age is None else f"The last tick was {span(age)} ago"
     return ["", *hang("", f"{last}. `army dispatch --live` starts what is due.", "faint")]

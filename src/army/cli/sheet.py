@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from army.attached import manifests, messages
 from army.cli import history
-from army.cli.screen import count, hang, heading, marked, padded, quoted, styled, suggest
+from army.cli.screen import hang, heading, marked, padded, quoted, styled, suggest
 from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
 from army.core import evidence
 from army.core.events import Part
@@ -16,6 +16,7 @@ from army.core.team import Posted
 from army.core.view import View
 from army.pipeline.army import Army
 from army.routines.cost import dollars
+from army.text.amounts import count
 from army.text.inert import one_line
 
 MOST_FILES = 20

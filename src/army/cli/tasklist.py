@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from army.cli.screen import Style, count, duration, hang, heading, marked, padded, styled, suggest
+from army.cli.screen import Style, hang, heading, marked, padded, styled, suggest
 from army.core.errors import ArmyError
 from army.core.steps import State
 from army.core.view import View
@@ -13,6 +13,7 @@ from army.home import local_time
 from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
+from army.text.amounts import count, span
 from army.text.inert import one_line
 
 STATE_STYLES: dict[State, Style] = {
@@ -78,7 +79,7 @@ def stoppages(army: Army) -> list[str]:
     lines = marked("warn", f"army is {reason}. `army resume` goes on.") if (reason := pause_reason()) else []
     for hold in holds.in_force(army):
         what = f"{hold.project} is" if hold.project else "Agents are"
-        until = f"{moment(hold.until)} ({duration(hold.until - time.time())} from now)"
+        until = f"{moment(hold.until)} ({span(hold.until - time.time())} from now)"
         lines += marked("warn", f"{what} on hold until {until}: {hold.reason}")
     return lines
 

@@ -12,13 +12,14 @@ import click
 from army.attached import feed, messages
 from army.attached import team as agents
 from army.cli.base import Command, Group, json_option, print_json, say, task_arguments
-from army.cli.screen import count, duration, hang, heading, put, styled, suggest
+from army.cli.screen import hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
 from army.core.facts import Ref
 from army.core.team import HUMAN, Posted
 from army.home import local_time, operator, zone
 from army.pipeline import control, plans
 from army.pipeline.army import Army
+from army.text.amounts import count, span
 from army.text.inert import for_terminal, one_line
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -37,7 +38,7 @@ def team(context: click.Context, as_json: bool) -> None:
     elif not members:
         say("No agent has joined. `army setup --host claude-code` prints what one needs.")
     for each in () if as_json else members:
-        left = "ran out" if each.expired else f"has {duration(each.lease_until - time.time())} left"
+        left = "ran out" if each.expired else f"has {span(each.lease_until - time.time())} left"
         holds = f"{each.claim.ref}, whose lease {left}" if each.claim else ""
         width = max(len(other.handle) for other in members)
         say(f"@{each.handle:<{width}}  {each.role:<7}  {each.state:<7}  {holds}".rstrip())

@@ -107,11 +107,6 @@ Reply = Text | ToolCall | Output | HttpError
 Script = Callable[[Request], Reply]
 
 
-def in_turn(*replies: Reply) -> Script:
-    """A script that gives these replies one after another in every run, and then repeats the last."""
-    return lambda request: replies[min(request.turn, len(replies) - 1)]
-
-
 class ScriptedModel:
     """Answers each request with `script(request)`. What the script raises is raised again on exit."""
 

@@ -94,7 +94,7 @@ def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
 def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:
     line = parse(raw)
     event = to_event(line, offset)
-    project, issue = line.get("project"), line.get("issue")
+    project, issue = (event.project, event.issue) if event else (line.get("project"), line.get("issue"))
     is_task = isinstance(project, str) and isinstance(issue, int) and abs(issue) < 2**63
     task = (project, issue) if is_task else (None, None)
     name = str(line.get("event", ""))

@@ -19,8 +19,8 @@ class Starter(Protocol):
     def wants(self, view: View) -> bool:
         """Whether it has room for this job now."""
 
-    def start(self, view: View) -> bool:
-        """False if the gate turned it away."""
+    def start(self, view: View) -> None:
+        """The gate may still turn it away."""
 
 
 def advance(

@@ -38,8 +38,8 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
     step = army.view(task).step
     if (step.do, step.who) != ("launch", role):
         raise ArmyError("not_due", f"{task.ref} has nothing for the {role}: {step.reason}.", "Take another task.")
-    if handle and role == "auditor" and handle in task.record.authors:
-        raise ArmyError("own_work", f"{handle} wrote part of {task.ref}, so cannot review it.", "Leave it to another.")
+    if handle and role == "auditor":
+        refuse_author(handle, task.ref, task.record)
     run = Started(
         project=task.ref.project,
         issue=task.ref.issue,
@@ -57,6 +57,11 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
         return gate.admit(army, run, most_usd=army.limits.task_usd - task.record.spent_usd)
     army.ledger.append(run)
     return run
+
+
+def refuse_author(handle: str, ref: Ref, record: Record) -> None:
+    if handle in record.authors:
+        raise ArmyError("own_work", f"{handle} wrote part of {ref}, so cannot review it.", "Leave it to an auditor.")
 
 
 def triage(army: Army, run: Started, task: Task, output: Triage, bill: Bill = Bill()) -> None:

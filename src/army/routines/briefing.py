@@ -11,10 +11,10 @@ from army.core.view import View
 from army.home import local_time
 from army.pipeline import holds, survey
 from army.pipeline.army import Army
-from army.routines.charts import span
 from army.routines.cost import account, dollars
 from army.routines.daily import Facts, Routine, bounds, priced, wording
 from army.routines.runs import Hit, entries
+from army.text.amounts import span
 
 NEAR_A_CAP = 0.8
 

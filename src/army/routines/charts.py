@@ -52,14 +52,6 @@ def _of_known(figure: Callable[[list[float]], float], values: list[float | None]
     return figure(known) if known else None
 
 
-def span(seconds: float) -> str:
-    """Such as `42s`, `5m`, `3.5h` or `2d`."""
-    for size, unit in ((86400, "d"), (3600, "h")):
-        if seconds >= size:
-            return f"{round(seconds / size, 1):g}{unit}"
-    return f"{seconds // 60:.0f}m" if seconds >= 60 else f"{max(seconds, 0):.0f}s"
-
-
 def bar_chart(
     label: str, points: Sequence[tuple[date, float | None]], show: Callable[[float], str], unknown: str = "unknown"
 ) -> Markup:

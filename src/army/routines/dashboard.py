@@ -10,9 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from army import env
 from army.home import local_time, replace_file
 from army.pipeline.army import Army
-from army.routines.charts import bar_chart, by_day, span
+from army.routines.charts import bar_chart, by_day
 from army.routines.cost import day_of, dollars
 from army.routines.public_log import PublicLog
+from army.text.amounts import span
 
 HITS_LISTED = 20
 

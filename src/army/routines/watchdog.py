@@ -15,10 +15,10 @@ from army.core.errors import ArmyError
 from army.home import Home, replace_file
 from army.pipeline import holds, notify
 from army.pipeline.army import Army
-from army.routines.charts import span
 from army.routines.daily import wording
 from army.routines.findings import Finding, fail, failed, ok, warn
 from army.switch import pause_reason
+from army.text.amounts import span
 from army.text.secrets import mask
 
 QUIET_SECONDS = 45 * 60

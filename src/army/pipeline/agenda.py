@@ -1,0 +1,178 @@
+"""Which tasks a dispatcher must look at again: after a poll, a new ledger line, a job's end or a failure."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Container
+from pathlib import Path
+
+from army.config import load_config
+from army.core.errors import ArmyError, Unavailable
+from army.core.facts import Ref
+from army.core.jobs import Activity
+from army.core.view import View
+from army.ledger.lines import Line
+from army.pipeline import gate, housekeeping, survey
+from army.pipeline.army import Army
+from army.pipeline.observe import Source
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = (0.5, 1, 2)
+"""A forge's hiccup should not cost a task a whole tick. Anything longer waits for the next poll."""
+_NEWS_FOR_RELATIVES = (
+    "ended",
+    "approved",
+    "branched",
+    "scoped",
+    "cancelling",
+    "triaged",
+    "retried",
+    "reserved",
+    "lifted",
+)
+
+
+class Listener:
+    """What a door may want to hear of. `activity` is called from a job's thread."""
+
+    def passed(self, view: View) -> None: ...
+
+    def activity(self, ref: Ref, activity: Activity) -> None: ...
+
+    def problem(self, subject: str, error: ArmyError) -> None: ...
+
+    def polled(self, army: Army) -> None: ...
+
+
+class Agenda:
+    """With `only`, it covers that task and its subtasks."""
+
+    def __init__(self, army: Army, listener: Listener, only: Ref | None) -> None:
+        self.army, self.listener, self.only = army, listener, only
+        self.views: dict[Ref, View] = {}
+        """Each task as its last pass left it."""
+        self.failures: dict[str, ArmyError] = {}
+        """By project."""
+        self._due: dict[Ref, Source] = {}
+        self._tries: Counter[Ref] = Counter()
+        self._retry_at: dict[Ref, float] = {}
+        self._offset = army.ledger.size()
+        self._next_poll = 0.0
+        self._stamps = {path: _stamp(path) for path in (army.home.registry, army.wake_file)}
+
+    def covers(self, ref: Ref) -> bool:
+        known = ref.project in self.army.config.projects
+        return known and (self.only is None or ref == self.only or ref in self.army.ledger.children(self.only))
+
+    def refresh(self, running: Container[Ref]) -> bool:
+        """Whether it polled or found new ledger lines. `running` are the tasks whose jobs are this process's."""
+        if polling := self._changed(self.army.wake_file) or time.monotonic() >= self._next_poll:
+            self._poll()
+            self._next_poll = time.monotonic() + self.army.settings.poll_seconds
+        size = self.army.ledger.size()
+        lines = [line for _, line in self.army.ledger.lines(offset=self._offset)] if size != self._offset else []
+        self._offset = size
+        for line in lines:
+            self._hear(line)
+        for ref, view in self.views.items():
+            if view.task.busy and ref not in running and not self.army.job_lock(ref).is_held():
+                self.add(ref, "recent")  # Another process's job has ended.
+        for ref in [ref for ref, at in self._retry_at.items() if at <= time.time()]:
+            del self._retry_at[ref]
+            self.add(ref, "forge")
+        return polling or bool(lines)
+
+    def poll_next(self) -> None:
+        self._next_poll = 0
+
+    def add(self, ref: Ref, source: Source) -> None:
+        if self._due.get(ref) != "forge":
+            self._due[ref] = source
+
+    def take(self) -> dict[Ref, Source]:
+        due, self._due = self._due, {}
+        return due
+
+    def has_news(self) -> bool:
+        woken = self._stamps[self.army.wake_file] != _stamp(self.army.wake_file)
+        return woken or bool(self._due) or self.army.ledger.size() != self._offset
+
+    def expects_news(self) -> bool:
+        """Whether something will happen without a person. Another process's job is its own to follow up."""
+        waits = (view for view in self.views.values() if view.ref.project not in self.failures)
+        return bool(self._retry_at) or any(
+            view.step.do == "await_ci" or (self.only and view.task.busy) for view in waits
+        )
+
+    def set_aside(self, ref: Ref, error: Exception) -> None:
+        """Until its retry or the next poll, so that a broken task is not tried without pause."""
+        self.views.pop(ref, None)
+        if isinstance(error, Unavailable) and self._tries[ref] < len(RETRY_SECONDS):
+            at = max(time.time() + RETRY_SECONDS[self._tries[ref]], error.not_before or 0)
+            if at <= time.time() + sum(RETRY_SECONDS):
+                self._tries[ref] += 1
+                self._retry_at[ref] = at
+                return
+        self._fail(ref.project, str(ref), error)
+
+    def _hear(self, line: Line) -> None:
+        ref, event = Ref(line.get("project", ""), line.get("issue", 0)), line.get("event")
+        self._tries.pop(ref, None)
+        if event and ref.issue and (ref in self.views or (event == "scoped" and self.covers(ref))):
+            self.add(ref, "recent")
+        if event in _NEWS_FOR_RELATIVES:
+            for other, view in self.views.items():
+                if view.task.holds or view.task.parent or view.task.children or view.task.dependencies:
+                    self.add(other, "recent")
+
+    def _poll(self) -> None:
+        army = self._reloaded()
+        housekeeping.record_lost_runs(army)
+        gate.review_limits(army)
+        open_tasks = army.ledger.open_tasks()
+        if self.only:
+            self._due |= dict.fromkeys(filter(self.covers, [self.only, *open_tasks]), "forge")
+            return
+        self.failures.clear()
+        self.views = {ref: self.views[ref] for ref in open_tasks if ref in self.views and self.covers(ref)}
+        army.home.run.mkdir(parents=True, exist_ok=True)
+        army.tick_file.touch()
+        for project in army.config.projects:
+            try:
+                refs = survey.tasks_of(army, project, open_tasks)
+                self._due |= dict.fromkeys(refs, "forge")
+                if refs:
+                    army.site(project).forge.create_labels()
+                    housekeeping.remove_checkouts(army, project)
+            except Exception as error:
+                self._fail(project, project, error)
+        housekeeping.age_out_logs(army)
+        self.listener.polled(army)
+
+    def _reloaded(self) -> Army:
+        home = self.army.home
+        if self._changed(home.registry):
+            try:
+                self.army = Army(home, load_config(home.registry))
+            except ArmyError as error:
+                self.listener.problem("the last good configuration stays in use", error)
+        return self.army
+
+    def _changed(self, path: Path) -> bool:
+        before, self._stamps[path] = self._stamps[path], _stamp(path)
+        return before != self._stamps[path]
+
+    def _fail(self, project: str, subject: str, error: Exception) -> None:
+        if not isinstance(error, ArmyError):
+            log.error("%s crashed", subject, exc_info=error)
+            error = ArmyError("crashed", f"army crashed: {error!r}.", "It tries again; report this if it stays.")
+        self.failures[project] = error
+        self.listener.problem(subject, error)
+
+
+def _stamp(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:
+        return 0
