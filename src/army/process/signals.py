@@ -7,13 +7,16 @@ from contextlib import contextmanager
 
 @contextmanager
 def on_stop(note: Callable[[str], object]) -> Iterator[None]:
-    """Meanwhile Ctrl-C, SIGTERM and SIGHUP only give `note` their name. One that is ignored, as by nohup, stays so."""
+    """Meanwhile Ctrl-C, SIGTERM and SIGHUP only give `note` their name. Under nohup, SIGHUP stays ignored.
+
+    A script's `&` ignores SIGINT. That must not stay so: children would inherit it, and could not be stopped in order.
+    """
 
     def handle(number: int, _: object) -> None:
         note(signal.Signals(number).name)
 
-    asked = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {each: signal.signal(each, handle) for each in asked if signal.getsignal(each) != signal.SIG_IGN}
+    hangup = () if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else (signal.SIGHUP,)
+    before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM, *hangup)}
     try:
         yield
     finally:
