@@ -1,6 +1,7 @@
 """Every test runs in a scratch home, with none of this machine's credentials."""
 
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import pytest
 from support.world import CLAUDE, open_world, scratch_home
@@ -10,6 +11,13 @@ from support.world import CLAUDE, open_world, scratch_home
 def user_home(tmp_path):
     with scratch_home(tmp_path) as home:
         yield home
+
+
+@pytest.fixture(autouse=True)
+def folders_are_quiet():
+    """Tests write a file and look at once. A person's files are older, so their snapshot seldom waits."""
+    with patch("army.forge.folder.QUIET_SECONDS", 0):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,10 @@ def test_the_command_keeps_its_output_and_exit_code_however_it_ends(world, ada):
     start = [BIN / "army", "evidence", "--run", ada.run["run_id"], "--scope", "unit tests", "--"]
     done = subprocess.run([*start, "sh", "-c", "ls totals.py; echo 失败 >&2; exit 3"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "totals.py\n失败\n")
-    with subprocess.Popen([*start, "sh", "-c", "echo begun; exec sleep 600"], stdout=subprocess.PIPE) as slow:
+    as_a_scripts_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *start]
+    with subprocess.Popen(
+        [*as_a_scripts_job, "sh", "-c", "echo begun; exec sleep 600"], stdout=subprocess.PIPE
+    ) as slow:
         slow.stdout.readline()
         slow.terminate()
     assert slow.returncode == 128 + signal.SIGINT
@@ -43,6 +46,11 @@ def test_the_command_keeps_its_output_and_exit_code_however_it_ends(world, ada):
     set_paused(True)
     refused = subprocess.run([*start, "touch", "ran"], capture_output=True, text=True)
     assert (refused.returncode, "paused" in refused.stderr, (ada.checkout / "ran").exists()) == (1, True, False)
+
+
+def test_a_pause_while_the_command_runs_does_not_lose_its_failure(world, ada):
+    assert log(world, ada, "echo PAUSE > ~/.army-state; exit 3").exit_code == 3
+    assert [line["event"] for line in world.lines()][-1] == "evidence_logged"
 
 
 def test_a_manifest_keeps_failures_and_binds_to_armys_commit(world, ada):

@@ -75,6 +75,8 @@ def test_an_edit_after_approval_waits_for_a_person_and_agents_get_the_approved_t
     pam.update_task(task=first, body="Something else.")
     assert ada.refused("dispatch_task", task=first).code == "not_due"
     assert ada.get_task(task=first)["body"] == "As approved."
+    assert "edited" not in ada.get_task(task=first)
+    assert pam.get_task(task=first)["edited"]["body"] == "Something else."
     assert world.state(plan) == "awaiting-approval"
 
 

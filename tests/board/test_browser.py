@@ -87,9 +87,7 @@ def test_a_plan_is_written_edited_and_approved(world, visit):
 
     expect(page.locator(".graph a")).to_have_text(["shop#3Store them", "shop#4Print them"])
     expect(page.locator(".graph .edge")).to_have_count(1)
-    expect(page.locator("#next")).to_contain_text("It waits for shop#1")
-    world.forge.close_issue(1, completed=True)
-    world.tick()
+    expect(page.locator("#next")).to_contain_text("approve its 2 subtasks")
     press(page, "Edit")
     page.get_by_role("dialog").get_by_label("Description").fill("Line one\nLine two")
     confirm(page, "Save")
@@ -100,6 +98,9 @@ def test_a_plan_is_written_edited_and_approved(world, visit):
     (approved,) = world.lines("approved")
     assert (approved["kind"], approved["scope"][0]["body"]) == ("plan", "Line one\nLine two")
     assert [part["after"] for part in approved["scope"]] == [[["shop", 1]], [], [["shop", 3]]]
+    expect(page.locator("#next")).to_contain_text("It waits for shop#1")
+    world.forge.close_issue(1, completed=True)
+    world.tick()
     expect(page.locator("#next")).to_contain_text("It waits for shop#3, shop#4")
 
 

@@ -169,6 +169,11 @@ def test_a_bad_plan_opens_nothing_and_one_sent_twice_opens_once(world, board):
     assert (world.state(1), world.forge.issue(4)) == ("awaiting-approval", None)
 
 
+def test_a_new_task_starts_in_the_project_that_the_board_shows(world, board):
+    assert 'data-ask="/new?project=shop"' in board.html("/board?project=shop")
+    assert "<option selected>shop</option>" in board.html("/new?project=shop")
+
+
 def test_editing_keeps_what_pages_mask_and_refuses_to_overwrite_a_newer_text(world, board):
     body = "Use postgres://shop:hunter22@db"
     ref = plans.create(world.army, "shop", plans.Proposal(title="Draft", body=body, draft=True), "mei")

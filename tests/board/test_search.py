@@ -36,7 +36,8 @@ def test_the_index_follows_edits_and_can_be_deleted_or_damaged(world):
     ref = plans.create(world.army, "shop", plans.Proposal(title="Old wording", draft=True), "mei")
     assert found(world, "old") == [("task", "shop#1")]
 
-    plans.edit(world.army, ref, plans.Proposal(title="New wording"), "mei")
+    plans.edit(world.army, ref, plans.Proposal(title="New wording", criteria=("Excel opens it",)), "mei")
+    assert found(world, "excel") == [("task", "shop#1")]
     assert found(world, "old") == []
     (world.home.cache / "search-1.sqlite").write_bytes(b"damaged" * 1000)
     assert found(world, "wording") == [("task", "shop#1")]

@@ -65,7 +65,8 @@ def test_text_that_fits_is_shown_as_it_was_written():
 def test_a_task_with_hostile_text_everywhere_still_gets_its_whole_card(world, feishu, bridge):
     text = HOSTILE.replace(TOKEN, "") + "汉字" * 4000
     files = {f"<at id=all>/{number}@example.com" + "汉" * 60: text for number in range(15)}
-    world.pm.will(Act({"decision": "accept", "summary": text, "criteria": [text[:900]] * 40}))
+    criteria = [f"{text[:900]}{number}" for number in range(40)]
+    world.pm.will(Act({"decision": "accept", "summary": text, "criteria": criteria}))
     world.worker.will(Act({"status": "done", "summary": text, "title": text}, shell=writing(world, files)))
     met = {"criteria_met": list(range(1, 40)), "criteria_for_person": [40]}
     world.auditor.will(Act({"verdict": "LGTM", "summary": text, "findings": [text] * 5, **met}))

@@ -16,6 +16,14 @@ from army.core.facts import Ref
 from army.pipeline import holds
 
 
+@pytest.mark.parametrize("before", ["", "Log:\n"])
+def test_json_stays_json_when_a_secret_in_it_is_masked(world, before):
+    key = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA" * 4
+    issue = world.open_issue(body=f'{before}ghp_{"a1B2" * 9} https://mei:hunter22"x@example.com {key}')
+    shown = json.dumps(json.loads(army("show", "shop", issue, "--json").stdout))
+    assert ("[masked]" in shown, "a1B2" in shown, "MIIE" in shown) == (True, False, False)
+
+
 def test_status_json_has_the_contracts_shape_and_all_adds_the_ended(world):
     merged = world.ready()
     world.approve(merged)

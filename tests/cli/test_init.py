@@ -61,6 +61,15 @@ def test_a_red_base_is_shown_and_a_second_init_overwrites_nothing(repository):
     assert "already in" in said and "--test was not used" in said and "passes on main" in said
 
 
+def test_it_names_the_projects_in_folders_below_that_it_did_not_look_at(repository):
+    path = repository({"web/package.json": '{"scripts": {"test": null}}', "api/go.mod": "module api\n"}, "shop")
+    army("pause")
+    assert "did not look at the projects in api, web" in " ".join(army("init", path).stdout.split())
+    assert "--worker-type was not used" in army("init", path, "--worker-type", "media").stdout
+    army("init", path / "web")
+    assert "test" not in projects()["web"]
+
+
 def test_a_name_that_is_taken_asks_for_another(repository):
     army("init", repository({"a": ""}, "shop"))
     other = repository({"b": ""}, "old/shop")

@@ -1,9 +1,11 @@
 import os
+import threading
 
 import pytest
 from support.local_forge import BRANCH, Proposal, files_in, forge_at, git, new_repository, write
 
 from army.core.errors import ConfigError, Moved, Refused
+from army.forge.folder import QUIET_SECONDS
 
 
 @pytest.fixture
@@ -35,6 +37,25 @@ def test_a_snapshot_is_a_new_commit_only_when_something_changed(folder):
     write(folder, {"a.txt": None, "a.txt/inner": "two", "b.txt": None})
     assert snapshot(folder) == ["a.txt/inner"]
     assert git(forge.remote().url, "rev-parse", "main^") == first
+
+
+def test_a_file_that_is_being_written_joins_the_snapshot_once_it_is_finished(folder, monkeypatch):
+    monkeypatch.setattr("army.forge.folder.QUIET_SECONDS", QUIET_SECONDS)
+    write(folder, {"script.md": "Draft"})
+    finished = threading.Event()
+    with (folder / "take.mov").open("wb", buffering=0) as recording:
+
+        def record():
+            while not finished.wait(0.01):
+                recording.write(b"frame")
+
+        (recorder := threading.Thread(target=record)).start()
+        try:
+            assert snapshot(folder) == ["script.md"]
+        finally:
+            finished.set()
+            recorder.join()
+    assert snapshot(folder) == ["script.md", "take.mov"]
 
 
 def test_repositories_in_the_folder_are_plain_files_and_stay_untouched(tmp_path):

@@ -64,3 +64,10 @@ def test_a_branch_is_deleted_unless_it_is_checked_out(repo):
     git(repo, "switch", "-q", "main")
     proposal.forge.delete_branch(BRANCH)
     assert proposal.forge.branch_head(BRANCH) is None
+
+
+def test_a_branch_that_is_reset_onto_its_base_was_not_merged(repo):
+    proposal = Proposal(repo, {"a.txt": "two"})
+    commit(repo, {"b.txt": "more"})
+    git(repo, "branch", "-f", BRANCH, "main")
+    assert proposal.forge.pull(BRANCH).state == "closed"

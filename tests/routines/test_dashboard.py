@@ -73,6 +73,14 @@ def test_a_project_that_opts_in_shows_its_name_and_titles_as_text(github_world, 
     assert "PRIVATE" not in html
 
 
+def test_a_path_or_a_chat_id_is_left_out_of_a_title_wherever_it_stands(world, run):
+    hidden = "修复/home/mei/a.py 群oc_5ad11d72b830411d file:///home/mei ENOENT:/home/mei ~mei/a C:\\Users\\mei"
+    kept = "https://example.com/docs/a src/app/a.py and/or"
+    world.ready(f"{hidden} {kept}")
+    world.configure(project={"publish": True})
+    assert f"<bdi>修复… 群… … ENOENT:… … … {kept}</bdi>" in page(run)
+
+
 def test_the_original_scripts_ledger(run, append):
     line = {"ts": "2026-03-01T10:00:00+08:00", "task": "PRIVATE", "issue": "12", "tokens": 900, "result": "ok"}
     append(*(line | {"role": role} for role in ("pm", "worker", "auditor")), "{damaged")

@@ -59,6 +59,12 @@ def test_only_the_page_goes_out(run, site):
     assert (run_git(site.path, "status", "--porcelain"), run_git(site.path, "rev-parse", "HEAD")) == before
 
 
+def test_a_persons_own_file_at_the_pages_place_is_not_overwritten(run, site):
+    write(site.path, {PAGE: "Mine\n"})
+    run("army-dashboard-sync")
+    assert (len(site.log()), (site.path / PAGE).read_text()) == (2, "Mine\n")
+
+
 def test_others_commits_are_kept_and_the_checkout_follows(run, site, tmp_path):
     run_git(tmp_path, "clone", "-q", site.remote, "other")
     run_git(tmp_path / "other", "commit", "-q", "--allow-empty", "-m", "From elsewhere")

@@ -2,7 +2,7 @@
 
 import pytest
 from support.cast import BUG, FIX, REGRESSION, changes, deliver, give_up, issue_of
-from support.github import BOT, STRANGER, WRITER, Job
+from support.github import BOT, OPERATOR, STRANGER, WRITER, Job
 from support.world import eventually
 
 from army.core import evidence
@@ -136,6 +136,27 @@ def test_an_approving_review_a_bot_and_a_stranger_start_nothing(github_world, st
     assert (github_world.status(issue), github_world.worker.runs) == (before, 1)
 
 
+def test_a_remark_on_the_pull_request_starts_nothing_and_reaches_the_next_worker(github_world):
+    world = github_world
+    issue = world.ready()
+    pr = world.status(issue)["pr"]
+    world.repo.comment(pr, "Mind the rounding.", by=WRITER)
+    world.repo.review(pr, "COMMENTED", "Two notes.", inline=[("totals.py", 2, "Why sum?")], by=OPERATOR)
+    world.repo.review(pr, "COMMENTED", "Rewrite it.", by=STRANGER)
+    world.tick()
+    assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 1)
+
+    world.worker.will(give_up("To cents?"), more())
+    world.do("reject", issue, "mei", "See my comments.")
+    world.tick()
+    assert all(words in world.worker.prompts[1] for words in ("Mind the rounding.", "totals.py:2: Why sum?"))
+    assert "Rewrite it." not in world.worker.prompts[1]
+
+    world.repo.comment(pr, "Yes, to cents.", by=WRITER)
+    world.tick()
+    assert (world.state(issue), world.pm.runs) == ("awaiting-approval", 1)
+
+
 def test_reviewers_are_asked_after_lgtm_and_a_wrong_name_only_warns(github_world):
     world = github_world
     world.configure(project={"reviewers": [WRITER, "nobody"]})
@@ -206,8 +227,25 @@ def test_a_conflict_goes_to_the_worker_and_its_commit_is_reviewed_and_approved_a
 
     assert (world.head(), world.state(issue), world.auditor.runs) == (moved, "awaiting-approval", 2)
     assert world.git("show", "-s", "--format=%P", BRANCH).split() == [first, moved]
+    assert "may have replaced what others wrote in: totals.py" in findings(world, issue)
     world.approve(issue)
     assert world.read("main", "totals.py") == resolved
+
+
+@pytest.mark.parametrize("dropped", [True, False], ids=["a commit is dropped", "a message is reworded"])
+def test_a_merge_never_brings_back_what_was_dropped_from_the_base(any_world, dropped):
+    world, start = any_world, any_world.head()
+    world.push("main", {"leak.txt": "customers\n"})
+    issue = world.ready()
+    reworded = world.git("commit-tree", "-p", start, "-m", "Reworded", "main^{tree}")
+    world.git("update-ref", "refs/heads/main", start if dropped else reworded)
+    if not world.repo:
+        world.git("reset", "--hard")
+
+    world.approve(issue)
+
+    assert (world.state(issue), "leak.txt" in world.files()) == (("blocked", False) if dropped else ("done", True))
+    assert ("git rebase --onto main" in world.reason(issue)) == dropped
 
 
 def test_a_push_to_the_base_just_before_the_merge_is_tested_first(github_world):
@@ -342,6 +380,35 @@ def test_a_test_command_that_is_added_later_is_run(world):
     world.configure(project={"test": "true"})
     world.tick()
     assert [line["outcome"] for line in world.lines("checked")] == ["none", "pass"]
+
+
+def test_a_pass_lapses_with_the_settings_that_it_ran_with_and_with_no_others(world):
+    issue = world.ready()
+    world.configure(project={"notes": "Be brief."})
+    world.tick()
+    assert len(world.lines("checked")) == 1
+    world.record_approval(issue)
+    world.configure(limits={"rounds": 1}, project={"test": "test ! -e tests/test_refunds.py"})
+    world.tick()
+    assert (world.state(issue), world.read("main", "totals.py")) == ("blocked", BUG)
+
+
+def test_a_person_can_take_back_a_rejection(world):
+    issue = world.ready()
+    world.do("reject", issue, "mei", "Wrong button.")
+    world.approve(issue, override="I meant to approve.")
+    assert (world.state(issue), world.worker.runs) == ("done", 1)
+
+
+def test_a_rejection_needs_no_change_once_the_person_has_answered_the_workers_doubt(world):
+    issue = world.ready()
+    delivered = world.head(BRANCH)
+    world.worker.will(give_up("It does round. Did you mean something else?"), deliver({}))
+    world.do("reject", issue, "mei", "Round to cents.")
+    world.tick()
+    world.comment(issue, "You are right, leave it.")
+    world.tick()
+    assert (world.state(issue), world.status(issue)["sha"], world.worker.runs) == ("awaiting-approval", delivered, 3)
 
 
 def test_a_base_that_is_repaired_while_the_worker_runs_is_merged_in(world):

@@ -7,6 +7,8 @@ from support.cast import BUG, FIX, Act, accept, ask, changes, decline, deliver, 
 from support.world import eventually
 
 from army.core.errors import ArmyError
+from army.core.facts import Ref
+from army.pipeline import survey
 
 
 @pytest.mark.parametrize("forge", ["local", "github"])
@@ -344,3 +346,10 @@ def test_a_cancel_during_a_pause_holds_also_for_an_issue_that_was_labelled_again
     world.resume()
     world.tick()
     assert (world.state(issue), world.pm.runs) == ("cancelled", 1)
+
+
+def test_shortening_the_ledger_starts_no_finished_task_again(world):
+    world.home.ledger.write_text(padding := "\n" * 100_000)
+    world.approve(issue := world.ready())
+    world.home.ledger.write_text(world.home.ledger.read_text().removeprefix(padding))
+    assert survey.last_view(world.army, Ref("shop", issue)).step.state == "done"

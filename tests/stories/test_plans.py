@@ -8,7 +8,7 @@ from support.world import eventually
 
 from army.core.errors import ArmyError
 from army.core.facts import Ref
-from army.pipeline import plans
+from army.pipeline import dependencies, plans
 from army.pipeline.plans import Proposal
 
 DIAMOND = ("schema", ("reader", 1), ("writer", 1), ("command", 2, 3), ("manual", 4))
@@ -181,6 +181,13 @@ def test_cycles_are_refused_by_name(world):
         draft(world, "Three", parent=plan, after=[plan])
 
 
+def test_a_cycle_through_a_subtasks_plan_or_through_a_text_is_refused_too(world):
+    plan = draft(world, "Plan", draft=True)
+    outside = world.open_issue(body=f"Depends on #{draft(world, 'One', parent=plan)}", labels=())
+    with pytest.raises(ArmyError, match="the new task → shop#3 → shop#1 → the new task"):
+        draft(world, "Two", parent=plan, body=f"Depends on #{outside}")
+
+
 def test_the_pms_cyclic_split_is_a_failed_attempt_and_opens_no_issue(world):
     world.pm.will(split(("one", 2), ("two", 1)), accept())
     world.ready()
@@ -235,10 +242,11 @@ def test_a_red_line_issue_that_is_split_asks_to_start_only_once(world):
     assert [line["kind"] for line in world.lines("approved")] == ["start", "plan", "merge"]
 
 
-def test_dependencies_across_a_plans_edge_wait_until_the_code_is_there(world):
+@pytest.mark.parametrize("needs", [{"after": [1]}, {"body": "Depends on #1"}], ids=["after", "in the text"])
+def test_dependencies_across_a_plans_edge_wait_until_the_code_is_there(world, needs):
     library = world.ready("Library")
     plan = draft(world, "Plan", draft=True)
-    part = draft(world, "Use the library", parent=plan, after=[library])
+    part = draft(world, "Use the library", parent=plan, **needs)
     later = world.open_issue("Later", f"Depends on #{part}")
     world.approve(plan)
     world.approve(library)
@@ -300,3 +308,79 @@ def test_a_plan_whose_branch_was_deleted_is_blocked(world):
     world.git("branch", "-D", "army/plan-1")
     world.tick()
     assert (world.state(plan), world.head("army/plan-1")) == ("blocked", None)
+
+
+@pytest.mark.parametrize("how", ["edited", "cancelled"])
+def test_a_plan_stops_waiting_for_what_none_of_its_subtasks_needs_any_more(world, how):
+    library = world.open_issue("Library", labels=())
+    plan = draft(world, "Plan", draft=True)
+    needy, free = draft(world, "Use the library", parent=plan, after=[library]), draft(world, "Other", parent=plan)
+    world.approve(plan)
+    assert f"it waits for shop#{library}" in world.reason(plan)
+
+    if how == "edited":
+        plans.edit(world.army, Ref("shop", needy), Proposal(title="Do without"), "mei")
+        world.approve(plan)
+    else:
+        world.do("cancel", needy, "mei")
+        world.tick()
+    assert (world.state(free), world.view(plan).step.approval) == ("done", "merge")
+
+
+def test_a_subtasks_agents_get_the_plans_approved_text_as_context(world):
+    plan = draft(world, "Export", body="Use semicolons throughout.", criteria=("Excel opens it",), draft=True)
+    draft(world, "Write rows", parent=plan)
+    world.record_approval(plan)
+    world.do("settle", plan)
+    world.edit_issue(plan, "Not approved.")
+    world.tick()
+    for prompt in (world.worker.prompts[0], world.auditor.prompts[0]):
+        assert [words in prompt for words in ("semicolons", "Excel opens it", "Not approved")] == [True, True, False]
+
+
+def test_the_pms_question_about_a_rejected_draft_keeps_its_subtasks(world):
+    plan = draft(world, "Plan", draft=True)
+    part = draft(world, "Mine", parent=plan)
+    world.pm.will(ask("Smaller in what way?"), split("one", "two"))
+    world.do("reject", plan, "mei", "Make it smaller.")
+    world.tick()
+    assert (world.reason(plan), world.state(part)) == ("the PM asks: Smaller in what way?", "draft")
+
+    world.comment(plan, "Two steps.")
+    world.tick()
+    assert (world.state(part), len(world.view(plan).task.children)) == ("cancelled", 2)
+
+
+def test_a_persons_criteria_stand_beside_the_pms(world):
+    draft(world, "Export", criteria=("It keeps the header",))
+    world.pm.will(accept("It writes rows"))
+    world.tick()
+    assert "1. It keeps the header\n2. It writes rows" in world.auditor.prompts[0]
+
+
+def test_an_edit_can_remove_a_criterion_that_the_pm_gave_a_plan(world):
+    plan, _ = drafted(world, "one")
+    plans.edit(world.army, Ref("shop", plan), Proposal(title="Export to CSV", criteria=("Only this",)), "mei")
+    assert world.view(plan).task.part.criteria == ("Only this",)
+
+
+def test_depends_on_is_read_as_a_person_would_read_it(github_world):
+    github_world.projects["site"] = {"repo": "acme/site"}
+    github_world.configure()
+    army, readings = (
+        github_world.army,
+        {
+            "It depends on #3, #4 and #5. See #6.": "shop#3 shop#4 shop#5",
+            "**Depends on:** #3 & issue #4": "shop#3 shop#4",
+            "Depends on：#3、#4\r\n#5 is related.": "shop#3 shop#4",
+            "### Depends on\n\n#3\n\n### Related\n\n#4": "shop#3",
+            "Depends on:\n\n- #3, the parser, unlike #9\n- [ ] #4\n\nSee #5.": "shop#3 shop#4",
+            "Depends on site#3, Acme/Site#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
+            "Depends on [#3](https://github.com/acme/shop/issues/3) and other/library#4": "shop#3",
+            "<!-- Depends on #3 -->\n\n`Depends on #4`\n\n```\nDepends on #5\n```": "",
+            "~~Depends on #3~~. Depends on ~~#4~~ #5. It no longer depends on #6.": "shop#5",
+            "It depends on the locale, as #3 does.": "",
+        },
+    )
+    read = {text: dependencies.named(army, "shop", (), text, own=()) for text in readings}
+    assert {text: " ".join(map(str, refs)) for text, refs in read.items()} == readings

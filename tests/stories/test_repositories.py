@@ -22,6 +22,20 @@ def test_the_default_branch_may_have_any_name_and_repo_may_be_a_url(github_world
     assert world.read("release/主干", "totals.py") == FIX
 
 
+def test_a_local_task_follows_its_renamed_base(world):
+    issue = world.ready()
+    world.git("branch", "-m", "main", "master")
+    world.approve(issue)
+    assert (world.state(issue), world.read("master", "totals.py")) == ("done", FIX)
+
+
+def test_an_ignored_file_is_delivered_only_after_git_add_force(world):
+    world.push("main", {".gitignore": "*.log\n"})
+    world.worker.will(deliver({"tests/sample.log": "kept\n", "debug.log": "litter\n"}, shell="git add -f tests"))
+    world.ready()
+    assert [name for name in world.files("army/issue-1") if name.endswith(".log")] == ["tests/sample.log"]
+
+
 def test_base_names_another_branch_to_merge_into(any_world):
     world = any_world
     world.git("branch", "develop", "main")
@@ -179,7 +193,7 @@ def test_a_refused_host_is_named_to_the_approver(make_world):
 def test_a_folders_deliverables_are_written_on_approval_and_never_over_a_changed_file(world, tmp_path, kind, with_git):
     folder = tmp_path / "studio"
     folder.mkdir()
-    write(folder, {"script.md": "Draft\n"})
+    write(folder, {"script.md": "Draft\n", ".gitignore": "*.mp4\n"})
     if with_git:
         run_git(folder, "init", "-q")
     world.configure(project={"path": str(folder), "worker_type": kind, "test": None})

@@ -63,7 +63,7 @@ def test_a_comment_rejects_and_a_comment_approves(world, place):
     world.tick()
     assert (world.worker.runs, "Mention it in NEWS." in world.worker.prompts[1]) == (2, True)
 
-    world.repo.comment(number, f"/army approve {world.head(BRANCH)[:7]}\r\n\r\nThanks!", by=WRITER)
+    world.repo.comment(number, f"/army approve {world.head(BRANCH)[:7]}.\r\n\r\nThanks!", by=WRITER)
     world.tick()
     assert (world.state(issue), world.lines("approved")[0]["by"]) == ("done", WRITER)
 

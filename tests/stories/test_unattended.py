@@ -8,7 +8,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support.cast import FIX, USAGE, Act, accept, changes, deliver, issue_of
+from support.cast import FIX, SHOP, USAGE, Act, accept, changes, deliver, issue_of
 from support.model import expired_login, subscription_env, usage_limit
 from support.processes import descendants, is_alive
 from support.world import BIN, eventually
@@ -16,6 +16,7 @@ from support.world import BIN, eventually
 from army.core.errors import ArmyError
 from army.core.jobs import AgentResult, Quota
 from army.pipeline import holds
+from army.routines.trial import try_base
 
 
 def held(cause, resets_at=None):
@@ -162,7 +163,7 @@ def test_a_failing_project_does_not_stop_the_others(world):
     world.projects = {"gone": {"repo": "acme/gone"}} | world.projects
     world.configure()
     issue = world.open_issue()
-    assert list(world.tick(failing=True).failures) == ["gone"]
+    assert list(world.tick(failing=True).agenda.failures) == ["gone"]
     assert world.state(issue) == "awaiting-approval"
 
 
@@ -276,6 +277,19 @@ def test_a_set_up_that_fails_on_the_base_holds_the_project_until_the_base_change
     assert (world.state(issue), holds.everything(world.army)) == ("awaiting-approval", [])
 
 
+def test_a_set_up_that_was_cured_outside_the_repository_is_tried_again_by_the_doctors_trial(world, tmp_path):
+    (tools := tmp_path / "tools").mkdir()
+    world.configure(project={"setup": f"ls {tools}/installed", "readable": [str(tools)]})
+    issue = world.open_issue()
+    world.tick()
+    assert world.status(issue)["next"]["who"] == "person"
+
+    (tools / "installed").touch()
+    try_base(world.army, "shop")
+    world.tick()
+    assert world.state(issue) == "awaiting-approval"
+
+
 # Budgets. Each of the cast's runs costs $0.25.
 
 
@@ -350,7 +364,7 @@ def test_a_rate_limit_silences_later_ticks_too(github_world, wait):
     world.tick(failing=True)
     requests = len(world.hub.requests)
     world.hub.heal()
-    assert world.tick(failing=True).failures["shop"].code == "forge_rate_limited"
+    assert world.tick(failing=True).agenda.failures["shop"].code == "forge_rate_limited"
     assert len(world.hub.requests) == requests
     wait(3100)
     world.tick()
@@ -365,6 +379,17 @@ def test_an_issue_that_is_gone_ends_its_task(github_world, fate):
     world.repo.delete_issue(issue) if fate == "deleted" else world.repo.transfer_issue(issue, other)
     world.tick()
     assert ([line["state"] for line in world.lines("ended")], world.repo.pulls[0].state) == (["cancelled"], "closed")
+
+
+def test_a_project_that_moves_to_another_forge_does_not_take_a_stranger_for_its_task(github_world):
+    world = github_world
+    issue = world.ready()
+    world.repo = world.hub.create_repo("acme/store", SHOP)
+    unrelated = world.repo.open_issue("Another matter", "", labels=())
+    world.configure(project={"repo": "acme/store"})
+    world.tick()
+    assert (unrelated, world.lines("ended")[0]["reason"]) == (issue, "the project's forge no longer has the issue")
+    assert (world.forge.issue(unrelated).labels, world.forge.issue(unrelated).comments) == ((), ())
 
 
 def test_a_renamed_repository_still_merges(github_world):

@@ -109,7 +109,7 @@ def _task(role: Role, brief: Brief, files: Attachments) -> list[str]:
         ("Comments from the project's people, oldest first", comments, "comments.md"),
         ("The plan", for_agent(brief.plan), "plan.md"),
         ("What you said last time" if role == "pm" else "The PM's notes", for_terminal(brief.triage), "triage.md"),
-        ("Your earlier criteria" if role == "pm" else "Acceptance criteria", criteria, "criteria.md"),
+        ("The criteria so far" if role == "pm" else "Acceptance criteria", criteria, "criteria.md"),
     ):
         if text.strip():
             parts += [f"## {heading}", files.quote(text, name)]

@@ -58,14 +58,18 @@ def live(army: Army, handle: str, run_id: str, role: Role | None = None) -> Iter
         if run.handle != agent.handle:
             message = f"Run {run.run} is {run.handle}'s, not {agent.handle}'s."
             raise ArmyError("not_your_run", message, "`whoami` gives your own run.")
-        if agent.claim != run:
-            ends = (each for each in army.ledger.history(task_of(run)) if isinstance(each, RunEnd))
-            how = next((narrate(each) for each in ends if each.run == run.run), None)
-            message = f"Run {run.run} has ended ({one_line(how or '')}), so it can read but not write."
-            raise ArmyError("run_finished", message, f"`get_task` says what {run.ref} needs now.")
+        refuse_if_ended(army, agent, run)
         _refuse_if_expired(agent)
         team.writer(army, handle, role)
         yield run
+
+
+def refuse_if_ended(army: Army, agent: Member, run: Started) -> None:
+    if agent.claim != run:
+        ends = (each for each in army.ledger.history(task_of(run)) if isinstance(each, RunEnd))
+        how = next((narrate(each) for each in ends if each.run == run.run), None)
+        message = f"Run {run.run} has ended ({one_line(how or '')}), so it can read but not write."
+        raise ArmyError("run_finished", message, f"`get_task` says what {run.ref} needs now.")
 
 
 def find_run(army: Army, run_id: str) -> Started:

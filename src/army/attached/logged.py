@@ -55,6 +55,8 @@ def run_logged(
         exit_code=128 - ended.code if ended.code < 0 else ended.code,  # A signal, as a shell reports it.
         tree=tree,
     )
-    with claims.live(army, handle, run_id):
+    # A pause or a freeze that came while the command ran must not lose its record, or a failure could go unseen.
+    with team.handle_lock(army, handle):
+        claims.refuse_if_ended(army, team.member(army, handle), run)
         army.ledger.append(EvidenceLogged(run=run.run, by=handle, exhibit=exhibit), run.ref)
     return exhibit

@@ -58,7 +58,7 @@ def create(request: Request, picture: Picture) -> Response:
     for number, (subtask, after) in enumerate(subtasks, 1):
         subtask = replace(subtask, parent=ref, labels=labels, after=tuple(made[earlier] for earlier in after))
         made[number] = plans.create(army, project, subtask, by, key=f"{key}-{number}")
-    if subtasks and "draft" not in form and survey.look_at(army, ref).step.approval:  # Not while a dependency is open.
+    if subtasks and "draft" not in form and survey.look_at(army, ref).step.approval:
         plans.offer(army, ref, by)
     return settled(request, picture, parent or ref, go=True)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -88,4 +89,14 @@ def print_json(value: object, *, err: bool = False) -> None:
     """ASCII only, so that no control sequence reaches a terminal."""
     from army.text.secrets import mask
 
-    click.echo(mask(json.dumps(value, default=str)), err=err)
+    def masked(each: object) -> object:
+        """Text by text: in the serialised whole, a secret's pattern could run over an escape or a closing quote."""
+        if isinstance(each, dict):
+            return {key: masked(inner) for key, inner in each.items()}
+        if isinstance(each, list | tuple):
+            return list(map(masked, each))
+        if isinstance(each, float) and not math.isfinite(each):
+            return None
+        return each if each is None or isinstance(each, int | float) else mask(str(each))
+
+    click.echo(json.dumps(masked(value)), err=err)

@@ -41,7 +41,8 @@ def report(day: datetime | None, due: datetime, as_json: bool) -> None:
 
 
 def _run(routine: Routine, day: date, as_json: bool) -> None:
-    if not date(1971, 1, 1) <= day <= (today := local_time(time.time()).date()):
+    today = local_time(time.time()).date()
+    if not date(1971, 1, 1) <= day <= today:
         raise click.BadParameter(f"there can be no {routine.name} for {day}; today is {today}.", param_hint="DATE")
     paused = pause_reason()
     path, written = (None, False) if paused else deliver(Army.open(), routine, day)

@@ -30,7 +30,7 @@ _QUESTIONS = {
 @click.option(
     "--sha", metavar="SHA", help="What you approve: the `sha` of `army status`, or 7 or more of its characters."
 )
-@click.option("--override", metavar="REASON", help="Put your own verdict in place of the auditor's.")
+@click.option("--override", metavar="REASON", help="Put your own verdict in place of the auditor's, or of a rejection.")
 @json_option
 def approve(project: str, issue: int, sha: str | None, override: str | None, as_json: bool) -> None:
     """Approve a merge, a push, a plan or a start; then merge, if that is possible.

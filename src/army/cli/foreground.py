@@ -61,7 +61,7 @@ def stuck(view: View, code: str, lead: str) -> ArmyError:
     elif view.step.state in ("done", "cancelled"):
         command = f"army show {task}"
     elif view.step.action == "wait":
-        command = "army status"
+        command = f"army retry {task}" if view.task.holds and view.step.who == "person" else "army status"
     else:
         command = command_for(view) or f"army run {task}"
     who = f" ({view.step.who})" if view.step.who else ""

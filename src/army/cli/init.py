@@ -12,7 +12,8 @@ from army.config import PROJECT_NAME, Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
 from army.pipeline.army import Army
-from army.workspace.detect import detect, project_name
+from army.text.inert import one_line
+from army.workspace.detect import Detected, detect, project_name
 
 
 @click.command(cls=Command)
@@ -40,12 +41,14 @@ def init(
         message = f"{name!r} cannot name a project, since it also names files and labels."
         raise ConfigError("usage", message, f"Use letters, digits, '.', '_' and '-', as in {project_name(Path(name))}.")
     army = Army.open()
-    entry, offered = _found(path, local) if worker_type == "code" else ({"path": path, "worker_type": worker_type}, ())
+    found = detect(path) if worker_type == "code" else Detected(root=path, repo=None)
+    entry, offered = _entry(found, local, worker_type), found.copy_files
     entry |= {key: command for key, command in (("setup", setup), ("test", test)) if command is not None}
     if known := _registered(army.config, entry, name):
         name = known.name
         put(*marked("info", f"{name} is already in {army.home.registry}, which stays as it is."))
         given = {"--local": local, "--setup": setup, "--test": test, "--copy-env": copy_env}
+        given["--worker-type"] = worker_type not in ("code", known.worker_type)
         if unused := [option for option, value in given.items() if value]:
             put(
                 *marked(
@@ -68,22 +71,25 @@ def init(
         put(*marked("info", f"Checkouts will lack {files}. If the tests need that, add `copy_files: [{files}]`."))
     if not project.test and not project.is_folder:
         put(*marked("warn", "There is no test command, so nothing will be tested. Add one as `test`."))
+    if found.subprojects and test is None and not known:
+        folders = one_line(", ".join(found.subprojects))
+        put(
+            *marked("warn", f"It did not look at the projects in {folders}. Run `army init` in each, or extend `test`.")
+        )
     _try(army, project)
     put(*heading("Next"), *suggest([f'army new {name} --title "What should change"', f"army run {name} ISSUE"]))
 
 
-def _found(path: Path, local: bool) -> tuple[dict[str, Any], tuple[str, ...]]:
-    """The project's keys, and the files to offer."""
-    found = detect(path)
-    entry = {
+def _entry(found: Detected, local: bool, worker_type: str) -> dict[str, Any]:
+    return {
         "path": found.root,
+        "worker_type": None if worker_type == "code" else worker_type,
         "repo": None if local else found.repo,
         "workdir": None if found.workdir == "." else found.workdir,
         "setup": found.setup,
         "test": found.test,
         "allowed_domains": list(found.allowed_domains),
     }
-    return entry, found.copy_files
 
 
 def _registered(config: Config, entry: dict[str, Any], name: str | None) -> Project | None:

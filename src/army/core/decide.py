@@ -26,8 +26,9 @@ def decide(task: Task, limits: Limits, now: float) -> Step:
         _ending(task)
         or _occupied(task, now)
         or _admission(task)
+        or (_drafting(task, limits) if task.is_plan else None)
         or _dependencies(task)
-        or (_plan(task, limits) if task.is_plan else _triage(task, limits))
+        or (_subtasks(task) if task.is_plan else _triage(task, limits))
         or _publishing(task)
         or _work(task, limits)
         or _tests(task, now)
@@ -52,6 +53,8 @@ def _ending(task: Task) -> Step | None:
         return Step("wait", "draft", "none", None, why)
     if record.cancelling:
         why = record.cancelling.reason
+    elif task.seen.gone:
+        why = "the project's forge no longer has the issue"
     elif task.issue.progress != "open":
         why = "the issue was closed"
     elif pull and pull.state == "closed":
@@ -108,6 +111,28 @@ def _admission(task: Task) -> Step | None:
     return None
 
 
+def _drafting(task: Task, limits: Limits) -> Step | None:
+    """A plan is settled before it waits for anything, so that an edit can take a dependency away."""
+    record = task.record
+    if record.retriage:
+        return _launch(task, limits, "pm", "triage", "a person sent the plan back")
+    triage, approval, decision = record.triage, record.plan_approval, record.plan_decision
+    if triage and decision and triage.seq > decision.seq and triage.output.decision in ("ask", "decline"):
+        return _pms_question(task) or _launch(task, limits, "pm", "triage", "its text has changed")
+    if triage and triage.output.decision == "split" and not record.offered:
+        return _army("split", "triage", "the PM split it into subtasks")
+    if not task.children:
+        return _blocked("the plan has no subtasks left; add one, or cancel it")
+    if not approval or approval.sha != digest(task.scope):
+        changed = "the plan has changed since it was approved" if approval else "the plan is drafted"
+        step = _ask("plan", digest(task.scope), f"{changed}: approve its {len(task.children)} subtasks as a whole")
+        by_person = not (record.offered or task.labelled or approval)
+        return replace(step, state="draft") if by_person else step
+    if not task.labelled or not task.is_pinned:
+        return _army("enlist", "in-progress", "the plan is approved")
+    return None
+
+
 def _dependencies(task: Task) -> Step | None:
     unmet = {ref: progress for ref, progress in task.dependencies.items() if progress != "done"}
     if task.cycle:
@@ -149,24 +174,7 @@ def _pms_question(task: Task) -> Step | None:
     return None
 
 
-def _plan(task: Task, limits: Limits) -> Step | None:
-    record = task.record
-    if record.retriage:
-        return _launch(task, limits, "pm", "triage", "a person sent the plan back")
-    triage, approval = record.triage, record.plan_approval
-    if triage and approval and triage.seq > approval.seq and triage.output.decision in ("ask", "decline"):
-        return _pms_question(task) or _launch(task, limits, "pm", "triage", "its text has changed")
-    if triage and triage.output.decision == "split" and not record.offered:
-        return _army("split", "triage", "the PM split it into subtasks")
-    if not task.children:
-        return _blocked("the plan has no subtasks left; add one, or cancel it")
-    if not approval or approval.sha != digest(task.scope):
-        changed = "the plan has changed since it was approved" if approval else "the plan is drafted"
-        step = _ask("plan", digest(task.scope), f"{changed}: approve its {len(task.children)} subtasks as a whole")
-        by_person = not (record.offered or task.labelled or approval)
-        return replace(step, state="draft") if by_person else step
-    if not task.labelled or not task.is_pinned:
-        return _army("enlist", "in-progress", "the plan is approved")
+def _subtasks(task: Task) -> Step | None:
     own = [child for child in task.children if child.part.ref.project == task.ref.project]
     if task.head is None and any(child.progress == "done" for child in own):
         return _blocked(f"{task.seen.branch} is gone, with its subtasks' work; restore it, or cancel the plan")
@@ -214,7 +222,7 @@ def _work(task: Task, limits: Limits) -> Step | None:
 
 def _tests(task: Task, now: float) -> Step | None:
     checked = task.check("test")
-    if not checked or _may_have_recovered(task, checked, now):
+    if not checked or _is_outdated(task, checked, now):
         return _job("check", task, "its head has not been tested")
     return _red(task, checked)
 
@@ -227,7 +235,7 @@ def _ci(task: Task, limits: Limits, now: float) -> Step | None:
         return _army("rerun_ci", "review", "CI failed, and runs once more", "check")
     if not recorded and outcome == "none":
         return None
-    if not recorded or recorded.check.outcome != outcome or _may_have_recovered(task, recorded, now):
+    if not recorded or recorded.check.outcome != outcome or _is_outdated(task, recorded, now):
         return _army("record_ci", "review", "CI has finished", "check")
     return _red(task, recorded)
 
@@ -270,7 +278,7 @@ def _landing(task: Task, now: float) -> Step:
     tested = task.check("test")
     if tested and tested.base_sha != task.seen.target_head:
         merged = task.check("merge")
-        if not merged or merged.base_sha != task.seen.target_head or _may_have_recovered(task, merged, now):
+        if not merged or merged.base_sha != task.seen.target_head or _is_outdated(task, merged, now):
             return _job("check_merge", task, f"{task.seen.target} has moved, so the merged result is tested first")
         if red := _red(task, merged):
             return red
@@ -313,8 +321,8 @@ def _is_cleared(task: Task) -> bool:
     return task.seen.target != task.seen.base and "pass" in outcomes and "unknown" not in outcomes
 
 
-def _may_have_recovered(task: Task, checked: Checked, now: float) -> bool:
-    if checked.check.outcome != "pass" and checked.recipe != task.recipe:
+def _is_outdated(task: Task, checked: Checked, now: float) -> bool:
+    if checked.recipe != task.recipe:
         return True
     red_base = checked.check.base_failed
     patience = RED_BASE_RECHECK_SECONDS if checked.base_sha else CI_START_SECONDS

@@ -289,6 +289,8 @@ class Shown(Event):
     pull_text: str = ""
     status: str = ""
     reviewers_asked: str | None = None
+    issue_created: float = 0
+    """Tells the issue from one with the same number, if the project is later pointed at another forge."""
 
 
 # People.

@@ -64,6 +64,11 @@ _SENTENCES: dict[str, tuple[Tone, str, str]] = {
         "智能体的指令或配置有变化：{files}",
     ),
     "workflow_files": ("warn", "CI workflows changed: {files}", "CI 工作流有变化：{files}"),
+    "conflicts": (
+        "warn",
+        "The worker resolved conflicts with {target}, and may have replaced what others wrote in: {files}",
+        "worker 解决了与 {target} 的冲突，可能覆盖了他人对以下文件的修改：{files}",
+    ),
     "refused_hosts": (
         "warn",
         "The worker was refused these hosts, which allowed_domains can open: {files}",
@@ -134,6 +139,9 @@ def _facts(task: Task) -> Iterator[_Fact]:
         if tested and tested.check.outcome == "pass":
             yield f"without_fix_{proof.without_fix}", {"why": proof.without_fix_detail}
         yield from ((name, {"files": _some(getattr(proof, name))}) for name in _LISTS if getattr(proof, name))
+    earlier = (each for each in task.record.events if isinstance(each, Checked) and each.sha != task.head)
+    if clashed := sorted({path for each in earlier for path in each.check.conflicts}):
+        yield "conflicts", {"target": task.seen.target, "files": _some(tuple(clashed))}
     if hosts := sorted({host for end in task.record.events if isinstance(end, RunEnd) for host in end.refused_hosts}):
         yield "refused_hosts", {"files": _some(tuple(hosts))}
     for reason in dict.fromkeys(each.reason for each in task.record.events if isinstance(each, Warned)):

@@ -104,7 +104,6 @@ class Ci:
 @dataclass(frozen=True, kw_only=True)
 class Repository:
     default_branch: str
-    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -133,6 +132,6 @@ class Snapshot:
     related: dict[str, Issue | None] = field(default_factory=dict)
     """Its plan, subtasks and dependencies, by `str(ref)`."""
     gone: bool = False
-    """The issue was deleted or transferred; `issue` is what the ledger remembers."""
+    """Deleted, transferred, or on the project's former forge. `issue` is what the ledger remembers."""
     taken_at: float = 0
     ledger_size: int = 0

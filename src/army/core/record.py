@@ -37,6 +37,8 @@ class Record:
     ended: e.Ended | None = None
 
     triage: e.Triaged | None = None
+    proposal: e.Triaged | None = None
+    """The last triage that accepted or split, and did not merely ask or decline."""
     answers: tuple[str, ...] = ()
     """The comments that the triage saw."""
     retriage: bool = False
@@ -44,6 +46,7 @@ class Record:
     plan_criteria: tuple[str, ...] = ()
     """What the PM asked of the whole when it split the issue."""
     plan_approval: e.Approved | None = None
+    plan_decision: e.Approved | e.Rejected | None = None
     waived: set[Ref] = field(default_factory=set)
 
     run: e.Started | None = None
@@ -108,7 +111,7 @@ class Record:
                 self.opened = event
                 self.heard.update(event.old_commands)
             case e.Scoped():
-                self.scope = event
+                self.scope, self.plan_criteria = event, ()  # An edit gives all the criteria that remain.
             case e.Offered():
                 self.offered = True
             case e.Adopted(part=part):
@@ -141,8 +144,10 @@ class Record:
             case e.Triaged(output=output):
                 self.triage, self.retriage, self.answers = end, False, run.comments if run else ()
                 self.offered = False
+                self.proposal = end if output.decision in ("accept", "split") else self.proposal
                 if output.decision == "accept":
-                    self._pin(Spec(end.digest, end.title, end.body, output.criteria))
+                    criteria = dict.fromkeys((*(self.scope.criteria if self.scope else ()), *output.criteria))
+                    self._pin(Spec(end.digest, end.title, end.body, tuple(criteria)))
                     self.plan_criteria = self.plan_criteria if self.plan_approval else ()
                 elif output.decision == "split":
                     self.plan_criteria = output.criteria
@@ -233,14 +238,16 @@ class Record:
             case e.Approved(kind=kind, sha=sha):
                 self.approvals[kind, sha] = event
                 if kind == "plan":
-                    self.plan_approval = event
+                    self.plan_approval = self.plan_decision = event
                 if event.override:
-                    self.feedback = [each for each in self.feedback if (each.source, each.sha) != ("auditor", sha)]
+                    overruled = (("auditor", sha), ("person", sha))
+                    self.feedback = [each for each in self.feedback if (each.source, each.sha) not in overruled]
             case e.Rejected(kind="start"):
                 self.cancelling = e.Cancelling(by=event.by, reason=f"{event.by} refused it: {event.reason}")
             case e.Rejected(kind=kind, sha=sha):
                 self.approvals.pop((kind, sha), None)
                 self.retriage = kind == "plan"
+                self.plan_decision = event if kind == "plan" else self.plan_decision
                 self._withdraw()
                 about = sha if kind == "merge" else None
                 self._ask_for(Feedback(source="person", text=event.reason, sha=about, by=event.by))

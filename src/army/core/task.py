@@ -9,16 +9,6 @@ from army.core.facts import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref,
 from army.core.record import Record, digest
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
-_DEPENDS = re.compile(r"\bdepends on:?((?:[ \t,]*(?:and )?#\d+)+)", re.IGNORECASE)
-
-
-def depends_on(body: str) -> list[int]:
-    return [int(number) for listed in _DEPENDS.findall(body) for number in re.findall(r"\d+", listed)]
-
-
-def without_dependencies(body: str) -> str:
-    """The same words, with an invisible joiner that keeps `depends_on` from reading them."""
-    return _DEPENDS.sub(lambda found: found[0].replace("#", "#\u2060"), body)
 
 
 def label_value(labels: tuple[str, ...], prefix: str) -> str | None:
@@ -40,6 +30,8 @@ class Parent:
 
     ref: Ref
     title: str = ""
+    whole: Part | None = None
+    """The plan's own text in its latest approval."""
     approved: Part | None = None
     """This subtask's text in the plan's latest approval."""
     dropped: bool = False
@@ -124,10 +116,9 @@ class Task:
 
     @property
     def comments(self) -> tuple[Comment, ...]:
-        """What trusted people wrote for the agents."""
-        return tuple(
-            each for each in self.issue.comments if each.trusted and not each.key and not COMMAND.match(each.body)
-        )
+        """What trusted people wrote for the agents, on the issue or its pull request."""
+        said = sorted((*self.issue.comments, *(self.pull.comments if self.pull else ())), key=lambda each: each.at)
+        return tuple(each for each in said if each.trusted and not each.key and not COMMAND.match(each.body))
 
     @property
     def feedback(self) -> tuple[Feedback, ...]:

@@ -5,7 +5,9 @@ is never read or written, and what its `.gitignore` files name is left out.
 """
 
 import os
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from army.config import Project
@@ -17,6 +19,7 @@ from army.forge.local_repository import LocalRepository
 from army.git import git, resolve, run_git
 from army.home import Home, replace_file
 
+QUIET_SECONDS = 2.0
 _IDENTITY = ("-c", "user.name=army", "-c", "user.email=army@localhost")
 _EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
 
@@ -74,11 +77,25 @@ class FolderForge(LocalForge):
         """The index stays from one snapshot to the next, so git reads only the files whose size or time changed."""
         files = set(self._files(self._path))
         known = git(self._path, "ls-files", "-z", env=self._env).split("\0")[:-1]
-        for options, paths in ((("--force-remove",), set(known) - files), (("--add", "--remove"), files)):
+        gone, finished = set(known) - files, files - self._being_written(files)
+        for options, paths in ((("--force-remove",), gone), (("--add", "--remove"), finished)):
             if paths:
                 names = b"".join(os.fsencode(path) + b"\0" for path in sorted(paths))
                 run_git(self._path, "update-index", *options, "-z", "--stdin", env=self._env, stdin=names)
         return git(self._path, "write-tree", env=self._env)
+
+    def _being_written(self, files: set[str]) -> set[str]:
+        """A recording or a download. Each look would store another copy, and move the base under every merge."""
+        now = time.time()
+        fresh = {name: at for name in files if abs(now - (at := self._written_at(name))) < QUIET_SECONDS}
+        while any(self._written_at(name) == at and time.time() < at + QUIET_SECONDS for name, at in fresh.items()):
+            time.sleep(0.05)
+        return {name for name, at in fresh.items() if self._written_at(name) != at}
+
+    def _written_at(self, name: str) -> float:
+        with suppress(OSError):
+            return os.lstat(self._path / name).st_mtime
+        return 0
 
     def _files(self, folder: Path) -> Iterator[str]:
         """git stops at a nested repository and names it with a final slash. Its files are as good as any."""

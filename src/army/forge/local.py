@@ -1,7 +1,7 @@
 """The local forge: issues and pull requests in SQLite, branches in the repository at the project's `path`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from sqlite3 import Row
 from typing import Literal
 from zlib import crc32
@@ -52,8 +52,9 @@ class LocalForge(LocalIssues):
                 return None
             labels, comments = self._labels(db, row["number"]), self._comments(db, row["number"])
         state, merge_sha = self._fate(row) if row["state"] == "open" else (row["state"], row["merge_sha"])
-        same = {column: row[column] for column in ("number", "base", "title", "body")}
-        return Pull(**same, state=state, merge_sha=merge_sha, labels=labels, comments=comments)
+        same = {column: row[column] for column in ("number", "title", "body")}
+        base = self._target(row, self._git.heads()) if state == "open" else row["base"]
+        return Pull(**same, base=base, state=state, merge_sha=merge_sha, labels=labels, comments=comments)
 
     def pull_branch(self, number: int) -> str | None:
         with self._database.reading() as db:
@@ -111,7 +112,7 @@ class LocalForge(LocalIssues):
             row = self._row(pull.number)
             if row["state"] == "merged":
                 return str(row["merge_sha"])
-            heads, target = self._git.heads(), row["base"]
+            target = self._target(row, heads := self._git.heads())
             for name, seen in ((branch, sha), (target, target_head)):
                 if heads.get(name) != seen:
                     raise Moved("moved", f"{name} is no longer at {seen[:7]}; nothing was merged.", "Look again.")
@@ -139,14 +140,21 @@ class LocalForge(LocalIssues):
     def _fate(self, row: Row) -> tuple[Literal["open", "merged", "closed"], str | None]:
         """What became of a pull request that is open in the database: people merge and delete branches by hand."""
         heads = self._git.heads()
-        head, target_head = heads.get(row["branch"]), heads.get(row["base"])
+        head, target_head = heads.get(row["branch"]), heads.get(self._target(row, heads))
         if target_head is None:
             return "closed", None
         if row["merge_sha"] and self._git.merge_base(row["merge_sha"], target_head) == row["merge_sha"]:
             return "merged", row["merge_sha"]
-        if self._git.has_landed(head or row["head"], target_head):
-            return "merged", target_head
-        return "open" if head else "closed", None
+        if not self._git.has_landed(head or row["head"], target_head):
+            return "open" if head else "closed", None
+        # A branch that was reset onto its target is in the target too.
+        return ("closed", None) if self._git.has_no_trace(row["head"], target_head) else ("merged", target_head)
+
+    def _target(self, row: Row, heads: Container[str]) -> str:
+        """A pull request follows a base that was renamed, as on GitHub."""
+        if row["base"] in heads or row["base"].startswith("army/"):
+            return str(row["base"])
+        return self._project.base or self.repository().default_branch
 
     def _settle(self, branch: str) -> None:
         """Record an ending that `pull` only infers, before the evidence changes. Reading never writes."""

@@ -29,6 +29,13 @@ class LocalRepository:
         wanted = self._changes(f"{fork}..{head}")
         return bool(wanted) and wanted <= self._changes(f"{fork}..{target_head}")
 
+    def has_no_trace(self, head: str, target_head: str) -> bool:
+        """Whether the target lacks the commit, and has touched none of the files that it changed."""
+        if (fork := self.merge_base(head, target_head)) in (None, head):
+            return False
+        own, since = ({path for _, path in self._changes(f"{fork}..{tip}")} for tip in (head, target_head))
+        return own.isdisjoint(since)
+
     def move_branch(self, branch: str, old: str, new: str, reason: str) -> None:
         try:
             git(self.path, "update-ref", "-m", reason, _HEADS + branch, new, old, operator=True)

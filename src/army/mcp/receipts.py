@@ -88,12 +88,15 @@ def row(view: View) -> Receipt:
     }
 
 
-def details(army: Army, view: View) -> Receipt:
+def details(army: Army, view: View, agent: Member | None) -> Receipt:
     task, verdict = view.task, evidence.review_of(view.task)
     # What was accepted or approved, and never a text that someone without write access may have changed.
     text = task.record.spec or (None if task.issue.distrust else task.part)
+    # A planner's next `update_task` replaces the edited text, so it must be able to read that.
+    edited = agent and agent.role == "pm" and task.record.spec and not (task.is_pinned or task.issue.distrust)
     return {
         "body": for_agent(text.body) if text else "",
+        **({"edited": {"body": for_agent(task.part.body), "criteria": list(task.part.criteria)}} if edited else {}),
         "criteria": [{"number": number, **asdict(each)} for number, each in enumerate(evidence.criteria(task), 1)],
         "after": {str(ref): progress for ref, progress in task.dependencies.items()},
         "subtasks": [

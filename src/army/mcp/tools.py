@@ -84,10 +84,10 @@ def list_tasks(
 
 def get_task(army: Army, task: TaskId, handle: MaybeHandle = None) -> Receipt:
     """One task in full. It has the accepted text, criteria, feedback, what army ran, what agents reported, and the
-    thread."""
+    thread. For a pm, `edited` is a newer text that is not accepted yet."""
     team.require_task(army, ref := task_named(army, task))
-    view = survey.best_view(army, ref)
-    return receipts.about(army, view, team.member(army, handle) if handle else None) | receipts.details(army, view)
+    view, agent = survey.best_view(army, ref), team.member(army, handle) if handle else None
+    return receipts.about(army, view, agent) | receipts.details(army, view, agent)
 
 
 def create_task(

@@ -127,7 +127,7 @@ def _check_subject(view: View, subject: str) -> None:
 
 
 def _overruling(army: Army, view: View, reason: str) -> e.Approved:
-    """A person may stand in for the auditor and for nothing else: it counts only if the merge would then be due."""
+    """It sets aside the auditor's verdict or a rejection, and counts only if the merge would then be due."""
     task = view.task
     if not reason.strip():
         raise NotRecorded("no_reason", "Overruling the auditor needs a reason.", "Say why the commit is good.")

@@ -44,7 +44,9 @@ class Site:
 
     @cached_property
     def recipe(self) -> str:
-        return digest(self.project.model_dump(mode="json"), self._config.settings.sandbox)
+        """Of the settings that can change what a check finds."""
+        keys = {"setup", "test", "workdir", "env", "copy_files", "readable", "ports", "test_network", "test_paths"}
+        return digest(self.project.model_dump(mode="json", include=keys), self._config.settings.sandbox)
 
     @cached_property
     def repository_key(self) -> str:

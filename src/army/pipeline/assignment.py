@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from army.core.briefs import Brief
-from army.core.events import Reviewed, Started, Stopped
+from army.core.events import Part, Reviewed, Started, Stopped
 from army.core.task import Task
 from army.pipeline.army import Army
 from army.workspace.checkout import Checkout
@@ -69,7 +69,10 @@ def brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brief:
 
 def _plan(task: Task) -> str:
     if task.parent:
-        return f"This is one subtask of the plan {task.parent.ref}, {task.parent.title!r}. Other subtasks do the rest."
+        whole = task.parent.whole or Part(ref=task.parent.ref, title=task.parent.title)
+        lead = f"This is one subtask of the plan {whole.ref}, {whole.title!r}. Other subtasks do the rest."
+        context = "\n".join([*(f"- {criterion}" for criterion in whole.criteria), "", whole.body]).strip()
+        return f"{lead} For context, this is asked of the whole plan:\n\n{context}" if context else lead
     parts = [f"- {child.part.ref} ({child.progress}): {child.part.title}" for child in task.children]
     kept = " A new split only adds to them." if task.record.plan_approval else ""
     return "\n".join([f"This task is a plan, with these subtasks.{kept}", *parts]) if parts else ""

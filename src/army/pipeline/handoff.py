@@ -94,8 +94,7 @@ def submit(army: Army, run: Started, checkout: "Checkout", output: Delivery, bil
         )
         parents = [checkout.tip, *([checkout.merged] if checkout.merged else [])]
         sha, workflows = site.mirror.commit(tree, parents, message), found.workflows
-    elif any(each.source not in ("text", "review") and each.sha in (None, run.sha) for each in record.given):
-        # New wording or a reviewer's doubt may need no change. Any other feedback does.
+    elif _needs_a_change(record, run):
         raise ArmyError("no_change", "it changed nothing", "Make the change that the feedback asks for.")
     if not (changes := site.mirror.changes(target_head, sha)):
         raise ArmyError("no_change", "it changed nothing", "Make the change, or say why it cannot be made.")
@@ -139,6 +138,14 @@ def record_lost(army: Army, run: Started) -> None:
     with army.ledger.locked():
         if run in army.ledger.unfinished_runs():
             stop(army, run, "lost", "the process that ran it died", bill)
+
+
+def _needs_a_change(record: Record, run: Started) -> bool:
+    """New wording or a reviewer's doubt may need none. Nor may a rejection, once the person was asked about it."""
+    ends = [event for event in record.events if isinstance(event, RunEnd)]
+    asked = bool(ends) and isinstance(ends[-1], Stopped) and ends[-1].outcome == "asked"
+    lenient = ("text", "review", "person") if asked else ("text", "review")
+    return any(each.source not in lenient and each.sha in (None, run.sha) for each in record.given)
 
 
 def _save(army: Army, run: Started, checkout: "Checkout") -> str | None:

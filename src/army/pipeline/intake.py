@@ -72,7 +72,7 @@ def _obey(army: Army, task: Task) -> bool:
     try:
         match words["verb"].lower():
             case "approve":
-                approval.record_approval(army, task, person, next(iter(rest.split()), "").strip("`"))
+                approval.record_approval(army, task, person, next(iter(rest.split()), "").strip("`.,!。，！"))
             case "reject":
                 approval.record_rejection(army, task, person, rest)
             case "retry":

@@ -17,7 +17,7 @@ from army.pipeline.army import Army
 from army.pipeline.gate import GateClosed
 from army.pipeline.runner import OnActivity, TaskRun, choose_model
 from army.switch import pause_reason
-from army.workspace.checks import check_commit, check_merge
+from army.workspace.checks import check_commit, check_merge, revives_dropped_work
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ def _run_check(army: Army, task: Task, kind: Literal["test", "merge"], should_st
     name, log = f"{task.ref.issue}-{stamp}", army.home.task_log(*task.ref) / f"{stamp}.log"
     site.mirror.fetch(sha, target_head)
     if kind == "merge":
+        tested, seen = task.check("test"), task.seen
+        if tested and tested.base_sha and revives_dropped_work(site.mirror, sha, tested.base_sha, target_head):
+            message = f"{seen.target} was rewritten, and merging {seen.branch} would bring back what was dropped."
+            rebase = f"git rebase --onto {seen.target} {tested.base_sha[:12]} {seen.branch}"
+            raise ArmyError("base_rewritten", message, f"Run `{rebase}` and push that, or cancel the task.")
         check = check_merge(site.workspace, name, sha, target_head, log, should_stop)
         return Checked(kind=kind, sha=sha, base_sha=target_head, check=check, recipe=site.recipe)
     check, proof = check_commit(site.workspace, name, sha, target_head, log, should_stop)

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Literal
 
 from army.core.errors import ArmyError
-from army.core.events import Branched, Part, Started
+from army.core.events import Part, Started
 from army.core.facts import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
-from army.core.task import Child, Parent, Task, depends_on
-from army.pipeline import holds, snapshots
+from army.core.task import Child, Parent, Task
+from army.pipeline import dependencies, holds, snapshots
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
@@ -56,18 +56,20 @@ class _Look:
 
     def task(self) -> Task:
         if self.record.ended and self.own.issue.progress == "open" and ELIGIBLE in self.own.issue.labels:
-            reopened = self.own.ledger_size > self.record.ended.seq
+            # The look must be later than the end. Offsets alone would mislead once a person has shortened the ledger.
+            reopened = self.own.ledger_size > self.record.ended.seq and self.own.taken_at > self.record.ended.at
             self.record = Record() if reopened else self.record
-        run, dependencies = self.record.run, self._dependencies(self.ref, self.record, self.own.issue)
+        run, needs = self.record.run, dependencies.of(self.army, self.ref, self.record, self.own.issue.body)
+        way_back = dependencies.way(self.army, needs, [self.ref], self._open_body)
         task = Task(
             ref=self.ref,
             seen=self.own,
             record=self.record,
             parent=self._parent(),
             children=self._children(),
-            dependencies={ref: self._progress(ref) for ref in dependencies},
-            unattended=tuple(filter(self._is_unattended, dependencies)),
-            cycle=self._cycle((self.ref,), dependencies, set()),
+            dependencies={ref: self._progress(ref) for ref in needs},
+            unattended=tuple(filter(self._is_unattended, needs)),
+            cycle=(self.ref, *way_back) if way_back else (),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
             recipe=self.site.recipe,
             shows_pull=not self.site.project.is_folder,
@@ -94,7 +96,7 @@ class _Look:
         offline = self.source == "offline" or (self.source == "recent" and record.ended)
         issue = None if offline else self.site.forge.issue(self.ref.issue)
         last_head = record.ended.sha if record.ended else None
-        if issue:
+        if issue and (record.ended or record.shown.issue_created in (0, issue.created_at)):
             last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
             return replace(last, issue=issue, taken_at=self.began, ledger_size=self.ledger_size)
         if not (named := record.ended or record.spec or record.opened or record.scope):
@@ -148,6 +150,7 @@ class _Look:
         return Parent(
             ref=scope.parent,
             title=issue.title if issue else named.title if named else "",
+            whole=_approved(plan, scope.parent),
             approved=_approved(plan, self.ref),
             dropped=bool(plan.ended or plan.cancelling) or _is_replaced(plan, self.ref, self.record),
             labels=issue.labels if issue else (),
@@ -171,31 +174,9 @@ class _Look:
                 children.append(Child(part=part, progress=progress, cost_usd=record.cost_usd))
         return tuple(children)
 
-    def _dependencies(self, ref: Ref, record: Record, issue: Issue | None) -> list[Ref]:
-        written = [self._owner(Ref(ref.project, number)) for number in depends_on(issue.body if issue else "")]
-        wanted = [*(record.scope.after if record.scope else ()), *written]
-        own_plan = record.scope.parent if record.scope else None
-        # A subtask's work reaches the base only with its plan.
-        wanted += [plan for each in wanted if (plan := self._lands_on(each)) and plan not in (ref, own_plan)]
-        # A plan's branch must begin with whatever its subtasks need from the base.
-        if record.plan_approval and not any(isinstance(event, Branched) for event in record.events):
-            parts = {part.ref: part for part in record.plan_approval.scope if part.ref.project == ref.project}
-            needed = (each for part in parts.values() for each in part.after if each not in parts)
-            wanted += [each for each in needed if each.project in self.army.sharing(ref.project)]
-        return [each for each in dict.fromkeys(wanted) if each not in record.waived and not record.ended]
-
-    def _lands_on(self, ref: Ref) -> Ref | None:
-        scope = self.army.ledger.record(ref).scope
-        return scope.parent if scope and scope.parent and scope.parent.project == ref.project else None
-
     def _is_unattended(self, ref: Ref) -> bool:
         issue = None if self.army.ledger.history(ref) else self._issue(ref)
         return bool(issue and issue.progress == "open" and ELIGIBLE not in issue.labels)
-
-    def _owner(self, ref: Ref) -> Ref:
-        """In a shared repository, an issue may be another project's task."""
-        others = (Ref(name, ref.issue) for name in self.army.sharing(ref.project))
-        return next((other for other in others if self.army.ledger.history(other)), ref)
 
     def _progress(self, ref: Ref) -> Progress:
         record = self.army.ledger.record(ref)
@@ -207,17 +188,10 @@ class _Look:
         issue = self._issue(ref)
         return issue.progress if issue else "cancelled"
 
-    def _cycle(self, path: tuple[Ref, ...], dependencies: list[Ref], visited: set[Ref]) -> tuple[Ref, ...]:
-        for ref in dependencies:
-            if ref == self.ref:
-                return (*path, ref)
-            if ref not in visited and self._progress(ref) == "open":
-                visited.add(ref)
-                further = self._dependencies(ref, self.army.ledger.record(ref), self._issue(ref))
-                # A plan waits for its subtasks just as for a dependency.
-                if found := self._cycle((*path, ref), further + self.army.ledger.children(ref), visited):
-                    return found
-        return ()
+    def _open_body(self, ref: Ref) -> str | None:
+        if self._progress(ref) != "open":
+            return None
+        return issue.body if (issue := self._issue(ref)) else ""
 
 
 def _covers(plan: Record, seq: int) -> bool:
@@ -231,5 +205,5 @@ def _approved(plan: Record, ref: Ref) -> Part | None:
 
 
 def _is_replaced(plan: Record, ref: Ref, child: Record) -> bool:
-    """A triage of the plan replaces the drafts that were there before it, but nothing that a person approved."""
-    return bool(plan.triage and child.scope and child.scope.seq < plan.triage.seq and not _approved(plan, ref))
+    """The PM's proposal replaces the drafts that were there before it, but nothing that a person approved."""
+    return bool(plan.proposal and child.scope and child.scope.seq < plan.proposal.seq and not _approved(plan, ref))

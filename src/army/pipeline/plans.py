@@ -1,15 +1,16 @@
 """Opening and editing issues: ordinary ones, drafts, and the subtasks of a plan."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from graphlib import TopologicalSorter
 from secrets import token_hex
 
 from army.core.errors import ArmyError
 from army.core.events import Offered, Reserved, Scoped
 from army.core.facts import ELIGIBLE, Ref
-from army.core.task import Task, depends_on, without_dependencies
+from army.core.task import Task
 from army.core.view import View
+from army.pipeline import dependencies
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
 from army.text.inert import clip, for_github, one_line
@@ -34,7 +35,7 @@ class Proposal:
 def create(army: Army, project: str, proposal: Proposal, by: str, *, key: str | None = None) -> Ref:
     """The same `key` gives the same issue, however often it is asked for."""
     project = army.config.project(project).name
-    _check(army, None, proposal)
+    _check(army, project, None, proposal)
     if not proposal.parent:
         return _create(army, project, proposal, by, key or token_hex(8))
     with army.task_lock(proposal.parent):
@@ -55,7 +56,7 @@ def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
         if task.labelled and not (task.parent or task.is_plan):  # Nobody would approve the new text.
             message = f"{ref} has started, so it is no longer a draft that can be edited here."
             raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
-        _check(army, ref, replace(proposal, parent=scope.parent))
+        _check(army, ref.project, ref, replace(proposal, parent=scope.parent))
         if (proposal.title, proposal.body) != (task.issue.title, task.issue.body):
             army.site(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
         army.ledger.append(
@@ -100,7 +101,7 @@ def split(army: Army, view: View) -> None:
     for number in subtasks if in_order else order.static_order():
         subtask = subtasks[number]
         after = tuple(refs[earlier] for earlier in subtask.after)
-        body = without_dependencies(subtask.body)  # The PM's "#1" is a subtask, not an issue.
+        body = dependencies.defused(subtask.body)  # The PM's "#1" is a subtask, not an issue.
         proposal = Proposal(title=subtask.title, body=body, parent=view.ref, after=after, criteria=subtask.criteria)
         refs[number] = _create(army, view.ref.project, proposal.inert(), "pm", f"{triage.run}-{number}")
     army.ledger.append(Offered(by="pm"), view.ref)
@@ -126,32 +127,25 @@ def _create(army: Army, project: str, proposal: Proposal, by: str, key: str) -> 
     return ref
 
 
-def _check(army: Army, ref: Ref | None, proposal: Proposal) -> None:
+def _check(army: Army, project: str, ref: Ref | None, proposal: Proposal) -> None:
     if not proposal.title.strip():
         raise ArmyError("no_title", "An issue needs a title.", "Say in one line what should change.")
     for dependency in proposal.after:
         if not army.site(dependency.project).forge.issue(dependency.issue):
             raise ArmyError("unknown_issue", f"It cannot come after {dependency}: there is none.", "Check the number.")
-    written = [Ref(ref.project, number) for number in depends_on(proposal.body)] if ref else []
-    ends = [each for each in (ref, proposal.parent) if each]
-    if chain := _chain(army, [*proposal.after, *written], ends, set()):
+    own = (ref, proposal.parent)
+    needs = dependencies.named(army, project, proposal.after, proposal.body, own=own)
+    if any(own) and (chain := dependencies.way(army, needs, own, partial(_open_body, army))):
         start = str(ref or "the new task")
         names = " → ".join([start, *map(str, chain), *([] if chain[-1] == ref else [start])])
         raise ArmyError("dependency_cycle", f"That would be a cycle: {names}.", "Leave out one of these dependencies.")
 
 
-def _chain(army: Army, starts: Sequence[Ref], ends: Sequence[Ref], visited: set[Ref]) -> list[Ref]:
-    """A way from one of `starts` to one of `ends`, along what each task waits for."""
-    for ref in starts:
-        if ref in ends:
-            return [ref]
-        record = army.ledger.record(ref)
-        if ref not in visited and record.is_open:
-            visited.add(ref)
-            waits_for = [*(record.scope.after if record.scope else ()), *army.ledger.children(ref)]
-            if rest := _chain(army, waits_for, ends, visited):
-                return [ref, *rest]
-    return []
+def _open_body(army: Army, ref: Ref) -> str | None:
+    if ref.project not in army.config.projects or army.ledger.record(ref).ended:
+        return None
+    issue = army.site(ref.project).forge.issue(ref.issue)
+    return issue.body if issue and issue.progress == "open" else None
 
 
 def _check_parent(plan: Task) -> None:

@@ -40,7 +40,7 @@ def show(army: Army, view: View) -> None:
     issue = _relabelled(site.forge, task.issue, wanted & _ON_ISSUE, _ON_ISSUE)
     comment = site.forge.put_comment(issue, "status", wording.status_comment(view))
     issue = replace(issue, comments=(*(each for each in issue.comments if each.id != comment.id), comment))
-    after = replace(shown, labels=tuple(sorted(wanted & _WATCHED)))
+    after = replace(shown, labels=tuple(sorted(wanted & _WATCHED)), issue_created=issue.created_at)
     if pull:
         pull = _relabelled(site.forge, pull, wanted & {AUDITED}, {AUDITED})
         after = _show_on_pull(army, task, pull, after, reviewed=AUDITED in wanted)

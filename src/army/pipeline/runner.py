@@ -77,7 +77,8 @@ class TaskRun:
             elif self.run.sha or checkout.resumed:  # Earlier work may have broken it, so the worker can mend it.
                 brief = replace(brief, setup_failure=setup.tail)
             else:
-                reason = f"`{setup.command}` fails on {self.task.seen.target}: {one_line(setup.tail[-300:], 300)}"
+                what = f"`{setup.command}`" if setup.command else "set-up"
+                reason = f"{what} fails on {self.task.seen.target}: {one_line(setup.tail[-300:], 300)}"
                 self._hold("setup", reason, subject=digest(self.run.base_sha, self.site.recipe))
                 return
         for name, image in self.site.forge.attachments([brief.body, *(c.body for c in brief.comments)]).items():

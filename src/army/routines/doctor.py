@@ -110,9 +110,9 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
         ran = " and ".join(f"`{one_line(command, 60)}`" for command in (project.setup, project.test) if command)
         yield ok(name, f"{ran} passed on {base}." if ran else f"Its base, {base}, is there.")
     else:
-        how = "fails" if check.outcome == "fail" else "could not be run"
+        what = f"`{check.command}` fails" if check.outcome == "fail" else "It could not be tried"
         fix = "Repair it there, or give the sandbox what it lacks: see `env`, `copy_files`, `readable` and `ports`."
-        message = f"`{check.command}` {how} on {base}: {one_line(check.tail[-300:], 300)}"
+        message = f"{what} on {base}: {one_line(check.tail[-300:], 300)}"
         yield fail(name, message, fix + (f" The log is {check.log}" if check.log else ""))
 
 

@@ -28,8 +28,12 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("ok", "pass", "accept", "split", "LGTM"), "good"),
     **dict.fromkeys(("fail", "failed", "lost", "refused", "decline", "CHANGES"), "bad"),
 }
-_PRIVATE_IN_TITLE = re.compile(r"(?<![\w/.:])(?:~|/[\w.-]+|[A-Za-z]:)[/\\]\S+|\b(?:oc|ou|om|on)_[0-9a-z]{8,}")
-"""A path on this machine, or a Feishu id."""
+_PRIVATE_IN_TITLE = re.compile(
+    r"(?P<public>https?://[!-~]+)"
+    r"|(?<![A-Za-z0-9_.])(?:file:|~[\w.-]*|/[\w.-]+|[A-Za-z]:)[/\\]\S+"
+    r"|(?<![A-Za-z0-9_])(?:oc|ou|om|on)_[0-9a-z]{8,}"
+)
+"""A path on this machine, or a Feishu id. Chinese has no spaces, so `\\b` would not find where they begin."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ class PublicLog:
     def _add_mark(self, task: PublicTask, event: e.Event) -> None:
         task.at = event.at
         if isinstance(event, e.Opened | e.Scoped | e.Ended) and event.project in self._published:
-            task.title = one_line(_PRIVATE_IN_TITLE.sub("…", for_terminal(event.title))) or task.title
+            title = _PRIVATE_IN_TITLE.sub(lambda found: found["public"] or "…", for_terminal(event.title))
+            task.title = one_line(title) or task.title
         match event:
             case e.Opened() | e.Scoped():
                 task.state = "open"

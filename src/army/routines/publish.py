@@ -107,7 +107,7 @@ def _publish(army: Army, site: SiteRepository, subject: str) -> str | None:
         tree = git(site.path, "write-tree", env=index)
     commit = commit_as_operator(site.path, tree, [tip] if tip else [], f"{subject}\n")
     site.talk("push", "--quiet", "--no-follow-tags", "--", site.remote, f"{commit}:{branch}")
-    _follow(site, commit)
+    _follow(site, commit, page)
     return commit
 
 
@@ -121,9 +121,10 @@ def _branch(site: SiteRepository) -> str:
     return git(site.path, "config", "--default", f"refs/heads/{name}", f"branch.{name}.merge")
 
 
-def _follow(site: SiteRepository, commit: str) -> None:
+def _follow(site: SiteRepository, commit: str, written: Path) -> None:
     """Bring the checkout along, unless it has commits of its own or edits in the way. Those stay as they are."""
     if resolve(site.path, "HEAD") and git(site.path, "rev-list", "-1", f"{commit}..HEAD"):
         return
-    run_git(site.path, "checkout", "--quiet", commit, "--", site.page, ok=(0, 1, 128), operator=True)
+    if written.resolve() == (site.path / site.page).resolve():  # Then the edit in the way is army's own.
+        run_git(site.path, "checkout", "--quiet", commit, "--", site.page, ok=(0, 1, 128), operator=True)
     run_git(site.path, "merge", "--quiet", "--ff-only", commit, ok=(0, 1, 128), operator=True)

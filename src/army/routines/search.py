@@ -155,13 +155,14 @@ def _stamp(entry: os.DirEntry[str] | None) -> str:
 def _issue_texts(army: Army, ref: Ref, is_local: bool) -> Iterator[Match]:
     seen = snapshots.load(army.home, ref)
     issue = seen.issue if seen else army.site(ref.project).forge.issue(ref.issue) if is_local else None
+    record = army.ledger.record(ref)
     if not issue:
-        record = army.ledger.record(ref)
         named = record.ended or record.spec or record.opened or record.scope
         issue = Issue(
             number=ref.issue, title=named.title if named else "", body=record.spec.body if record.spec else ""
         )
-    yield Match("task", ref, issue.created_at, issue.body, issue.title)
+    criteria = record.scope.criteria if record.scope else ()
+    yield Match("task", ref, issue.created_at, "\n".join([issue.body, *criteria]), issue.title)
     yield from (Match("message", ref, c.at, f"{c.author}: {c.body}") for c in issue.comments if not c.key)
 
 

@@ -5,13 +5,14 @@ import time
 from army.core.errors import ArmyError, Interrupted
 from army.core.facts import Ref
 from army.core.jobs import CheckResult
+from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.workspace.checks import check_base
 
 
 def try_base(army: Army, project: str) -> CheckResult:
-    """Nothing is recorded. Raises if it cannot be tried: the forge, the sandbox or a pause is in the way."""
+    """A pass lifts the project's `setup` hold. Raises if the forge, the sandbox or a pause is in the way."""
     site = army.site(project)
     if not (head := site.forge.branch_head(base := site.base())):
         message = f"{project} has no branch {base!r}, or no commit on it."
@@ -21,6 +22,9 @@ def try_base(army: Army, project: str) -> CheckResult:
     log = army.home.task_log(*trial) / f"{stamp}-base.log"
     try:
         with army.job_lock(trial):
-            return check_base(site.workspace, "0-base", head, log, pause_reason)
+            result = check_base(site.workspace, "0-base", head, log, pause_reason)
     except Interrupted as reason:
         raise ArmyError("paused", f"army is {reason}.", "Run `army resume`.") from None
+    if result.outcome in ("pass", "none"):
+        holds.passed(army, site.project.name, "setup")
+    return result

@@ -11,6 +11,7 @@ from army.text.inert import for_terminal
 from army.workspace import kinds, proof, runlog
 from army.workspace.checkout import Workspace
 from army.workspace.entries import ABSENT, Change, differences
+from army.workspace.mirror import Mirror
 
 Finding = tuple[Literal["fail", "pass", "no_tests", "unknown"], str]
 
@@ -39,6 +40,15 @@ def check_merge(
         tail = runlog.append(log, f"It conflicts with {target_head[:7]} in: {', '.join(conflicts)}")
         return CheckResult(outcome="fail", conflicts=conflicts, log=str(log), tail=tail)
     return _Job(workspace, name, log, should_stop).judge(mirror.private_commit(tree, target_head, sha), target_head)
+
+
+def revives_dropped_work(mirror: Mirror, sha: str, built_on: str, target_head: str) -> bool:
+    """Whether the target was rewritten since `built_on`, so that merging would add more than what was reviewed."""
+    if mirror.contains(target_head, built_on):
+        return False
+    merged, conflicts = merge_trees(mirror.path, target_head, sha)
+    only_its_own, _ = merge_trees(mirror.path, mirror.private_commit(mirror.tree(target_head), built_on), sha)
+    return not conflicts and merged != only_its_own
 
 
 def check_base(workspace: Workspace, name: str, sha: str, log: Path, should_stop: ShouldStop) -> CheckResult:

@@ -11,6 +11,7 @@ from army.core.errors import ConfigError
 from army.git import GitError, git
 from army.workspace.detect_commands import Sources, recipes
 from army.workspace.detect_domains import package_hosts
+from army.workspace.kinds import MANIFESTS
 
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]/?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env|\.dev\.vars")
@@ -28,6 +29,8 @@ class Detected:
     copy_files: tuple[str, ...] = ()
     """From the root. Only candidates: they hold secrets, so a person decides."""
     allowed_domains: tuple[str, ...] = ()
+    subprojects: tuple[str, ...] = ()
+    """Where there is no manifest, the folders below that have one."""
 
 
 def detect(path: Path) -> Detected:
@@ -53,11 +56,18 @@ def detect(path: Path) -> Detected:
         test=" && ".join(each.test for each in found if each.test) or None,
         copy_files=_env_files(root, workdir),
         allowed_domains=package_hosts(sources, [each.ecosystem for each in found]),
+        subprojects=_subprojects(sources),
     )
 
 
 def project_name(folder: Path) -> str:
     return re.sub(r"[^\w.-]+", "-", folder.name.removesuffix(".git")).strip(".-") or "project"
+
+
+def _subprojects(sources: Sources) -> tuple[str, ...]:
+    manifests = sources.matching(rf"(?:[^/]+/){{0,2}}(?:{'|'.join(map(re.escape, MANIFESTS))})")
+    folders = sorted({os.path.dirname(name) for name in manifests})
+    return () if "" in folders else tuple(folders)
 
 
 def _github_repo(root: Path) -> str | None:

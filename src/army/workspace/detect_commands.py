@@ -101,7 +101,7 @@ def _fixed(sources: Sources) -> Recipe | None:
 def _node(sources: Sources) -> Recipe | None:
     if not sources.has("package.json"):
         return None
-    script = (sources.parsed("package.json", json.loads).get("scripts") or {}).get("test", "")
+    script = (sources.parsed("package.json", json.loads).get("scripts") or {}).get("test") or ""
     locked = ((setup, test) for lockfile, setup, test in _NODE if sources.above(lockfile))
     setup, test = next(locked, ("npm install --no-package-lock", "npm test"))
     if setup.startswith("yarn") and "__metadata:" in read(sources.above("yarn.lock")):

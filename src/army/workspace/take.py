@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from army.config import Project
@@ -42,7 +42,7 @@ class Reader:
         }
 
     def tree(self, leftovers: Leftovers, conflicts: Collection[str]) -> str:
-        changes = self._changes(leftovers, conflicts)
+        changes = self._changes(self._new(), leftovers, conflicts)
         removed = [path for path, status in changes.items() if status == "D"]
         written = [path.rstrip("/") for path, status in changes.items() if status != "D"]
         for paths, how in ((removed, ["--force-remove"]), (written, ["--add", "--remove", "--replace"])):
@@ -53,13 +53,21 @@ class Reader:
     def differs_from(self, commit: str, leftovers: Leftovers) -> bool:
         self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = '"{}"'.format(self._checkout / ".git/objects")
         self._git("read-tree", commit)
-        return bool(self._changes(leftovers, ()))
+        return bool(self._changes(self._untracked("--exclude-standard"), leftovers, ()))
 
-    def _changes(self, leftovers: Leftovers, conflicts: Collection[str]) -> dict[str, str]:
+    def _new(self) -> list[str]:
+        """Ignored files count after `git add -f`, and in a folder, where videos and `out/` are often ignored."""
+        if self._project.is_folder:
+            return self._untracked()
+        forced: set[str] = set()
+        with suppress(ArmyError):  # The worker's own index may be anything.
+            own = {"GIT_INDEX_FILE": str(self._checkout / ".git/index")}
+            forced.update(self._git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", env=own))
+        return [*self._untracked("--exclude-standard"), *(forced.intersection(self._untracked()) if forced else ())]
+
+    def _changes(self, new: list[str], leftovers: Leftovers, conflicts: Collection[str]) -> dict[str, str]:
         """Git's status letter for each path that is the worker's doing."""
-        new = [
-            path for path in self._untracked("--exclude-standard") if not litter.is_placeholder(self._checkout, path)
-        ]
+        new = [path for path in new if not litter.is_placeholder(self._checkout, path)]
         kept_out = {".gitmodules", *self._project.copy_files, *self._build_output(new)}
         return {
             path: status
@@ -92,12 +100,12 @@ class Reader:
         with file.open("rb") as content:
             return hashlib.file_digest(content, "sha256").hexdigest()
 
-    def _git(self, *args: str, stdin: str = "", seconds: float | None = None) -> list[str]:
-        limit = seconds or LISTING_SECONDS
+    def _git(
+        self, *args: str, stdin: str = "", seconds: float | None = None, env: dict[str, str] | None = None
+    ) -> list[str]:
+        limit, env = seconds or LISTING_SECONDS, self._env | (env or {})
         try:
-            done = run_git(
-                self._checkout, *self._options, *args, env=self._env, stdin=os.fsencode(stdin), timeout=limit
-            )
+            done = run_git(self._checkout, *self._options, *args, env=env, stdin=os.fsencode(stdin), timeout=limit)
         except GitError as error:
             if "No space left" in error.stderr or "quota exceeded" in error.stderr:
                 raise

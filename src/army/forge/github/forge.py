@@ -24,7 +24,7 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
 
     def repository(self) -> Repository:
         details = self._repo.details()
-        return Repository(default_branch=details["default_branch"], url=details["html_url"])
+        return Repository(default_branch=details["default_branch"])
 
     def remote(self) -> Remote:
         url = self._repo.details()["clone_url"]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from army.core.errors import Refused, Unavailable
-from army.core.facts import ChangeRequest, Pull
+from army.core.facts import ChangeRequest, Comment, Pull
 from army.forge.github.client import TRY_LATER, Json
 from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
-from army.forge.github.repo import Repo, labels_of, login_of
+from army.forge.github.repo import Repo, epoch, labels_of, login_of
 from army.text.inert import clip
 
 
@@ -78,30 +78,51 @@ class Pulls:
 
     def _with_discussion(self, pull: Pull) -> Pull:
         timeline = read_timeline(self._repo, pull.number)
+        pull = replace(pull, comments=comments_in(self._repo, timeline))
         reviewed = pull.state == "open" and any(item.get("event") == "reviewed" for item in timeline)
-        requests = self._change_requests(pull.number) if reviewed else ()
-        return replace(pull, comments=comments_in(self._repo, timeline), change_requests=requests)
+        return self._with_reviews(pull) if reviewed else pull
 
-    def _change_requests(self, number: int) -> tuple[ChangeRequest, ...]:
-        doing = f"show the reviews of #{number}"
+    def _with_reviews(self, pull: Pull) -> Pull:
+        doing = f"show the reviews of #{pull.number}"
         standing: list[Json] = []
-        for review in self._repo.every(f"pulls/{number}/reviews", doing):
+        remarks: list[Json] = []
+        for review in self._repo.every(f"pulls/{pull.number}/reviews", doing):
             if review["state"] == "CHANGES_REQUESTED":
                 standing.append(review)
-            elif review["state"] in ("APPROVED", "DISMISSED"):  # A review that only comments withdraws nothing.
+            elif review["state"] == "COMMENTED":  # The only kind that GitHub allows the account that army runs on.
+                remarks.append(review)
+            elif review["state"] in ("APPROVED", "DISMISSED"):
                 standing = [each for each in standing if login_of(each["user"]) != login_of(review["user"])]
-        standing = [review for review in standing if self._repo.trusts(review["user"])]
-        inline = self._repo.every(f"pulls/{number}/comments", doing) if standing else []
-        return tuple(_change_request(review, inline) for review in standing)
+        standing, remarks = ([each for each in some if self._repo.trusts(each["user"])] for some in (standing, remarks))
+        inline = self._repo.every(f"pulls/{pull.number}/comments", doing) if standing or remarks else []
+        return replace(
+            pull,
+            comments=(*pull.comments, *(_remark(each, inline) for each in remarks)),
+            change_requests=tuple(
+                ChangeRequest(id=str(each["id"]), author=login_of(each["user"]), text=_words(each, inline))
+                for each in standing
+            ),
+        )
 
 
-def _change_request(review: Json, inline: list[Json]) -> ChangeRequest:
+def _remark(review: Json, inline: list[Json]) -> Comment:
+    return Comment(
+        id=f"review-{review['id']}",
+        author=login_of(review["user"]),
+        body=_words(review, inline),
+        at=epoch(review.get("submitted_at")),
+        trusted=True,
+        edited=True,  # GitHub does not say, so a review is never a command.
+    )
+
+
+def _words(review: Json, inline: list[Json]) -> str:
     parts = [review["body"] or ""]
     for comment in inline:
         if comment["pull_request_review_id"] == review["id"]:
             line = comment.get("line") or comment.get("original_line")  # `line` is null once the code has changed.
             parts.append(f"{comment['path']}{f':{line}' if line else ''}: {comment['body']}")
-    return ChangeRequest(id=str(review["id"]), author=login_of(review["user"]), text="\n\n".join(filter(None, parts)))
+    return "\n\n".join(filter(None, parts))
 
 
 def _is_own_branch(raw: Json) -> bool:
