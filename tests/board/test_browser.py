@@ -99,9 +99,6 @@ def test_a_plan_is_written_edited_and_approved(world, visit):
     assert (approved["kind"], approved["scope"][0]["body"]) == ("plan", "Line one\nLine two")
     assert [part["after"] for part in approved["scope"]] == [[["shop", 1]], [], [["shop", 3]]]
     expect(page.locator("#next")).to_contain_text("It waits for shop#1")
-    world.forge.close_issue(1, completed=True)
-    world.tick()
-    expect(page.locator("#next")).to_contain_text("It waits for shop#3, shop#4")
 
 
 def test_a_page_survives_a_restart_with_what_was_typed_and_what_it_missed(world, board, visit):

@@ -116,7 +116,8 @@ def _filtered(command: Command, supplying: str, valued: str) -> list[Use]:
         args = [arg for at, arg in enumerate(args) if not (at > 1 and args[at - 2].startswith("--arg"))]
         args = args[args[0] in ("e", "eval", "ea", "eval-all") :]
     in_place = name in ("sed", "perl", "ruby", "yq", "awk", "gawk") and Options(args, valued).has("-i --in-place")
-    options = Options([arg for arg in args if arg], f"{supplying} {valued}")
+    # The empty word of `sed -i ''` is a backup suffix. That of `grep ''` is the pattern.
+    options = Options([arg for arg in args if arg or not in_place], f"{supplying} {valued}")
     paths = options.operands[0 if options.values(supplying) else 1 :]
     chosen = [f"{BELOW}/{glob}" for glob in options.values("--include -g --glob --iglob") if glob[:1] != "!"]
     return _all(WRITE if in_place else READ, paths) + _all(READ, chosen + options.values("-f --file"))

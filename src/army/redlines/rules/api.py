@@ -1,4 +1,4 @@
-"""The request that `gh api` or `curl` would send to GitHub. Three rules have a spelling there."""
+"""The request that `gh api` or `curl` would send to GitHub. Four rules have a spelling there."""
 
 from army.redlines.shell.command import UNKNOWN, Command, Options
 

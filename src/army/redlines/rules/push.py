@@ -101,6 +101,9 @@ def force_push(call: Call) -> str | None:
     for push in _pushes(call):
         if push.options.has("-f --force-with-lease") or any(refspec[:1] == "+" for refspec in push.refspecs):
             return "a forced git push overwrites history on the remote"
+    for command in call.commands:
+        if any("/git/refs/" in path and "force:true" in body for _, path, body in requests_of(command)):
+            return "a forced update of a ref overwrites history on the remote"
     return None
 
 

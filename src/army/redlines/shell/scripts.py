@@ -131,6 +131,8 @@ class _Reader:
                     args.append(self._atom(depth)[1])
                 return self._call(name, receiver, args, {})
             else:
+                if name == "eval" and self.fetches:  # handed on uncalled, as in `fetch(url).then(eval)`
+                    self._emit([FETCHED])
                 return value
 
     def _atom(self, depth: int) -> tuple[str, Value]:
