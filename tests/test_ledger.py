@@ -101,6 +101,9 @@ def test_the_index_follows_a_restored_ledger_and_survives_its_own_damage(ledger)
     assert ledger.open_tasks() == [TASK]
     shutil.rmtree(Home.from_env().cache)
     assert ledger.open_tasks() == [TASK]
+    shutil.rmtree(Home.from_env().cache)
+    ledger.append(Ended(state="done"), TASK)
+    assert ledger.open_tasks() == []
 
 
 def test_an_edit_in_the_middle_that_keeps_the_size_is_noticed(ledger):

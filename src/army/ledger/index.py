@@ -1,11 +1,11 @@
 """An SQLite index of the ledger, so that a long history costs nothing to open. Deleting it loses nothing."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import threading
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from army.core import events as e
 from army.core.errors import ConfigError
@@ -28,35 +28,55 @@ CREATE TABLE IF NOT EXISTS damaged (line INTEGER);
 _TABLES = ("progress", "lines", "tasks", "children", "runs", "damaged")
 
 
-@contextmanager
-def open_index(path: Path, ledger: BinaryIO) -> Iterator[sqlite3.Connection]:
-    """The index, brought up to date with the ledger."""
-    try:
-        index = _caught_up(path, ledger)
-    except sqlite3.DatabaseError as error:
-        if isinstance(error, sqlite3.OperationalError):
-            raise
-        path.unlink()  # It is written without syncing, so a power cut can damage it.
-        index = _caught_up(path, ledger)
-    with closing(index):
-        yield index
+class Index:
+    """One connection serves all threads and stays open, since opening costs more than most queries."""
 
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
 
-def _caught_up(path: Path, ledger: BinaryIO) -> sqlite3.Connection:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    index = sqlite3.connect(path, timeout=600, isolation_level=None)
-    try:
+    def rows(self, ledger: BinaryIO, query: str, values: Sequence[object]) -> list[Any]:
+        """Brings the index up to date with the ledger first."""
+        with self._lock:
+            try:
+                return self._caught_up(ledger).execute(query, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                self.close()
+                if isinstance(error, sqlite3.OperationalError):
+                    raise
+                self._path.unlink(missing_ok=True)  # It is written without syncing, so a power cut can damage it.
+                return self._caught_up(ledger).execute(query, values).fetchall()
+
+    def _caught_up(self, ledger: BinaryIO) -> sqlite3.Connection:
+        # Anyone may delete the file at any time, and SQLite will not write to one that is gone.
+        index = self._connection if self._connection and self._is_in_place() else self._connect()
+        if _progress(index, ledger)[0] != ledger.seek(0, 2) or not ledger.tell():
+            with index:
+                index.execute("BEGIN IMMEDIATE")
+                _catch_up(index, ledger)
+        return index
+
+    def _connect(self) -> sqlite3.Connection:
+        self.close()
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        index = sqlite3.connect(self._path, timeout=600, isolation_level=None, check_same_thread=False)
+        self._connection, self._inode = index, self._path.stat().st_ino
         index.execute("PRAGMA synchronous = OFF")
         if not index.execute("SELECT 1 FROM sqlite_schema WHERE name = 'damaged'").fetchone():
             index.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
-        if _progress(index, ledger)[0] != ledger.seek(0, 2) or not ledger.tell():
-            index.execute("BEGIN IMMEDIATE")
-            _catch_up(index, ledger)
-            index.execute("COMMIT")
-    except BaseException:
-        index.close()
-        raise
-    return index
+        return index
+
+    def _is_in_place(self) -> bool:
+        return self._path.exists() and self._path.stat().st_ino == self._inode
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    __del__ = close
 
 
 def _fingerprint(ledger: BinaryIO, size: int) -> str:

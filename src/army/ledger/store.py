@@ -12,7 +12,7 @@ from army.core.facts import Ref
 from army.core.record import Record, cycles
 from army.home import Home
 from army.ledger.append import open_locked, write_line
-from army.ledger.index import open_index
+from army.ledger.index import Index
 from army.ledger.lines import Line, parse, to_event, to_line
 from army.text.secrets import mask
 
@@ -25,7 +25,7 @@ class Ledger:
 
     def __init__(self, home: Home) -> None:
         self.path = home.ledger
-        self._index = home.cache / "ledger-1.sqlite"
+        self._index = Index(home.cache / "ledger-1.sqlite")
         self._held = threading.local()
 
     @contextmanager
@@ -105,8 +105,8 @@ class Ledger:
     def _rows(self, query: str, *values: object) -> list[Any]:
         if not self.path.exists():
             return []
-        with self.path.open("rb") as file, open_index(self._index, file) as index:
-            return index.execute(query, values).fetchall()
+        with self.path.open("rb") as file:
+            return self._index.rows(file, query, values)
 
     def _read(self, convert: Callable[[Line, int], T], query: str, *values: object) -> list[T]:
         def read() -> list[T]:
