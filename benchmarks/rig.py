@@ -21,7 +21,6 @@ def new_world(*forge, **options):
         scratch_home(Path(root)),
         open_world(Path(root), *forge, **options) as world,
     ):
-        world.configure(poll_seconds=30)
         yield world
 
 

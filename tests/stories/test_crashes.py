@@ -94,7 +94,7 @@ def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_me
         root = tmp_path / str(moment)
         with scratch_home(root), open_world(root, forge) as world, Feishu() as feishu:
             os.environ.update(feishu.env)
-            world.configure(sandbox=False, poll_seconds=30, project={"test": "true"})
+            world.configure(sandbox=False, project={"test": "true"})
             if world.hub:
                 world.hub.check_replies = False
             issue = world.open_issue()

@@ -34,9 +34,7 @@ class Simulation:
         self.approved = set()
         """The commits that the simulated person approved."""
         self.stormy, self.child = True, None
-        world.configure(
-            sandbox=False, poll_seconds=30, concurrency=CONCURRENCY, limits=LIMITS, project={"test": "! ls broken-*"}
-        )
+        world.configure(sandbox=False, concurrency=CONCURRENCY, limits=LIMITS, project={"test": "! ls broken-*"})
         world.hub.check_replies = False
         world.hub.on_write = self._disturb
         world.pm.usually = lambda _: self._or_failing(ask("Why?") if self._one_in(20) else accept())

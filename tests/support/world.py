@@ -83,7 +83,7 @@ class World:
         if not hub:
             self.make_repository(self.path, files)
         where = {"repo": "acme/shop"} if hub else {"path": str(self.path)}
-        self.settings = {"billing": "api", "poll_seconds": 0.2}
+        self.settings = {"billing": "api"}
         self.projects = {"shop": {**where, "test": TEST_COMMAND, "env": {"PYTHON": PYTHON}}}
         self.configure()
 
@@ -189,6 +189,7 @@ class World:
     @contextmanager
     def dispatching(self, *, watch=False):
         """A tick beside the test. Leaving the block waits for its end, or with `watch` ends it."""
+        self.configure(poll_seconds=self.settings.get("poll_seconds", 0.2))  # So that it soon sees what the test does.
         dispatcher = Dispatcher(self.army)
         thread = threading.Thread(target=dispatcher.run, kwargs={"watch": watch})
         thread.start()
