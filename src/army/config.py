@@ -159,10 +159,13 @@ class Config(_Section):
                 raise ValueError(f"{name!r} names files and labels, so use letters, digits, '.', '_' and '-' only")
         return {name: project.model_copy(update={"name": name}) for name, project in projects.items()}
 
-    def project(self, name: str) -> Project:
+    def find(self, name: str) -> Project | None:
         """By its name, or by its `repo`."""
         by_repo = (each for each in self.projects.values() if (each.repo or "").casefold() == name.casefold() != "")
-        if found := self.projects.get(name) or next(by_repo, None):
+        return self.projects.get(name) or next(by_repo, None)
+
+    def project(self, name: str) -> Project:
+        if found := self.find(name):
             return found
         known = f"Use one of: {', '.join(self.projects)}." if self.projects else "Run `army init` in its repository."
         raise ConfigError("unknown_project", f"There is no project named {name!r}.", known)

@@ -7,6 +7,7 @@ from support.world import eventually
 
 from army.attached import messages, team
 from army.core.facts import Ref
+from army.pipeline.dispatch import Dispatcher
 from army.switch import pause_reason
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -99,6 +100,9 @@ def test_a_plan_is_written_edited_and_approved(world, visit):
     assert (approved["kind"], approved["scope"][0]["body"]) == ("plan", "Line one\nLine two")
     assert [part["after"] for part in approved["scope"]] == [[["shop", 1]], [], [["shop", 3]]]
     expect(page.locator("#next")).to_contain_text("It waits for shop#1")
+    world.forge.close_issue(1, completed=True)
+    Dispatcher(world.army, allow=lambda _: False).run()  # No job, so both subtasks stay open.
+    expect(page.locator("#next")).to_contain_text("It waits for shop#3, shop#4")
 
 
 def test_a_page_survives_a_restart_with_what_was_typed_and_what_it_missed(world, board, visit):

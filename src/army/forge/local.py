@@ -51,9 +51,11 @@ class LocalForge(LocalIssues):
             if not (row := db.execute(query, (self._name, branch)).fetchone()):
                 return None
             labels, comments = self._labels(db, row["number"]), self._comments(db, row["number"])
-        state, merge_sha = self._fate(row) if row["state"] == "open" else (row["state"], row["merge_sha"])
+        state, merge_sha, base = row["state"], row["merge_sha"], row["base"]
+        if state == "open":
+            state, merge_sha = self._fate(row, heads := self._git.heads())
+            base = self._target(row, heads) if state == "open" else base
         same = {column: row[column] for column in ("number", "title", "body")}
-        base = self._target(row, self._git.heads()) if state == "open" else row["base"]
         return Pull(**same, base=base, state=state, merge_sha=merge_sha, labels=labels, comments=comments)
 
     def pull_branch(self, number: int) -> str | None:
@@ -83,7 +85,7 @@ class LocalForge(LocalIssues):
     def close_pull(self, number: int) -> None:
         with self._lock():
             if (row := self._row(number))["state"] == "open":
-                state, merge_sha = self._fate(row)
+                state, merge_sha = self._fate(row, self._git.heads())
                 self._update("pulls", number, state="merged" if state == "merged" else "closed", merge_sha=merge_sha)
 
     def request_reviewers(self, number: int, logins: Sequence[str]) -> None:
@@ -137,9 +139,8 @@ class LocalForge(LocalIssues):
                 raise Refused("checkout_busy", message, "Finish or abort the rebase there.")
             update_checkout(checkout, old, new)
 
-    def _fate(self, row: Row) -> tuple[Literal["open", "merged", "closed"], str | None]:
+    def _fate(self, row: Row, heads: dict[str, str]) -> tuple[Literal["open", "merged", "closed"], str | None]:
         """What became of a pull request that is open in the database: people merge and delete branches by hand."""
-        heads = self._git.heads()
         head, target_head = heads.get(row["branch"]), heads.get(self._target(row, heads))
         if target_head is None:
             return "closed", None

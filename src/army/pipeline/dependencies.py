@@ -16,6 +16,8 @@ _BELOW = re.compile(r"[ \t:：]*(?:((?:\n•.*)+)|\n?(.*))")
 
 
 def of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref]:
+    if record.ended:
+        return []
     scope = record.scope
     wanted = named(army, ref.project, scope.after if scope else (), body, own=(ref, scope.parent if scope else None))
     # A plan's branch must begin with whatever its subtasks need from the base.
@@ -25,7 +27,7 @@ def of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref]:
             if not army.ledger.record(part.ref).ended:
                 needed = named(army, ref.project, part.after, part.body, own=(ref,))
                 wanted += [each for each in needed if each not in parts and each.project in army.sharing(ref.project)]
-    return [each for each in dict.fromkeys(wanted) if each not in record.waived and not record.ended]
+    return [each for each in dict.fromkeys(wanted) if each not in record.waived]
 
 
 def named(army: Army, project: str, after: Iterable[Ref], body: str, *, own: Collection[Ref | None]) -> list[Ref]:
@@ -70,16 +72,10 @@ def _written(army: Army, project: str, body: str) -> Iterator[Ref]:
         for line in re.split(r"\n•(?:\[.\])?", below[1] or below[2]):
             leading = _ISSUES.match(line)
             for linked, qualifier, number in re.findall(_ISSUE, leading[0] if leading else ""):
-                if where := _project(army, linked or qualifier or project):
+                if where := army.config.find(linked or qualifier or project):
                     # In a shared repository, an issue may be another project's task.
-                    others = (Ref(name, int(number)) for name in army.sharing(where))
-                    yield next((other for other in others if army.ledger.history(other)), Ref(where, int(number)))
-
-
-def _project(army: Army, name: str) -> str | None:
-    projects = army.config.projects
-    by_repo = (each.name for each in projects.values() if (each.repo or "").casefold() == name.casefold())
-    return name if name in projects else next(by_repo, None)
+                    others = (Ref(name, int(number)) for name in army.sharing(where.name))
+                    yield next(filter(army.ledger.history, others), Ref(where.name, int(number)))
 
 
 def _prose(markdown: str) -> str:
