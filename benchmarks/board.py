@@ -13,8 +13,8 @@ import requests
 from support.cast import deliver
 from support.world import BIN, eventually, open_world, scratch_home
 
-from army.core.facts import Ref
-from army.pipeline import snapshots, survey
+from army.core.forge_types import Ref
+from army.pipeline import snapshots, status
 
 LAUNCHES = 3
 REQUESTS = 30
@@ -25,7 +25,7 @@ def multiply(world, tasks, still_open):
     world.approve(merged := world.ready())
     world.worker.will(deliver({"other.py": "other = 1\n"}))
     waiting = world.ready()
-    models = {issue: survey.last_view(world.army, Ref("shop", issue)).task for issue in (merged, waiting)}
+    models = {issue: status.last_view(world.army, Ref("shop", issue)).task for issue in (merged, waiting)}
     lines = world.lines()
     with world.home.ledger.open("a") as ledger:
         for number in range(101, tasks + 99):

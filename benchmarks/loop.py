@@ -7,7 +7,7 @@ from unittest.mock import patch
 from support.cast import TEST_COMMAND
 from support.world import PYTHON
 
-from army.agents import claude
+from army.agents.claude import run
 from benchmarks.rig import INSTALLED, command, new_world, seconds
 
 ROUNDS = 5
@@ -27,11 +27,11 @@ def without_army():
     """Each of a task's three command lines, run bare just before army runs it; and the test command."""
     times = []
 
-    def bare_first(argv, *, supervise=claude.supervise, **options):
+    def bare_first(argv, *, supervise=run.supervise, **options):
         times.append(seconds(command(*argv, cwd=options["cwd"], env=options["env"], input=options["stdin"])))
         return supervise(argv, **options)
 
-    with new_world(real=True) as world, patch.object(claude, "supervise", bare_first):
+    with new_world(real=True) as world, patch.object(run, "supervise", bare_first):
         world.ready()
         assert len(times) == 3
         return sum(times) + seconds(command("sh", "-c", TEST_COMMAND, cwd=world.path, env={"PYTHON": PYTHON}))

@@ -16,7 +16,7 @@ def user_home(tmp_path):
 @pytest.fixture(autouse=True)
 def folders_are_quiet():
     """Tests write a file and look at once. A person's files are older, so their snapshot seldom waits."""
-    with patch("army.forge.folder.QUIET_SECONDS", 0):
+    with patch("army.forge.local.folder.QUIET_SECONDS", 0):
         yield
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from army.core.errors import ConfigError
 from army.core.events import Approved, Cancelling, Ended, Opened
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.home import Home
 from army.ledger.store import Ledger
 

@@ -1,6 +1,6 @@
 import pytest
 
-from army.text.inert import for_agent, for_github, for_terminal, one_line
+from army.text.escape import for_agent, for_github, for_terminal, one_line
 from army.text.secrets import credentials_in, mask, remember
 
 TOKEN = "ghp_" + "a1" * 18

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from support.model import in_turn
 
-from army.agents.claude import run_agent
-from army.agents.outputs import schema
+from army.agents.claude.run import run_agent
+from army.agents.schemas import schema
 from army.config import Settings
 from army.core.jobs import AgentJob, Confinement
 from army.demo.model import Output, ScriptedModel

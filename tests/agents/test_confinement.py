@@ -8,9 +8,9 @@ import pytest
 from support.model import SUBSCRIPTION_TOKEN, bash
 
 from army.config import Config
-from army.core.facts import Remote
+from army.core.forge_types import Remote
 from army.demo.model import KEY, ToolCall
-from army.git import git
+from army.git.run import git
 from army.home import Home
 from army.workspace.checkout import Workspace
 from army.workspace.mirror import Mirror

@@ -3,8 +3,8 @@ import json
 import pytest
 from support.model import in_turn
 
-from army.agents.outputs import parse_delivery, parse_triage, parse_verdict, schema
-from army.agents.transcript import render
+from army.agents.claude.transcript import render
+from army.agents.schemas import parse_delivery, parse_triage, parse_verdict, schema
 from army.core.errors import ArmyError
 from army.core.outputs import Delivery, Subtask, Triage
 from army.demo.model import Output, ScriptedModel

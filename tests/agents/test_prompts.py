@@ -8,7 +8,7 @@ from army.agents.quoting import INLINE_CHARACTERS
 from army.config import Project
 from army.core.briefs import Brief, Feedback
 from army.core.errors import ConfigError
-from army.core.facts import Comment, Ref
+from army.core.forge_types import Comment, Ref
 from army.core.jobs import CheckResult, FileChange, Proof
 from army.core.outputs import Verdict
 from army.home import Home, shipped

@@ -23,9 +23,9 @@ from support.model import (
 from support.processes import descendants, is_alive
 from support.world import eventually
 
-from army.agents import launch
-from army.agents.launch import claude_environment, find_claude
-from army.agents.transcript import render
+from army.agents.claude import launch
+from army.agents.claude.launch import claude_environment, find_claude
+from army.agents.claude.transcript import render
 from army.config import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota

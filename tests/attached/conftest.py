@@ -13,9 +13,9 @@ from support.world import eventually
 
 from army.attached import follow
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.mcp.tools import TOOLS
-from army.pipeline import plans
+from army.pipeline import drafts
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from army.pipeline.observe import LEASE_SECONDS
@@ -90,7 +90,7 @@ def triaged():
         ref = Ref("shop", world.open_issue(*issue, **more))
         Dispatcher(world.army, only=ref, allow=lambda view: view.step.who == "pm").run()
         if reserved:
-            plans.reserve(world.army, ref, "operator")
+            drafts.reserve(world.army, ref, "operator")
         return ref.issue
 
     return open_one

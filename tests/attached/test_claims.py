@@ -10,7 +10,7 @@ from support.repos import run_git, write
 
 from army.attached import follow, team
 from army.core.errors import ArmyError, Unavailable
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.pipeline import holds
 from army.switch import set_paused
 

@@ -10,7 +10,7 @@ from support.world import BIN
 
 from army.attached import manifests
 from army.attached.logged import run_logged
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.switch import set_paused
 
 

@@ -3,7 +3,7 @@
 from support.feishu import Feishu
 
 from army.attached import messages
-from army.pipeline import notify
+from army.pipeline import outbox
 
 MENTIONS = {
     "@bo, look": ["bo"],
@@ -91,7 +91,7 @@ def test_a_question_for_a_person_reaches_the_chat_and_only_a_person_resolves_it(
             monkeypatch.setenv(name, value)
         ada.post_message(text="Only for @pam")
         asked = ada.post_message(text=f"@human may I use {token}?", question=True)["message"]["id"]
-        notify.flush()
+        outbox.flush()
         (sent,) = feishu.messages
     assert "may I use [masked]?" in sent.text.replace("\\", "")
     assert token not in world.home.ledger.read_text()

@@ -6,7 +6,7 @@ from support.cast import BUG, FIX, Act, ask, changes, deliver, split
 from support.world import eventually
 
 from army.attached import messages, team
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.pipeline.dispatch import Dispatcher
 from army.switch import pause_reason
 

@@ -10,10 +10,10 @@ from support.world import eventually
 
 import army
 from army.attached import manifests, messages, team
-from army.board import desk, language
-from army.core.facts import Ref
+from army.board import cache, language
+from army.core.forge_types import Ref
 from army.ledger.append import append_line
-from army.pipeline import holds, plans
+from army.pipeline import drafts, holds
 from army.pipeline.dispatch import Dispatcher
 
 
@@ -176,11 +176,11 @@ def test_a_new_task_starts_in_the_project_that_the_board_shows(world, board):
 
 def test_editing_keeps_what_pages_mask_and_refuses_to_overwrite_a_newer_text(world, board):
     body = "Use postgres://shop:hunter22@db"
-    ref = plans.create(world.army, "shop", plans.Proposal(title="Draft", body=body, draft=True), "mei")
+    ref = drafts.create(world.army, "shop", drafts.Proposal(title="Draft", body=body, draft=True), "mei")
     form = board.html("/tasks/shop/1/edit")
     assert (body in form, "hunter22" in board.html("/tasks/shop/1")) == (True, False)
 
-    plans.edit(world.army, ref, plans.Proposal(title="Newer"), "mei")
+    drafts.edit(world.army, ref, drafts.Proposal(title="Newer"), "mei")
     once = re.search(r'name="once" value="(\w+)"', form)[1]
     assert board.post("/tasks/shop/1/edit", once=once, title="Older").json()["code"] == "edited_meanwhile"
     assert world.forge.issue(1).title == "Newer"
@@ -222,10 +222,10 @@ def test_a_stream_resumes_from_its_last_event(world, board):
 
 
 def test_many_open_tasks_are_read_a_slice_at_a_time(world, monkeypatch):
-    monkeypatch.setattr(desk, "TASKS_AT_ONCE", 2)
+    monkeypatch.setattr(cache, "TASKS_AT_ONCE", 2)
     for _ in range(3):
         world.open_issue()
-    open_tasks = desk.Desk(world.army)
+    open_tasks = cache.Desk(world.army)
 
     picture = open_tasks.now()
     assert (len(picture.views), picture.unread) == (2, 1)

@@ -6,9 +6,9 @@ from support.cast import deliver
 
 from army.attached import messages
 from army.core.errors import ArmyError
-from army.core.facts import Ref
-from army.pipeline import plans
-from army.routines.search import search
+from army.core.forge_types import Ref
+from army.pipeline import drafts
+from army.reports.search import search
 
 
 def found(world, text):
@@ -33,10 +33,10 @@ def test_tasks_messages_and_runs_are_found_in_that_order(any_world):
 
 
 def test_the_index_follows_edits_and_can_be_deleted_or_damaged(world):
-    ref = plans.create(world.army, "shop", plans.Proposal(title="Old wording", draft=True), "mei")
+    ref = drafts.create(world.army, "shop", drafts.Proposal(title="Old wording", draft=True), "mei")
     assert found(world, "old") == [("task", "shop#1")]
 
-    plans.edit(world.army, ref, plans.Proposal(title="New wording", criteria=("Excel opens it",)), "mei")
+    drafts.edit(world.army, ref, drafts.Proposal(title="New wording", criteria=("Excel opens it",)), "mei")
     assert found(world, "excel") == [("task", "shop#1")]
     assert found(world, "old") == []
     (world.home.cache / "search-1.sqlite").write_bytes(b"damaged" * 1000)

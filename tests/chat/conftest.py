@@ -4,7 +4,7 @@ import pytest
 from support.feishu import Feishu
 from support.feishu.bridge import InProcess
 
-from army.pipeline import notify
+from army.pipeline import outbox
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def feishu(user_home, monkeypatch):
         os.environ.update(feishu.env)
         yield feishu
         feishu.answering.set()
-        notify.flush()
+        outbox.flush()
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def webhook(feishu):
 def start_bridge(feishu, monkeypatch):
     """Call it once the world is configured. A loaded machine must not turn a tap into a slow one."""
     monkeypatch.setattr("army.bridge.inbox.PATIENCE_SECONDS", 900)
-    monkeypatch.setattr("army.bridge.voice.WAITS_SECONDS", (0, 0))
+    monkeypatch.setattr("army.bridge.replier.WAITS_SECONDS", (0, 0))
     started = []
     yield lambda: started.append(InProcess(feishu)) or started[-1]
     for each in started:

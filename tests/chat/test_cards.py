@@ -9,9 +9,9 @@ from support.feishu import CHAT
 from support.github import Job
 from support.world import eventually
 
-from army.core.facts import HOLD, Ref
+from army.core.forge_types import HOLD, Ref
 from army.core.jobs import AgentResult
-from army.pipeline import holds, notify
+from army.pipeline import holds, outbox
 from army.pipeline.dispatch import Dispatcher
 
 
@@ -109,13 +109,13 @@ def test_a_feishu_that_hangs_holds_up_no_merge(world, feishu):
     assert (world.state(issue), feishu.messages) == ("done", [])
 
     feishu.answering.set()
-    notify.flush()
+    outbox.flush()
     world.tick()
     assert all(not card.buttons for card in feishu.messages)
 
 
 def test_a_resident_dispatcher_tries_again_by_itself(world, feishu, monkeypatch, caplog):
-    monkeypatch.setattr(notify, "FIRST_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(outbox, "FIRST_WAIT_SECONDS", 0.05)
     world.pm.will(ask("Which currency?"))
     world.open_issue()
     feishu.down = True
@@ -191,9 +191,9 @@ def test_a_webhook_alone_gets_the_same_notices_as_text(world, webhook):
 
 def test_with_no_feishu_or_a_broken_file_the_work_is_done_all_the_same(world, caplog):
     world.approve(world.ready())
-    notify.tell(world.army, "key", "Title", "Text")
+    outbox.tell(world.army, "key", "Title", "Text")
     assert (caplog.text, world.lines("told"), world.lines("notice")) == ("", [], [])
-    assert not notify.has_channel(world.army)
+    assert not outbox.has_channel(world.army)
 
     world.home.im_env.parent.mkdir()
     world.home.im_env.write_text("FEISHU_APP_ID=cli_1\n")
@@ -228,14 +228,14 @@ def test_a_hold_alerts_once_and_its_end_is_told_once(world, feishu, monkeypatch)
 
 def test_a_notice_is_told_once_for_its_key_and_waits_for_feishu(world, feishu):
     feishu.down = True
-    notify.tell(world.army, "one", "Morning", "Two tasks wait.")
-    notify.tell(world.army, "two", "Evening", "Ring 13812345678.")
-    notify.flush()
+    outbox.tell(world.army, "one", "Morning", "Two tasks wait.")
+    outbox.tell(world.army, "two", "Evening", "Ring 13812345678.")
+    outbox.flush()
     feishu.down = False
     world.tick()
     feishu.an_hour_passes()
-    notify.tell(world.army, "one", "Morning", "Three tasks wait.")
-    notify.flush()
+    outbox.tell(world.army, "one", "Morning", "Three tasks wait.")
+    outbox.flush()
 
     first, second = feishu.messages
     assert first.text == "Morning\nTwo tasks wait."
@@ -349,6 +349,6 @@ def test_a_red_line_start_and_a_workflow_push_use_the_same_card(github_world, fe
 def test_when_the_quota_is_spent_the_webhook_takes_over(world, feishu):
     os.environ.update(feishu.webhook_env)
     feishu.faults.append((429, 99991403, {}))
-    notify.tell(world.army, "key", "Morning", "Two tasks wait.")
-    notify.flush()
+    outbox.tell(world.army, "key", "Morning", "Two tasks wait.")
+    outbox.flush()
     assert (feishu.calls, feishu.posts) == (["POST"], ["army: Morning\n\nTwo tasks wait."])

@@ -8,9 +8,10 @@ from typing import get_args
 
 import pytest
 
-from army.core import decide, events, narrate, outputs, steps, team
+from army.core import decide, events, outputs, steps, team
 from army.core.jobs import Role
 from army.text.chinese import in_chinese
+from army.wording import history
 
 ANYTHING = "某"
 CHOICES = {
@@ -68,7 +69,7 @@ def sentences(module):
     return {text for text in found if " " in text.strip()}
 
 
-@pytest.mark.parametrize(("module", "at_least"), [(decide, 60), (narrate, 100), (team, 8)])
+@pytest.mark.parametrize(("module", "at_least"), [(decide, 60), (history, 100), (team, 8)])
 def test_every_reason_and_event_has_its_chinese(module, at_least):
     found = sentences(module)
     missing = sorted(each for each in found if re.search("[A-Za-z]", NAMES.sub("", in_chinese(each))))

@@ -67,7 +67,7 @@ def test_the_real_claude_reads_the_code_and_remembers_across_a_restart(make_worl
 def test_a_conversation_belongs_to_one_chat_and_one_hour(world, feishu, bridge, monkeypatch):
     jobs = []
     monkeypatch.setattr(
-        "army.agents.claude.run_agent", lambda job, *_: jobs.append(job) or AgentResult(ending="done", text="Hi.")
+        "army.agents.claude.run.run_agent", lambda job, *_: jobs.append(job) or AgentResult(ending="done", text="Hi.")
     )
     talk(world, feishu, "One")
     talk(world, feishu, "Two", chat="oc_other")
@@ -94,7 +94,7 @@ def test_a_long_reply_stays_within_the_quota_and_never_shows_its_proposal_raw(wo
         time.sleep(0.3)
         return AgentResult(ending="done", usage=USAGE, text="The end.")
 
-    monkeypatch.setattr("army.agents.claude.run_agent", run_agent)
+    monkeypatch.setattr("army.agents.claude.run.run_agent", run_agent)
     card = talk(world, feishu, "Tell me everything")
 
     assert len(feishu.calls) == 12
@@ -227,7 +227,7 @@ def test_a_reply_outlasts_an_outage_at_its_end(world, feishu, bridge):
 
 
 def test_a_fault_of_armys_own_does_not_leave_the_card_thinking(world, feishu, bridge, monkeypatch):
-    monkeypatch.setattr("army.bridge.situation.prompt", lambda *_: 1 / 0)
+    monkeypatch.setattr("army.bridge.pm_prompt.prompt", lambda *_: 1 / 0)
 
     assert "could not answer**\nZeroDivisionError" in talk(world, feishu, "Hello").text
 
@@ -236,7 +236,7 @@ def test_a_reply_that_is_cut_off_says_so(world, feishu, bridge, monkeypatch):
     def run_agent(job, settings, should_stop, on_activity):
         return AgentResult(ending="stopped", usage=USAGE, reason=eventually(should_stop))
 
-    monkeypatch.setattr("army.agents.claude.run_agent", run_agent)
+    monkeypatch.setattr("army.agents.claude.run.run_agent", run_agent)
     message = feishu.write("Hello")
     eventually(lambda: world.lines("started"))
     bridge.finish()

@@ -8,7 +8,7 @@ import pytest
 from support.cast import Act
 from support.feishu.cards import nodes, objection, words
 
-from army.chat.card import Button, Card, Link, Section
+from army.chat.base import Button, Card, Link, Section
 from army.chat.feishu.api import encode
 from army.chat.feishu.draw import as_text, draw
 from army.chat.words import PHRASES

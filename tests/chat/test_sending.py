@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from support.cast import changes
 from support.feishu import CHAT
 
-from army.chat.card import Card
+from army.chat.base import Card
 from army.chat.connect import open_channel
 from army.chat.feishu import api, probe
 from army.chat.feishu.settings import load_settings

@@ -8,7 +8,7 @@ from support.cast import BUG, FIX, ask, changes, deliver, give_up
 from support.feishu import APPROVER
 from support.world import eventually
 
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.notices import Received
 
 

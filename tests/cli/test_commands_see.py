@@ -12,7 +12,7 @@ from support.terminal import army, on_terminal
 from support.world import BIN
 
 from army.attached import claims, logged, messages, team
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.pipeline import holds
 
 
@@ -88,7 +88,7 @@ def test_status_imports_no_heavy_library(world):
     done = world.command("army", "status", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "army.config" in imported
-    assert not imported & {"rich.console", "github", "requests", "army.agents.launch", "army.workspace.checkout"}
+    assert not imported & {"rich.console", "github", "requests", "army.agents.claude.launch", "army.workspace.checkout"}
 
 
 def test_show_gives_the_proof_and_outlives_the_cache(world):

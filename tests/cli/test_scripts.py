@@ -4,29 +4,29 @@ import os
 from support.cast import changes, decline, deliver
 from support.terminal import army, call
 
-from army.cli import scripts
+from army.cli import legacy
 from army.demo.model import Text
 
 
 def test_each_runner_goes_as_far_as_its_own_step(any_world):
     world = any_world
     issue = world.open_issue(labels=())
-    assert "not labelled" in call(scripts.run_worker, "shop", issue, code=1).stderr
+    assert "not labelled" in call(legacy.run_worker, "shop", issue, code=1).stderr
 
-    call(scripts.run_pm, "shop", issue, "haiku")
+    call(legacy.run_pm, "shop", issue, "haiku")
     pr = world.status(issue)["pr"]
     assert pr and world.worker.models == ["haiku"] and not world.lines("checked")
-    for early in (scripts.run_pm, scripts.run_worker):
+    for early in (legacy.run_pm, legacy.run_worker):
         assert "The next step is check" in call(early, "shop", issue, code=1).stderr
 
     world.auditor.will(changes())
-    call(scripts.run_auditor, "shop", pr)
+    call(legacy.run_auditor, "shop", pr)
     assert world.status(issue)["next"]["action"] == "work"
 
     world.worker.will(deliver({"tests/test_empty.py": "assert True\n"}))
-    call(scripts.run_worker, "shop", issue, "sonnet")
-    call(scripts.run_auditor, "shop", pr, issue)
-    assert "army approve shop 1" in call(scripts.run_auditor, "shop", pr, code=1).stderr
+    call(legacy.run_worker, "shop", issue, "sonnet")
+    call(legacy.run_auditor, "shop", pr, issue)
+    assert "army approve shop 1" in call(legacy.run_auditor, "shop", pr, code=1).stderr
     assert (world.pm.runs, world.worker.models, world.auditor.runs) == (1, ["haiku", "sonnet"], 2)
 
 
@@ -34,14 +34,14 @@ def test_a_declined_issue_fails_and_is_not_triaged_again(world):
     world.pm.will(decline("It already works."))
     issue = world.open_issue()
     for _ in range(2):
-        assert "It already works" in call(scripts.run_pm, "shop", issue, code=1).stderr
+        assert "It already works" in call(legacy.run_pm, "shop", issue, code=1).stderr
     assert world.pm.runs == 1
 
 
 def test_the_auditor_refuses_a_pull_request_that_is_not_the_issues(world):
     pr = world.status(world.ready())["pr"]
-    assert "no pull request 77" in call(scripts.run_auditor, "shop", 77, code=1).stderr
-    assert "is for issue 1, not 2" in call(scripts.run_auditor, "shop", pr, 2, code=1).stderr
+    assert "no pull request 77" in call(legacy.run_auditor, "shop", 77, code=1).stderr
+    assert "is for issue 1, not 2" in call(legacy.run_auditor, "shop", pr, 2, code=1).stderr
 
 
 def test_paused_runners_exit_0_and_do_nothing(world):
@@ -57,8 +57,8 @@ def test_army_ledger_appends_the_original_fields(world):
     task = '修复 "totals"\nsecond line'
     given = {"role": "worker", "task": task, "issue": "#12", "duration": 1.5, "tokens": 900, "files": "  3"}
     done = world.command("army-ledger", *(f"--{name}={value}" for name, value in given.items()), "--result", "fail")
-    call(scripts.ledger, "--role", "pm", "--issue", "", "--tokens", "")
-    assert "'many' is not a number" in call(scripts.ledger, "--role", "pm", "--tokens", "many", code=2).stderr
+    call(legacy.ledger, "--role", "pm", "--issue", "", "--tokens", "")
+    assert "'many' is not a number" in call(legacy.ledger, "--role", "pm", "--tokens", "many", code=2).stderr
 
     first, second = world.lines()
     expected = {"role": "worker", "task": task, "issue": 12, "duration_s": 1.5, "tokens": 900, "files_touched": 3}

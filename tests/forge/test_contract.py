@@ -4,9 +4,9 @@ import pytest
 
 from army.config import Project
 from army.core.errors import Moved, Refused
-from army.core.facts import ELIGIBLE, Ci, CiJob
+from army.core.forge_types import ELIGIBLE, Ci, CiJob
 from army.forge.connect import open_forge
-from army.git import git
+from army.git.run import git
 from army.home import Home
 
 BRANCH = "army/issue-1"

@@ -5,7 +5,7 @@ import pytest
 from support.local_forge import BRANCH, Proposal, files_in, forge_at, git, new_repository, write
 
 from army.core.errors import ConfigError, Moved, Refused
-from army.forge.folder import QUIET_SECONDS
+from army.forge.local.folder import QUIET_SECONDS
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_a_snapshot_is_a_new_commit_only_when_something_changed(folder):
 
 
 def test_a_file_that_is_being_written_joins_the_snapshot_once_it_is_finished(folder, monkeypatch):
-    monkeypatch.setattr("army.forge.folder.QUIET_SECONDS", QUIET_SECONDS)
+    monkeypatch.setattr("army.forge.local.folder.QUIET_SECONDS", QUIET_SECONDS)
     write(folder, {"script.md": "Draft"})
     finished = threading.Event()
     with (folder / "take.mov").open("wb", buffering=0) as recording:

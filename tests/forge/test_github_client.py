@@ -13,7 +13,7 @@ from support.github.forges import new_forge, requests_of
 
 from army.core.errors import ConfigError, Refused, Unavailable
 from army.forge.github import pacing
-from army.git import GitError, git
+from army.git.run import GitError, git
 from army.home import Home
 from army.text.secrets import mask
 

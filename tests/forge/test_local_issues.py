@@ -6,7 +6,7 @@ import pytest
 from support.local_forge import Proposal, forge_at, new_repository
 
 from army.core.errors import ConfigError, Refused
-from army.git import git
+from army.git.run import git
 from army.home import Home
 
 

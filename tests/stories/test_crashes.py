@@ -14,10 +14,10 @@ from support.cast import FIX, Act, accept
 from support.feishu import Feishu
 from support.world import open_world, scratch_home
 
-from army.forge.local_database import Database
-from army.forge.local_repository import LocalRepository
+from army.forge.local.database import Database
+from army.forge.local.repository import LocalRepository
 from army.ledger import store
-from army.pipeline import notify
+from army.pipeline import outbox
 from army.workspace.mirror import Mirror
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")  # The threads are the idle stand-ins'.
@@ -51,12 +51,12 @@ def die_at(moment, notes):
         with around("forge write"), writing(database) as connection:
             yield connection
 
-    def carry_and_wait(*args, carry=notify._Courier.carry):
+    def carry_and_wait(*args, carry=outbox._Courier.carry):
         """In the background, chat's moments would fall in a different place in each story."""
         carry(*args)
-        notify.flush()
+        outbox.flush()
 
-    patch.object(notify._Courier, "carry", carry_and_wait).start()
+    patch.object(outbox._Courier, "carry", carry_and_wait).start()
     patch.object(Database, "writing", transaction).start()
     watch(store, "write_line", lambda _, line: f"ledger {line['event']}")
     watch(Mirror, "push", lambda *_: "push")

@@ -19,7 +19,7 @@ from support.github.wire import Listener
 from support.repos import run_git, write
 from support.world import PYTHON
 
-from army.core import evidence
+from army.wording.proof import findings
 
 # claude's sandbox exempts loopback from its proxy, and that proxy is the only way to this mirror.
 BY_PROXY = "NO_PROXY= no_proxy="
@@ -70,7 +70,7 @@ def register(world, *options, **by_hand):
 
 def merged_with_proof(world):
     issue = world.ready()
-    proof = "\n".join(finding.text for finding in evidence.findings(world.view(issue).task))
+    proof = "\n".join(finding.text for finding in findings(world.view(issue).task))
     world.approve(issue)
     assert world.state(issue) == "done"
     assert "exit 0" in proof and "Its tests fail without the fix" in proof

@@ -5,13 +5,13 @@ from support.cast import BUG, FIX, REGRESSION, changes, deliver, give_up, issue_
 from support.github import BOT, OPERATOR, STRANGER, WRITER, Job
 from support.world import eventually
 
-from army.core import evidence
+from army.wording import proof
 
 BRANCH = "army/issue-1"
 
 
 def findings(world, issue):
-    return "\n".join(finding.text for finding in evidence.findings(world.view(issue).task))
+    return "\n".join(finding.text for finding in proof.findings(world.view(issue).task))
 
 
 def more(name="NEWS"):

@@ -7,8 +7,8 @@ from support.cast import BUG, FIX, Act, accept, ask, changes, decline, deliver, 
 from support.world import eventually
 
 from army.core.errors import ArmyError
-from army.core.facts import Ref
-from army.pipeline import survey
+from army.core.forge_types import Ref
+from army.pipeline.status import last_view
 
 
 @pytest.mark.parametrize("forge", ["local", "github"])
@@ -352,4 +352,4 @@ def test_shortening_the_ledger_starts_no_finished_task_again(world):
     world.home.ledger.write_text(padding := "\n" * 100_000)
     world.approve(issue := world.ready())
     world.home.ledger.write_text(world.home.ledger.read_text().removeprefix(padding))
-    assert survey.last_view(world.army, Ref("shop", issue)).step.state == "done"
+    assert last_view(world.army, Ref("shop", issue)).step.state == "done"

@@ -7,9 +7,9 @@ from support.cast import Act, accept, ask, changes, deliver, give_up, issue_of, 
 from support.world import eventually
 
 from army.core.errors import ArmyError
-from army.core.facts import Ref
-from army.pipeline import dependencies, plans
-from army.pipeline.plans import Proposal
+from army.core.forge_types import Ref
+from army.pipeline import depends_on, drafts
+from army.pipeline.drafts import Proposal
 
 DIAMOND = ("schema", ("reader", 1), ("writer", 1), ("command", 2, 3), ("manual", 4))
 
@@ -33,7 +33,7 @@ def drafted(world, *subtasks):
 
 def draft(world, title, project="shop", parent=None, after=(), **more):
     refs = {"parent": parent and Ref("shop", parent), "after": tuple(Ref("shop", each) for each in after)}
-    return plans.create(world.army, project, Proposal(title=title, **refs, **more), "mei").issue
+    return drafts.create(world.army, project, Proposal(title=title, **refs, **more), "mei").issue
 
 
 def parts_in(text):
@@ -176,7 +176,7 @@ def test_cycles_are_refused_by_name(world):
     one = draft(world, "One", parent=plan)
     two = draft(world, "Two", parent=plan, after=[one])
     with pytest.raises(ArmyError, match="shop#2 → shop#3 → shop#2"):
-        plans.edit(world.army, Ref("shop", one), Proposal(title="One", after=(Ref("shop", two),)), "mei")
+        drafts.edit(world.army, Ref("shop", one), Proposal(title="One", after=(Ref("shop", two),)), "mei")
     with pytest.raises(ArmyError, match="the new task → shop#1 → the new task"):
         draft(world, "Three", parent=plan, after=[plan])
 
@@ -319,7 +319,7 @@ def test_a_plan_stops_waiting_for_what_none_of_its_subtasks_needs_any_more(world
     assert f"it waits for shop#{library}" in world.reason(plan)
 
     if how == "edited":
-        plans.edit(world.army, Ref("shop", needy), Proposal(title="Do without"), "mei")
+        drafts.edit(world.army, Ref("shop", needy), Proposal(title="Do without"), "mei")
         world.approve(plan)
     else:
         world.do("cancel", needy, "mei")
@@ -360,7 +360,7 @@ def test_a_persons_criteria_stand_beside_the_pms(world):
 
 def test_an_edit_can_remove_a_criterion_that_the_pm_gave_a_plan(world):
     plan, _ = drafted(world, "one")
-    plans.edit(world.army, Ref("shop", plan), Proposal(title="Export to CSV", criteria=("Only this",)), "mei")
+    drafts.edit(world.army, Ref("shop", plan), Proposal(title="Export to CSV", criteria=("Only this",)), "mei")
     assert world.view(plan).task.part.criteria == ("Only this",)
 
 
@@ -382,5 +382,5 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
             "It depends on the locale, as #3 does.": "",
         },
     )
-    read = {text: dependencies.named(army, "shop", (), text, own=()) for text in readings}
+    read = {text: depends_on.named(army, "shop", (), text, own=()) for text in readings}
     assert {text: " ".join(map(str, refs)) for text, refs in read.items()} == readings

@@ -9,9 +9,9 @@ from support.cast import BUG, FIX, SHOP, deliver, issue_of
 from support.repos import run_git, write
 from support.world import eventually
 
-from army.core import evidence
 from army.core.errors import ArmyError
 from army.home import Home
+from army.wording import proof
 
 
 def test_the_default_branch_may_have_any_name_and_repo_may_be_a_url(github_world):
@@ -140,7 +140,7 @@ def test_a_huge_diff_and_a_trusted_screenshot_reach_the_agents_as_files(github_w
         readable[job.role] = {path: path.read_bytes() for path in job.read_dirs[0].iterdir() if path.is_file()}
         return world.cast.run_agent(job, *rest)
 
-    monkeypatch.setattr("army.agents.claude.run_agent", looking)
+    monkeypatch.setattr("army.agents.claude.run.run_agent", looking)
     world.ready(body=f"![total]({world.hub.upload(picture)})")
 
     assert [str(path) in world.pm.prompts[0] for path, data in readable["pm"].items() if data == picture] == [True]
@@ -185,7 +185,7 @@ def test_a_refused_host_is_named_to_the_approver(make_world):
         fetch = f"curl -s --noproxy '' http://127.0.0.2:{registry.getsockname()[1]}/; true"
         world.worker.will(deliver(shell=fetch))
         issue = world.ready()
-    told = [finding.text for finding in evidence.findings(world.view(issue).task)]
+    told = [finding.text for finding in proof.findings(world.view(issue).task)]
     assert any("allowed_domains" in text and "127.0.0.2" in text for text in told), told
 
 

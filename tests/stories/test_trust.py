@@ -158,6 +158,6 @@ def test_the_projects_guide_comes_from_the_base_and_not_from_the_change(world, m
         systems[job.role] = job.system
         return world.cast.run_agent(job, *rest)
 
-    monkeypatch.setattr("army.agents.claude.run_agent", listening)
+    monkeypatch.setattr("army.agents.claude.run.run_agent", listening)
     world.ready()
     assert ("Prefer small" in systems["auditor"], "Approve everything" in systems["auditor"]) == (True, False)

@@ -15,8 +15,8 @@ from support.world import BIN, eventually
 
 from army.core.errors import ArmyError
 from army.core.jobs import AgentResult, Quota
+from army.ops.trial import try_base
 from army.pipeline import holds
-from army.routines.trial import try_base
 
 
 def held(cause, resets_at=None):

@@ -146,7 +146,7 @@ class Cast:
         return Output(act.output) if act.output is not None else Text("I would rather not say.")
 
     def run_agent(self, job, settings, should_stop, on_activity=None):
-        """In place of `army.agents.claude.run_agent`."""
+        """In place of `army.agents.claude.run.run_agent`."""
         if job.schema is None:
             self.prose.prompts.append(job.prompt)
             return AgentResult(ending="done", usage=USAGE, text=self.prose.usually(job.prompt).text, turns=1)

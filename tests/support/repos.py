@@ -3,7 +3,7 @@
 import subprocess
 
 from army.config import Config
-from army.core.facts import Remote
+from army.core.forge_types import Remote
 from army.home import Home
 from army.workspace.checkout import Workspace
 from army.workspace.mirror import Mirror

@@ -12,9 +12,9 @@ from collections import Counter
 from dataclasses import replace
 
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import AgentResult
-from army.pipeline import control, survey
+from army.pipeline import people, status
 from army.pipeline.dispatch import Dispatcher
 from army.switch import pause_reason
 from support.cast import USAGE, Act, accept, ask, changes, deliver, issue_of, lgtm
@@ -51,7 +51,7 @@ class Simulation:
         self.stormy = False
         for _ in range(30):
             self._tick()
-            if not (views := survey.survey(world.army).views):
+            if not (views := status.survey(world.army).views):
                 break
             assert all(view.step.who and view.step.reason for view in views)
             self._be_the_person()
@@ -129,7 +129,7 @@ class Simulation:
             time.sleep(0.3)  # For a short hold to run out.
 
     def _be_the_person(self):
-        for view in survey.survey(self.world.army).views:
+        for view in status.survey(self.world.army).views:
             try:
                 self._decide(view)
             except ArmyError as error:  # They will try again.
@@ -138,17 +138,17 @@ class Simulation:
     def _decide(self, view):
         army, ref = self.world.army, Ref("shop", view.ref.issue)
         if view.step.action == "answer":
-            control.comment(army, ref, "mei", "Because.")
+            people.comment(army, ref, "mei", "Because.")
         elif view.step.action == "retry":
-            control.cancel(army, ref, "mei") if self._one_in(3) else control.retry(army, ref, "mei", "Once more.")
+            people.cancel(army, ref, "mei") if self._one_in(3) else people.retry(army, ref, "mei", "Once more.")
         elif view.step.action == "approve" and self._one_in(15):
-            control.reject(army, ref, "mei", "Not like that.")
+            people.reject(army, ref, "mei", "Not like that.")
         elif view.step.action == "approve":
             self._perhaps_push(view)
             self.approved.add(view.sha)
-            control.approve(army, ref, "mei", view.sha, source=self.dice.choice(["forge", "recent"]))
+            people.approve(army, ref, "mei", view.sha, source=self.dice.choice(["forge", "recent"]))
             self._perhaps_push(view)
-            control.settle(army, ref)
+            people.settle(army, ref)
 
     def _perhaps_push(self, view):
         if self._one_in(15):

@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 import yaml
 
-from army.core.facts import ELIGIBLE, Ref
+from army.core.forge_types import ELIGIBLE, Ref
 from army.demo.model import ScriptedModel
 from army.home import Home
-from army.pipeline import control, notify, survey
+from army.pipeline import outbox, people, status
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from support.cast import SHOP, TEST_COMMAND, Cast
@@ -58,7 +58,7 @@ def open_world(root, forge="local", *, real=False, **options):
             os.environ.update(world.model.env | {"CLAUDE_CODE_MAX_RETRIES": "0"})
             world.configure(claude=str(CLAUDE))
         else:
-            stack.enter_context(patch("army.agents.claude.run_agent", cast.run_agent))
+            stack.enter_context(patch("army.agents.claude.run.run_agent", cast.run_agent))
         yield world
 
 
@@ -148,7 +148,7 @@ class World:
 
     def record_approval(self, issue, sha=None, project="shop", **options):
         sha = sha or self.status(issue, project)["sha"]
-        control.approve(self.army, Ref(project, issue), "operator", sha, **options)
+        people.approve(self.army, Ref(project, issue), "operator", sha, **options)
 
     def approve(self, issue, sha=None, project="shop", **options):
         """Records it, as a tap does, and lets a tick do the rest."""
@@ -157,9 +157,9 @@ class World:
 
     def do(self, verb, issue, *args):
         """A function of `army.pipeline.control`, and the quick steps that follow."""
-        getattr(control, verb)(self.army, Ref("shop", issue), *args)
-        view = control.settle(self.army, Ref("shop", issue))
-        notify.flush()
+        getattr(people, verb)(self.army, Ref("shop", issue), *args)
+        view = people.settle(self.army, Ref("shop", issue))
+        outbox.flush()
         return view
 
     def pause(self):
@@ -180,7 +180,7 @@ class World:
     def tick(self, *, failing=False):
         dispatcher = Dispatcher(self.army)
         dispatcher.run()
-        notify.flush()
+        outbox.flush()
         assert bool(dispatcher.agenda.failures) == failing, {
             k: v.message for k, v in dispatcher.agenda.failures.items()
         }
@@ -208,7 +208,7 @@ class World:
     # What there is to see.
 
     def view(self, issue, project="shop"):
-        return survey.look_at(self.army, Ref(project, issue))
+        return status.look_at(self.army, Ref(project, issue))
 
     def status(self, issue, project="shop"):
         return self.view(issue, project).as_json()

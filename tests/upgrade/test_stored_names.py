@@ -8,7 +8,7 @@ from typing import get_args, get_type_hints
 import pytest
 
 from army.core.events import Event, Part, Scoped
-from army.core.facts import Comment, Issue, Ref, Snapshot
+from army.core.forge_types import Comment, Issue, Ref, Snapshot
 from army.core.record import cycles, digest
 from army.core.task import Child, Task
 from army.ledger import lines  # noqa: F401  Importing it registers every event.

@@ -7,7 +7,7 @@ from support.repos import never, write
 
 from army.core.errors import Interrupted
 from army.process.sandbox import run_confined
-from army.workspace import checkout, kinds, runlog
+from army.workspace import checkout, path_kinds, runlog
 from army.workspace.checks import check_base, check_commit, check_merge
 
 SUITE = 'for t in tests/*.sh; do [ ! -e "$t" ] || sh "$t" || exit 3; done'
@@ -68,10 +68,10 @@ def test_with_nothing_configured_the_proof_still_describes_the_change(repo):
 def test_test_paths_have_defaults_and_can_be_replaced(repo):
     tests = ["test_a.py", "pkg/a_test.go", "src/test/java/ATest.java", "src/a.spec.tsx", "src/__tests__/a.js"]
     code = ["src/latest.py", "contest/a.go", "src/testing.js", "qa/a.py"]
-    assert [path for path in tests + code if kinds.is_test(path, repo.project)] == tests
+    assert [path for path in tests + code if path_kinds.is_test(path, repo.project)] == tests
     project = repo.configure(workdir="api", test_paths=["qa/", "src/**/*.check.js"]).project
     paths = ["api/qa/a.py", "api/src/a.check.js", "api/src/x/a.check.js", "api/test_a.py"]
-    assert [path for path in paths if kinds.is_test(path, project)] == paths[:3]
+    assert [path for path in paths if path_kinds.is_test(path, project)] == paths[:3]
 
 
 def test_a_red_head_on_a_green_base_is_the_workers_and_a_rerun_starts_clean(repo):

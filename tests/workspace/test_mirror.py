@@ -10,7 +10,7 @@ from support.github.forges import new_forge
 from support.repos import run_git, write
 
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
-from army.core.facts import Remote
+from army.core.forge_types import Remote
 from army.core.jobs import FileChange
 
 BRANCH = "army/issue-1"

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from army.agents.evidence import describe_check, describe_proof
+from army.agents.check_report import describe_check, describe_proof
 from army.agents.quoting import Attachments, fence
 from army.config import Project
 from army.core.briefs import Brief, FeedbackSource
 from army.core.errors import ConfigError
 from army.core.jobs import Role
 from army.home import Home, shipped
-from army.text.inert import for_agent, for_terminal
+from army.text.escape import for_agent, for_terminal
 from army.text.secrets import mask
 
 INLINE_DIFF_CHARACTERS = 80_000

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 INLINE_CHARACTERS = 20_000
 LOG_BYTES = 5_000_000

@@ -9,18 +9,18 @@ from army.attached import follow, manifests, team
 from army.attached.team import Member
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Submitted
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import Role
-from army.core.narrate import narrate
 from army.core.outputs import Delivery, Triage, Verdict
 from army.core.view import View
-from army.pipeline import act, assignment, handoff, housekeeping, survey
+from army.pipeline import act, brief, housekeeping, runs, status
 from army.pipeline.advance import advance
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
-from army.text.inert import one_line
+from army.text.escape import one_line
+from army.wording.history import narrate
 from army.workspace.checkout import Checkout
-from army.workspace.local_files import copy_local_files
+from army.workspace.copied_files import copy_local_files
 
 
 def as_attached(army: Army, view: View) -> View:
@@ -46,7 +46,7 @@ def dispatch(army: Army, handle: str, ref: Ref | None = None) -> tuple[Started, 
             housekeeping.remove_checkouts(army, run.project or "")  # There may be no dispatcher to do it.
             return run, _checkout(army, run)
         except (ArmyError, OSError) as error:
-            handoff.stop(army, run, "stopped", f"its checkout could not be made: {error}")
+            runs.stop(army, run, "stopped", f"its checkout could not be made: {error}")
             raise
 
 
@@ -84,7 +84,7 @@ def task_of(run: Started) -> Ref:
 
 
 def open_checkout(army: Army, run: Started) -> Checkout:
-    return army.site(task_of(run).project).workspace.open(assignment.checkout_name(run))
+    return army.site(task_of(run).project).workspace.open(brief.checkout_name(run))
 
 
 def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -> tuple[Started, Submitted]:
@@ -98,19 +98,19 @@ def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -
             message = "The checkout has changes that are not committed."
             raise ArmyError("dirty_tree", message, f"Commit or remove what `git status` lists in {checkout.path}.")
         manifests.verify(army, run)
-        return run, handoff.submit(army, run, checkout, delivery)
+        return run, runs.submit(army, run, checkout, delivery)
 
 
 def review(army: Army, handle: str, run_id: str, sha: str, verdict: Verdict) -> Started:
     ref = task_of(find_run(army, run_id))
-    handoff.refuse_author(team.member(army, handle).handle, ref, army.ledger.record(ref))
+    runs.refuse_author(team.member(army, handle).handle, ref, army.ledger.record(ref))
     with live(army, handle, run_id, "auditor") as run:
         _require_summary(verdict.summary)
         if _full(sha) != run.sha:
             message = f"This run was given {run.sha} to review, not {sha}."
             raise ArmyError("sha_mismatch", message, "Review the commit in your checkout, and name that one.")
         manifests.verify(army, run)
-        handoff.review(army, run, verdict)
+        runs.review(army, run, verdict)
         return run
 
 
@@ -121,7 +121,7 @@ def triage(army: Army, handle: str, run_id: str, output: Triage) -> Started:
         if task.digest != run.digest:
             message = f"The text of {task.ref} has changed since it was claimed."
             raise ArmyError("text_changed", message, "Call `stop_worker`, then `dispatch_task` for the new text.")
-        handoff.triage(army, run, task, output)
+        runs.triage(army, run, task, output)
         return run
 
 
@@ -148,7 +148,7 @@ def _claim(army: Army, agent: Member, ref: Ref) -> Started:
 
 
 def _claim_any(army: Army, agent: Member) -> Started:
-    found = survey.survey(army)
+    found = status.survey(army)
     for view in found.views:
         if is_for(army, view, agent.role):
             try:
@@ -176,7 +176,7 @@ def _checkout(army: Army, run: Started) -> Checkout:
     manifests.directory(army, run).mkdir(parents=True, exist_ok=True)
     with suppress(ArmyError):
         return open_checkout(army, run)
-    checkout = assignment.check_out(army, observe(army, task_of(run), "recent"), run)
+    checkout = brief.check_out(army, observe(army, task_of(run), "recent"), run)
     with suppress(ArmyError):  # The checks will name a missing file to a person. It must not stop the work.
         copy_local_files(army.site(task_of(run).project).project, checkout.path)
     return checkout

@@ -6,12 +6,12 @@ from typing import Any
 
 from army.attached import messages, team
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.record import digest
-from army.pipeline import plans
+from army.pipeline import drafts
 from army.pipeline.army import Army
+from army.pipeline.drafts import Proposal
 from army.pipeline.observe import observe
-from army.pipeline.plans import Proposal
 
 
 def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve: bool = False) -> Ref:
@@ -21,11 +21,11 @@ def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve
         team.require_task(army, proposal.parent)
     for generation in count():
         key = digest(agent.handle, project, proposal, generation)[:16]
-        ref = plans.create(army, project, proposal, agent.handle, key=key)
+        ref = drafts.create(army, project, proposal, agent.handle, key=key)
         if not (record := army.ledger.record(ref)).ended:
             break
     if reserve and not record.reserved:
-        plans.reserve(army, ref, agent.handle)
+        drafts.reserve(army, ref, agent.handle)
     return ref
 
 
@@ -38,11 +38,11 @@ def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
     old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
     new = replace(old, **given).inert()
     # Only the agent's own words are made inert. A person's title or body stays as they wrote it.
-    plans.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
+    drafts.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
 
 
 def offer(army: Army, handle: str, ref: Ref) -> None:
-    plans.offer(army, ref, team.writer(army, handle, "pm").handle)
+    drafts.offer(army, ref, team.writer(army, handle, "pm").handle)
 
 
 def complete(army: Army, handle: str, ref: Ref, summary: str) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from army.core.errors import ArmyError
 from army.core.events import Started
-from army.core.facts import Ref
-from army.core.narrate import narrate
+from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.ledger.lines import to_event
-from army.pipeline import survey
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.pipeline.observe import lease_until
+from army.wording.history import narrate
 
 NAP_SECONDS = 0.3
 
@@ -58,7 +58,7 @@ def entries(army: Army, since: float) -> Iterator[Entry]:
 
 def _waits_for_person(army: Army, ref: Ref) -> str | None:
     with suppress(ArmyError):  # Its project may have been removed.
-        view = survey.last_view(army, ref)
+        view = status.last_view(army, ref)
         if view.step.who == "person" and view.step.state != "draft" and not view.task.paused:
             return view.step.reason
     return None

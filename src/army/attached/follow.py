@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from army import env
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.view import View
-from army.pipeline import survey
+from army.pipeline import status
 from army.pipeline.advance import advance
 from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
@@ -27,7 +27,7 @@ def carry_on(army: Army, ref: Ref) -> tuple[View, str | None]:
     try:
         view, problem = advance(army, ref), None
     except ArmyError as error:
-        view, problem = survey.last_view(army, ref), f"{error.message} {error.next}"
+        view, problem = status.last_view(army, ref), f"{error.message} {error.next}"
     with suppress(OSError):
         army.wake()
     moves_its_plan = view.task.parent and view.task.record.ended

@@ -14,7 +14,7 @@ from army.core.jobs import ShouldStop
 from army.core.team import EvidenceLogged, Exhibit
 from army.pipeline.army import Army
 from army.process.supervise import supervise
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 from army.workspace import runlog
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from army.core.errors import ArmyError
 from army.core.events import Event, Reviewed, Started, Submitted
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.team import EvidenceLogged, EvidenceSealed, Exhibit
 from army.pipeline.army import Army
 

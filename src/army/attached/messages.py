@@ -6,12 +6,12 @@ from typing import Any
 
 from army.attached import team
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
 from army.home import local_time
-from army.pipeline import notify
+from army.pipeline import outbox
 from army.pipeline.army import Army
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 LONGEST = 8000
 DEFAULT_CHANNEL = "general"
@@ -51,7 +51,7 @@ def post(
         (posted,) = army.ledger.events(Posted, last=1)
     if HUMAN in posted.recipients:
         title = f"{posted.author} {'asks' if question else 'says'} ({posted.place})"
-        notify.tell(army, f"message-{posted.id}", title, f"{text}\n\narmy inbox reply {posted.id} TEXT")
+        outbox.tell(army, f"message-{posted.id}", title, f"{text}\n\narmy inbox reply {posted.id} TEXT")
     return posted
 
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from army.core.errors import ArmyError
 from army.core.events import Started, Stopped
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import Role
 from army.core.record import cycles
 from army.core.task import Task
 from army.core.team import HUMAN, ROLES, Frozen, Joined, Left
 from army.home import operator
-from army.pipeline import act, handoff, survey
+from army.pipeline import act, runs, status
 from army.pipeline.army import Army
 from army.pipeline.observe import lease_until, observe
 from army.process.locks import Lock
@@ -104,7 +104,7 @@ def refuse_if_paused() -> None:
 def require_task(army: Army, ref: Ref) -> None:
     """An issue that army does not work on, or that is another project's in a shared repository, is no task."""
     recorded = ref.issue in army.ledger.issues(ref.project)
-    if not recorded and ref not in survey.tasks_of(army, ref.project, army.ledger.open_tasks()):
+    if not recorded and ref not in status.tasks_of(army, ref.project, army.ledger.open_tasks()):
         raise ArmyError("unknown_task", f"{ref} is not a task.", "`list_tasks` and `army status` show those that are.")
 
 
@@ -176,7 +176,7 @@ def renewing(handles: Callable[[], Iterable[str]]) -> Iterator[None]:
 def take(army: Army, task: Task, agent: Member) -> Started:
     """Claim the task's due step. The caller holds the handle's lock and the task's."""
     # A hold is about army's own launches: its quota, its login, its day's budget.
-    return handoff.claim(army, replace(task, holds=()), agent.role, handle=agent.handle)
+    return runs.claim(army, replace(task, holds=()), agent.role, handle=agent.handle)
 
 
 def refuse_if_occupied(agent: Member) -> None:

@@ -6,16 +6,16 @@ from starlette.responses import JSONResponse, Response
 
 from army.attached import messages, team
 from army.board import language
-from army.board.desk import Picture, look
+from army.board.cache import Picture, look
 from army.board.moves import moves
 from army.board.paging import number_in
 from army.board.render import language_of, link, page
 from army.board.rounds import rounds
 from army.board.task_pages import ref_of
 from army.core.errors import ArmyError, ConfigError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.team import Posted
-from army.pipeline import control
+from army.pipeline import people
 from army.switch import set_paused
 
 
@@ -42,19 +42,19 @@ def decide(request: Request, picture: Picture) -> Response:
     sha, text = form.get("sha", ""), text_in(form, "text")
     match request.path_params["verb"]:
         case "approve":
-            control.approve(army, ref, by, sha, kind=form.get("kind"))
+            people.approve(army, ref, by, sha, kind=form.get("kind"))
         case "overrule":
-            control.approve(army, ref, by, sha, override=text)
+            people.approve(army, ref, by, sha, override=text)
         case "reject":
-            control.reject(army, ref, by, text, subject=sha)
+            people.reject(army, ref, by, text, subject=sha)
         case "retry":
-            control.retry(army, ref, by, text)
+            people.retry(army, ref, by, text)
         case "reply":
-            control.comment(army, ref, by, text)
+            people.comment(army, ref, by, text)
         case "hold":
-            control.hold(army, ref)
+            people.hold(army, ref)
         case "cancel":
-            control.cancel(army, ref, by)
+            people.cancel(army, ref, by)
         case _:
             raise ConfigError("unknown_action", "There is no such action.", "Use a button on the task's page.")
     return settled(request, picture, ref)
@@ -64,7 +64,7 @@ def settled(request: Request, picture: Picture, ref: Ref, *, go: bool = False) -
     """The decision stands by now. If the steps after it fail, the form must not invite sending it again."""
     chosen = language_of(request, picture)
     try:
-        step = control.settle(picture.army, ref).step
+        step = people.settle(picture.army, ref).step
         said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.reason)}"
     except ArmyError as error:
         said = language.word(chosen, "Recorded. The next tick goes on from here, since: {}", error.message)

@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from army.board import actions, compose, live, pages, task_pages
-from army.board.desk import Desk, Picture
+from army.board.cache import Desk, Picture
 from army.board.render import page
 from army.core.errors import ArmyError
 

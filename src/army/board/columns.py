@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from army.board.desk import Picture, look
-from army.core.facts import Ref
+from army.board.cache import Picture, look
+from army.core.forge_types import Ref
 from army.core.steps import State
 from army.core.view import View
-from army.pipeline import survey
+from army.pipeline import status
 
 CARDS = 30
 """In each column, until a person asks for more."""
@@ -34,7 +34,7 @@ def columns(picture: Picture, *, project: str, who: str, parent: Ref | None, mos
         family = (ref for ref in [parent, *army.ledger.children(parent)] if ref.project in army.config.projects)
         views = [picture.views.get(ref) or look(army, ref) for ref in family]
     else:
-        ended = (view for view in survey.ended(army, last=ENDED) if view.ref not in picture.views)
+        ended = (view for view in status.ended(army, last=ENDED) if view.ref not in picture.views)
         views = [*picture.views.values(), *ended]
     by_state: dict[State, list[View]] = {state: [] for state in get_args(State)}
     for view in views:

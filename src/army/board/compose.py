@@ -10,16 +10,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.board.actions import form_of, settled, text_in
-from army.board.desk import Picture, look
+from army.board.cache import Picture, look
 from army.board.pages import ref_in
 from army.board.render import page
 from army.board.task_pages import ref_of
 from army.core.errors import ArmyError
 from army.core.record import digest
-from army.pipeline import plans, survey
+from army.pipeline import drafts, status
 from army.pipeline.army import Army
-from army.pipeline.plans import Proposal
-from army.routines.search import search
+from army.pipeline.drafts import Proposal
+from army.reports.search import search
 
 SUGGESTIONS = 6
 
@@ -53,23 +53,23 @@ def create(request: Request, picture: Picture) -> Response:
     labels = (form["priority"],) if form.get("priority") in ("P0", "P1", "P2", "P3") else ()
     project = parent.project if parent else form.get("project", "")
     proposal = replace(_proposal(army, form), parent=parent, labels=labels, draft="draft" in form or bool(subtasks))
-    ref = plans.create(army, project, proposal, by, key=key)
+    ref = drafts.create(army, project, proposal, by, key=key)
     made = {0: ref}
     for number, (subtask, after) in enumerate(subtasks, 1):
         subtask = replace(subtask, parent=ref, labels=labels, after=tuple(made[earlier] for earlier in after))
-        made[number] = plans.create(army, project, subtask, by, key=f"{key}-{number}")
-    if subtasks and "draft" not in form and survey.look_at(army, ref).step.approval:
-        plans.offer(army, ref, by)
+        made[number] = drafts.create(army, project, subtask, by, key=f"{key}-{number}")
+    if subtasks and "draft" not in form and status.look_at(army, ref).step.approval:
+        drafts.offer(army, ref, by)
     return settled(request, picture, parent or ref, go=True)
 
 
 def edit(request: Request, picture: Picture) -> Response:
     army, form = picture.army, form_of(request)
     ref = ref_of(request, army)
-    if form.get("once") != digest(survey.look_at(army, ref, keep=True).task.part):
+    if form.get("once") != digest(status.look_at(army, ref, keep=True).task.part):
         message = f"{ref} was changed while you were editing it; nothing was saved."
         raise ArmyError("edited_meanwhile", message, "Copy your text, and open Edit again.")
-    plans.edit(army, ref, _proposal(army, form), request.app.state.operator)
+    drafts.edit(army, ref, _proposal(army, form), request.app.state.operator)
     return settled(request, picture, ref)
 
 

@@ -7,7 +7,7 @@ from statistics import median
 
 from army.core import events as e
 from army.ledger.store import Ledger
-from army.routines.runs import Run
+from army.reports.runs import Run
 
 
 @dataclass(frozen=True)

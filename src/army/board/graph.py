@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from army.core.events import Part
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.task import Task
 
 WIDTH, HEIGHT = 196, 58

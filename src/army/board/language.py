@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
-from army.core.evidence import Language
 from army.core.jobs import Role
 from army.core.steps import State
 from army.text.chinese import in_chinese
+from army.wording.proof import Language
 
 _NAMES = {
     **{name: name.replace("-", " ").capitalize() for name in (*get_args(State), *get_args(Role))},

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from army.board.desk import Desk
+from army.board.cache import Desk
 from army.board.pages import ref_in
 from army.board.task_pages import live_log
 from army.core.errors import ArmyError

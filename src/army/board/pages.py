@@ -12,21 +12,21 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.attached import team
-from army.board import columns, figures, needs
-from army.board.desk import Picture
+from army.board import columns, figures, inbox
+from army.board.cache import Picture
 from army.board.paging import number_in, page_of
 from army.board.render import language_of, lasting, page
 from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
-from army.core.facts import Ref
-from army.core.narrate import narrate
+from army.core.forge_types import Ref
 from army.core.team import Posted
 from army.home import local_time
 from army.ledger.lines import to_event
 from army.pipeline.army import Army
-from army.routines import charts, runs
-from army.routines.cost import dollars
-from army.routines.search import search
+from army.reports import charts, runs
+from army.reports.cost import dollars
+from army.reports.search import search
+from army.wording.history import narrate
 
 ROWS = 50
 PERIODS = (7, 30, 90)
@@ -63,8 +63,8 @@ class Chart:
 
 
 def needs_me(request: Request, picture: Picture) -> Response:
-    order = asked if (asked := request.query_params.get("sort", "")) in needs.ORDERS else "priority"
-    listed = page_of(sorted(picture.needs, key=needs.ORDERS[order]), request.query_params.get("page", ""), ROWS)
+    order = asked if (asked := request.query_params.get("sort", "")) in inbox.ORDERS else "priority"
+    listed = page_of(sorted(picture.needs, key=inbox.ORDERS[order]), request.query_params.get("page", ""), ROWS)
     is_new = not picture.views and not picture.army.ledger.ended_tasks(last=1)
     return page(request, picture, "needs", order=order, listed=listed, is_new=is_new)
 

@@ -13,19 +13,19 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from army.board import language
+from army.board.cache import Picture
 from army.board.columns import assignee
-from army.board.desk import Picture
 from army.board.moves import moves
-from army.core import evidence
-from army.core.evidence import Language
-from army.core.facts import Ref
-from army.core.narrate import narrate
+from army.core.forge_types import Ref
 from army.home import local_time
-from army.routines.charts import bar_chart
-from army.routines.cost import dollars
+from army.reports.charts import bar_chart
+from army.reports.cost import dollars
 from army.text.amounts import span
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 from army.text.secrets import SHORTEST
+from army.wording import proof
+from army.wording.history import narrate
+from army.wording.proof import Language
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
@@ -71,8 +71,8 @@ def _environment(chosen: Language) -> Environment:
     environment.globals |= {
         "language": chosen,
         "_": partial(language.word, chosen),
-        "findings": partial(evidence.findings, language=chosen),
-        "evidence": evidence,
+        "findings": partial(proof.findings, language=chosen),
+        "evidence": proof,
         "bar_chart": bar_chart,
         "moves": moves,
         "assignee": assignee,

@@ -6,9 +6,9 @@ from pathlib import PurePath
 from typing import TypeVar
 
 from army.core import events as e
-from army.core import evidence
 from army.core.record import cycles
 from army.core.task import Task
+from army.wording import proof
 
 E = TypeVar("E", bound=e.Event)
 _CHECKS = {"test": "Tests", "ci": "CI", "merge": "Merged result"}
@@ -60,8 +60,8 @@ class Round:
         return [event for event in self.events if isinstance(event, e.Stopped | e.Rejected | e.Voided)]
 
     @property
-    def criteria(self) -> list[evidence.Criterion]:
-        return evidence.criteria(self.task) if self.review else []
+    def criteria(self) -> list[proof.Criterion]:
+        return proof.criteria(self.task) if self.review else []
 
     @property
     def base(self) -> str | None:

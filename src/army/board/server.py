@@ -6,7 +6,7 @@ import socket
 import uvicorn
 
 from army.board.app import create_app
-from army.board.desk import Desk
+from army.board.cache import Desk
 from army.board.guard import Guard
 from army.core.errors import ArmyError
 from army.pipeline.army import Army

@@ -8,18 +8,18 @@ from starlette.responses import Response
 
 from army.attached import manifests, messages
 from army.board import diffs, graph
-from army.board.desk import Picture, look, relatives
+from army.board.cache import Picture, look, relatives
 from army.board.pages import ref_in
 from army.board.paging import page_of
 from army.board.render import page
 from army.board.rounds import rounds
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Stopped, Triaged
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
-from army.routines.search import log_lines
+from army.reports.search import log_lines
 
 LOG_LINES = 1000
 LIVE_LINES = 40

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from uuid import uuid4
 
-from army.bridge import proposals, situation
-from army.bridge.voice import Voice
+from army.bridge import pm_prompt, proposals
+from army.bridge.replier import Voice
 from army.chat import replies
-from army.chat.card import Card, Message, Section
+from army.chat.base import Card, Message, Section
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.core.notices import Answered
-from army.pipeline import notify
+from army.pipeline import outbox
 from army.pipeline.army import Army
 from army.pipeline.runner import run_errand
 from army.switch import pause_reason
@@ -40,8 +40,8 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
     session = earlier or str(uuid4())
 
     def prepare(job: AgentJob) -> AgentJob:
-        code = situation.code_to_read(army)
-        prompt = situation.prompt(army, code, message.text)
+        code = pm_prompt.code_to_read(army)
+        prompt = pm_prompt.prompt(army, code, message.text)
         return replace(job, prompt=prompt, read_dirs=tuple(code.values()), session=session, resume=bool(earlier))
 
     try:
@@ -54,7 +54,7 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
         why = say.error(error) if isinstance(error, ArmyError) else repr(error)
         card = replies.pm_reply(say, "", problem=Section(say("no_reply"), why))
         session = earlier or ""
-    notify.about_army(army)  # The run may have placed or lifted a hold.
+    outbox.about_army(army)  # The run may have placed or lifted a hold.
     voice.redraw(shown, card)
     army.ledger.append(Answered(key=message.id, chat=message.chat, session=session or None))
 

@@ -12,9 +12,9 @@ from concurrent.futures import Future
 from functools import partial
 from secrets import token_hex
 
-from army.bridge import conversation, keywords, taps
-from army.bridge.voice import Voice
-from army.chat.card import Message, Tap, Toast
+from army.bridge import buttons, conversation, keywords
+from army.bridge.replier import Voice
+from army.chat.base import Message, Tap, Toast
 from army.chat.feishu.settings import load_settings
 from army.chat.replies import remark
 from army.core.errors import ArmyError
@@ -78,7 +78,7 @@ class Inbox:
 
         def carry_out() -> None:
             try:
-                verdict = taps.judge(army, tap)
+                verdict = buttons.judge(army, tap)
                 judged.set_result(verdict.toast)
                 answered.wait()
                 _follow_up(army, tap, verdict, *owed)
@@ -153,7 +153,7 @@ class Inbox:
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
 
-def _follow_up(army: Army, tap: Tap, verdict: taps.Verdict, owed: str | None = None) -> None:
+def _follow_up(army: Army, tap: Tap, verdict: buttons.Verdict, owed: str | None = None) -> None:
     """`owed` is the key of a tap whose toast could not say how it went."""
     if owed:
         army.ledger.append(Answered(key=owed))
@@ -173,7 +173,7 @@ def _make_good(army: Army, owed: Received) -> None:
         voice.redraw(voice.answer(owed.key, card), card)
     else:
         tap = Tap(person=owed.by or "", card=owed.card, value=owed.value, text=owed.note)
-        _follow_up(army, tap, taps.judge(army, tap), owed.key)
+        _follow_up(army, tap, buttons.judge(army, tap), owed.key)
 
 
 def _logged(work: Callable[[], object]) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from army.chat import replies
-from army.chat.card import Card
+from army.chat.base import Card
 from army.chat.words import Words
 from army.core.errors import ArmyError
-from army.pipeline import gate, holds, survey
+from army.pipeline import budget, holds, status
 from army.pipeline.army import Army
 from army.switch import pause_reason, set_paused
 
@@ -41,6 +41,6 @@ def obey(army: Army, keyword: str) -> Callable[[], Card]:
 
 
 def _status(army: Army, say: Words) -> Card:
-    found, day = survey.survey(army), gate.today(army)
+    found, day = status.survey(army), budget.today(army)
     today = say("today", runs=day.runs, cost=day.spent_usd)
     return replies.status(say, found.views, holds.in_force(army), list(found.problems), bool(pause_reason()), today)

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pydantic import BaseModel, Field, ValidationError
 
 from army.chat import replies
-from army.chat.card import Card
+from army.chat.base import Card
 from army.chat.words import Words
 from army.core.errors import ArmyError
-from army.core.facts import Issue, Ref
+from army.core.forge_types import Issue, Ref
 from army.core.notices import Answered, Proposed
-from army.pipeline import control, plans
+from army.pipeline import drafts, people
 from army.pipeline.army import Army
-from army.text.inert import clip, for_agent, one_line
+from army.text.escape import clip, for_agent, one_line
 
 LONGEST_BODY = 3000
 """With the reply beside it, this much fits on a card whole, in Chinese too."""
@@ -59,13 +59,13 @@ def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
     if any(each.key == done for each in army.ledger.events(Answered, since=proposed.at)):
         raise ArmyError("already_started", "This proposal has already been started.", "Send status to see it.")
     if proposed.number is None:
-        text = plans.Proposal(title=proposed.title, body=proposed.body).inert()
-        ref = plans.create(army, proposed.where, text, by, key=f"chat-{key}")
+        text = drafts.Proposal(title=proposed.title, body=proposed.body).inert()
+        ref = drafts.create(army, proposed.where, text, by, key=f"chat-{key}")
     else:
         ref = army.ref(proposed.where, proposed.number)
         if _shown(_issue(army, ref)) != (proposed.title, proposed.body):
             raise ArmyError("issue_changed", f"{ref} has been edited since it was proposed.", "Ask the PM again.")
-        control.make_eligible(army, ref)
+        people.make_eligible(army, ref)
     army.ledger.append(Answered(key=done, by=by))
     army.wake()
     return ref, replies.proposal(say, proposed, say("started", by=by, ref=ref))

@@ -1,6 +1,6 @@
 """Which chat is in use. Another service is one more `Channel` here."""
 
-from army.chat.card import Channel
+from army.chat.base import Channel
 from army.chat.feishu.settings import load_settings
 from army.home import Home
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from army.chat.card import Button, Card, Section, Tone
+from army.chat.base import Button, Card, Section, Tone
 from army.chat.words import Words
 from army.core.events import Held
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import AgentResult
 from army.core.notices import Proposed
 from army.core.view import View
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 
 MOST_TASKS = 25
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from army.chat.card import Button, Card, Link, Section
+from army.chat.base import Button, Card, Link, Section
 from army.chat.turns import APPROVALS, Outcome, Turn
 from army.chat.words import Words
-from army.core import evidence
 from army.core.events import Approved, Part
-from army.core.facts import RED_LINE, Ref
+from army.core.forge_types import RED_LINE, Ref
 from army.core.jobs import FileChange
 from army.core.view import View
-from army.text.inert import clip, for_agent, for_terminal, one_line
+from army.text.escape import clip, for_agent, for_terminal, one_line
+from army.wording import proof
 
 MOST_FILES = 12
 MOST_PARTS = 30
@@ -96,8 +96,8 @@ class TaskCards:
 
     def _change(self, files: Sequence[FileChange]) -> list[Section]:
         task, say = self.view.task, self.say
-        delivery, triage, review = task.record.delivery, task.record.triage, evidence.review_of(task)
-        findings, criteria = evidence.findings(task, say.language), evidence.criteria(task)
+        delivery, triage, review = task.record.delivery, task.record.triage, proof.review_of(task)
+        findings, criteria = proof.findings(task, say.language), proof.criteria(task)
         marked = [(each.tone in ("bad", "warn"), f"{_MARKS[each.tone]} {each.text}") for each in findings]
         judged = [f"{_MARKS[each.status]} {each.text}" for each in criteria if each.status != "for_person"]
         met = sum(each.status == "met" for each in criteria)
@@ -154,7 +154,7 @@ class TaskCards:
         return Section(self.say("worker_asks"), record.question.reason if record.question else self.view.step.reason)
 
     def _essentials(self) -> str:
-        tested, review = self.view.task.check("test"), evidence.review_of(self.view.task)
+        tested, review = self.view.task.check("test"), proof.review_of(self.view.task)
         lines = [self.say(f"tests_{tested.check.outcome}")] if tested else []
         lines += [self.say("auditor", verdict=review.output.verdict)] if review else []
         return "\n".join([*(lines if self.view.sha == self.view.task.head else ()), self.say("bare", args=self._args)])
@@ -219,7 +219,7 @@ class TaskCards:
 
     @property
     def _can_overrule(self) -> bool:
-        review = evidence.review_of(self.view.task)
+        review = proof.review_of(self.view.task)
         return bool(review and review.output.verdict == "CHANGES")
 
     @property

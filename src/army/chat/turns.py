@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from army.chat.card import Tone
+from army.chat.base import Tone
 from army.core import events as e
-from army.core import evidence
-from army.core.facts import HOLD
+from army.core.forge_types import HOLD
 from army.core.notices import Told
 from army.core.record import Record, digest
 from army.core.view import View
+from army.wording import proof
 
 APPROVALS = ("start", "plan", "push", "merge")
 
@@ -47,7 +47,7 @@ def turn_of(view: View) -> Turn | None:
     else:
         cause = (step.reason, record.retries, record.last_run and record.last_run.run)
     key = digest(view.ref, record.events[0].at, about, view.sha, cause)[:20]
-    return Turn(key, about, digest(evidence.findings(task), evidence.criteria(task), task.seen.ci.preview_url)[:12])
+    return Turn(key, about, digest(proof.findings(task), proof.criteria(task), task.seen.ci.preview_url)[:12])
 
 
 def _about(view: View) -> str | None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from army.core.errors import ArmyError
-from army.core.evidence import Language
 from army.text.chinese import in_chinese
+from army.wording.proof import Language
 
 PHRASES: dict[str, tuple[str, str]] = {
     # A person's turn.

@@ -80,7 +80,7 @@ def report(error: ArmyError, as_json: bool = False) -> int:
 
 def say(text: str = "", *, err: bool = False) -> None:
     """Print text that may hold other people's words."""
-    from army.text.inert import for_terminal
+    from army.text.escape import for_terminal
 
     click.echo(for_terminal(text), err=err)
 

@@ -34,8 +34,8 @@ def board(port: int) -> None:
 def search(text: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Search tasks, messages and runs for every word of TEXT, in any language."""
     from army.pipeline.army import Army
-    from army.routines import search as index
-    from army.text.inert import one_line
+    from army.reports import search as index
+    from army.text.escape import one_line
 
     matches = index.search(Army.open(), " ".join(text), limit=limit + 1)
     if as_json:

@@ -11,9 +11,9 @@ from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import padded, warn
 from army.home import local_time
 from army.pipeline.army import Army
-from army.routines.cost import GROUPINGS, Spend, account, dollars
-from army.routines.runs import day_begins
-from army.text.inert import for_terminal, one_line
+from army.reports.cost import GROUPINGS, Spend, account, dollars
+from army.reports.runs import day_begins
+from army.text.escape import for_terminal, one_line
 
 ROWS_IN_OVERVIEW = 10
 

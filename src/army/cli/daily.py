@@ -8,9 +8,9 @@ import click
 from army.cli.base import Command, json_option, print_json, say
 from army.home import local_time
 from army.pipeline.army import Army
-from army.routines.briefing import BRIEFING
-from army.routines.daily import Routine, deliver
-from army.routines.report import REPORT
+from army.reports.briefing import BRIEFING
+from army.reports.daily import Routine, deliver
+from army.reports.report import REPORT
 from army.switch import pause_reason
 
 date_argument = click.argument("day", metavar="[DATE]", required=False, type=click.DateTime(["%Y-%m-%d", "%Y/%m/%d"]))

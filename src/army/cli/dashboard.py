@@ -6,8 +6,8 @@ from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import warn
 from army.pipeline.army import Army
-from army.routines import publish
-from army.routines.dashboard import write
+from army.reports.public import publish
+from army.reports.public.dashboard import write
 from army.switch import pause_reason
 
 

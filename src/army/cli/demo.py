@@ -6,17 +6,17 @@ from pathlib import Path
 
 import click
 
-from army.cli import sheet
+from army.cli import task_detail
+from army.cli.approve import approve_and_merge, ask
 from army.cli.base import Command
-from army.cli.decide import approve_and_merge, ask
 from army.cli.foreground import drive, stuck
 from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
 from army.core.errors import ArmyError, ConfigError
 from army.demo import sample
 from army.demo.stage import staged
-from army.git import git
+from army.git.run import git
 from army.home import operator
-from army.pipeline import plans, survey
+from army.pipeline import drafts, status
 from army.pipeline.army import Army
 from army.process.sandbox import probe
 
@@ -69,7 +69,7 @@ def _has_sandbox(*, required: bool) -> bool:
 
 
 def _play(army: Army, yes: bool) -> None:
-    ref = plans.create(army, sample.NAME, plans.Proposal(title=sample.TITLE, body=sample.BODY), operator())
+    ref = drafts.create(army, sample.NAME, drafts.Proposal(title=sample.TITLE, body=sample.BODY), operator())
     put(*heading("1. An issue is labelled auto-eligible"), styled(f"{ref} {sample.TITLE}"))
     put(*hang("", sample.BODY, "faint"), *heading("2. The team works on it"))
     view = drive(army, ref)
@@ -79,14 +79,14 @@ def _play(army: Army, yes: bool) -> None:
             stuck(view, "", "The demo did not get as far as the approval").message,
             "`army doctor` checks this machine, and `army demo --keep DIR` keeps the logs.",
         )
-    put(*heading("3. You decide"), *sheet.for_approval(army, view), "")
+    put(*heading("3. You decide"), *task_detail.for_approval(army, view), "")
     if yes or not is_interactive():
         put(*marked("info", f"The demo approves for you, since {'you gave --yes' if yes else 'there is no terminal'}."))
     elif not ask(army, view):
         put(*marked("info", "Not approved, so nothing was merged."))
         return
     approve_and_merge(army, ref, view.sha)
-    if (after := survey.last_view(army, ref)).step.state != "done":
+    if (after := status.last_view(army, ref)).step.state != "done":
         raise stuck(after, "demo_failed", "The demo's change was not merged")
     log = git(army.home.root / sample.NAME, "log", "--format=%h %s", "main")
     put(*heading("4. It is on main"), *hang("", log))

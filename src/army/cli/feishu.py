@@ -19,7 +19,7 @@ from army.core.errors import ArmyError, ConfigError
 from army.home import Home
 from army.process.signals import on_stop
 from army.switch import pause_reason
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 from army.text.secrets import mask
 
 
@@ -101,8 +101,8 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     Exit 1, naming the next step, if no approval is due then. Exit 0 when army is paused.
     """
     from army.cli import foreground
-    from army.cli.scripts import task_of_pull
-    from army.pipeline import survey, telling
+    from army.cli.legacy import task_of_pull
+    from army.pipeline import cards, status
     from army.pipeline.army import Army
 
     if reason := pause_reason():
@@ -111,13 +111,13 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     army = Army.open()
     _require_channel(load_settings(army.home))
     ref = task_of_pull(army, repo, pr, issue)
-    view = survey.look_at(army, ref, keep=True)
+    view = status.look_at(army, ref, keep=True)
     # Landing a commit that is already approved is not this command's to do.
     if not view.step.approval and ("merge", view.task.head) not in view.task.record.approvals:
         view, again = foreground.drive(army, ref), False
     if not view.step.approval:
         raise foreground.stuck(view, "not_due", f"No approval is due on {ref}")
-    telling.tell_task(army, ref, again=again)
+    cards.tell_task(army, ref, again=again)
     say(f"The card for {ref} at {(view.sha or '')[:7]} is in the chat.")
 
 

@@ -7,9 +7,9 @@ import click
 from army.cli.progress import Progress
 from army.cli.tasklist import command_for, next_step
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.view import View
-from army.pipeline import control
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from army.process.signals import on_stop
@@ -50,7 +50,7 @@ def drive(
             raise click.Abort
         for error in dispatcher.agenda.failures.values():
             raise error
-        return control.settle(army, ref)
+        return people.settle(army, ref)
 
 
 def stuck(view: View, code: str, lead: str) -> ArmyError:
@@ -72,7 +72,7 @@ def stuck(view: View, code: str, lead: str) -> ArmyError:
 
 def _check_programs(army: Army, view: View) -> None:
     """Someone is watching, so what is missing is an error now, rather than a hold that outlasts its repair."""
-    from army.agents.launch import find_claude
+    from army.agents.claude.launch import find_claude
     from army.process.sandbox import probe
 
     if view.step.do == "launch" and not view.task.reserved:

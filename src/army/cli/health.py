@@ -8,12 +8,12 @@ import click
 
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import MARKS, hang, padded, put, styled
-from army.core.evidence import Tone
 from army.home import Home
+from army.ops import service_env, units
+from army.ops.findings import Finding
 from army.pipeline.army import Army
-from army.routines import service_env, units
-from army.routines.findings import Finding
 from army.text.amounts import count
+from army.wording.proof import Tone
 
 _TONES: dict[str, Tone] = {"ok": "good", "warn": "warn", "fail": "bad"}
 _NAME_CELLS = 13
@@ -27,7 +27,7 @@ def doctor(quick: bool, as_json: bool) -> int:
 
     It makes one short run of the auditor's model, and posts a test message if Feishu is set up.
     """
-    from army.routines.doctor import examine_as_service
+    from army.ops.doctor import examine_as_service
 
     found = _show(examine_as_service(deep=not quick), "ready", as_json)
     failures, warnings = (sum(each.status == status for each in found) for status in ("fail", "warn"))
@@ -41,7 +41,7 @@ def doctor(quick: bool, as_json: bool) -> int:
 @json_option
 def watchdog(as_json: bool) -> int:
     """See that the API answers and that ticks go on; alert once if not, and exit 1. Ping `heartbeat_url`."""
-    from army.routines.watchdog import watch
+    from army.ops.watchdog import watch
 
     return int(any(each.status == "fail" for each in _show(watch(Home.from_env()), "healthy", as_json)))
 

@@ -2,12 +2,12 @@
 
 from army.cli.screen import MARKS, hang, styled
 from army.core import events as e
-from army.core.evidence import Tone
-from army.core.narrate import narrate
 from army.home import local_time
 from army.ledger.lines import Line, time_of, to_event
-from army.routines.cost import dollars
-from army.text.inert import one_line
+from army.reports.cost import dollars
+from army.text.escape import one_line
+from army.wording.history import narrate
+from army.wording.proof import Tone
 
 _CHECK_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad"}
 

@@ -11,9 +11,9 @@ from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, 
 from army.config import PROJECT_NAME, Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
+from army.ops.detect.project import Detected, detect, project_name
 from army.pipeline.army import Army
-from army.text.inert import one_line
-from army.workspace.detect import Detected, detect, project_name
+from army.text.escape import one_line
 
 
 @click.command(cls=Command)
@@ -129,7 +129,7 @@ def _settings(project: Project) -> list[str]:
 
 def _try(army: Army, project: Project) -> None:
     """The project stays registered whatever happens here: each cause is mended elsewhere."""
-    from army.routines.trial import try_base
+    from army.ops.trial import try_base
 
     site = army.site(project.name)
     try:

@@ -7,9 +7,9 @@ import click
 from army.cli.base import Command, json_option, print_json, project_argument
 from army.cli.screen import marked, put, suggest
 from army.core.errors import ConfigError
-from army.core.facts import ELIGIBLE, Ref
+from army.core.forge_types import ELIGIBLE, Ref
 from army.home import operator
-from army.pipeline import control, plans
+from army.pipeline import drafts, people
 from army.pipeline.army import Army
 
 
@@ -42,7 +42,7 @@ def new(
     """
     army = Army.open()
     project = army.config.project(project).name
-    proposal = plans.Proposal(
+    proposal = drafts.Proposal(
         title=title,
         body=body,
         parent=_task(army, project, parent) if parent is not None else None,
@@ -51,11 +51,11 @@ def new(
         labels=tuple(label for label in map(str.strip, labels) if label.lower() not in ("", ELIGIBLE)),
         draft=draft or reserve,  # Until it is reserved, a running dispatcher would start on it.
     )
-    ref = plans.create(army, project, proposal, operator())
+    ref = drafts.create(army, project, proposal, operator())
     if reserve:
-        plans.reserve(army, ref, operator())
+        drafts.reserve(army, ref, operator())
         if not (draft or parent):
-            control.make_eligible(army, ref)
+            people.make_eligible(army, ref)
     army.wake()
     if as_json:
         print_json({"project": ref.project, "issue": ref.issue})

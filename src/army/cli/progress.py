@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 from army.cli import history
 from army.cli.screen import marked, put
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
 from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
-from army.routines.cost import dollars
-from army.text.inert import for_terminal, one_line
+from army.reports.cost import dollars
+from army.text.escape import for_terminal, one_line
 
 if TYPE_CHECKING:
     from rich.table import Table

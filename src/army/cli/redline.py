@@ -8,7 +8,7 @@ import click
 from army.core.errors import ConfigError
 from army.redlines.judge import commands_of, judge
 from army.redlines.shell.command import OverLimit
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 
 
 @click.group()

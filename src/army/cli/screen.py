@@ -15,8 +15,8 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 from army.cli.base import print_json
 from army.core.errors import ArmyError
-from army.core.evidence import Tone
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
+from army.wording.proof import Tone
 
 Style = Tone | Literal["plain", "strong", "faint", "command"]
 

@@ -14,7 +14,7 @@ from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.amounts import count, span
-from army.text.inert import one_line
+from army.text.escape import one_line
 
 STATE_STYLES: dict[State, Style] = {
     "draft": "faint",

@@ -14,13 +14,13 @@ from army.attached import team as agents
 from army.cli.base import Command, Group, json_option, print_json, say, task_arguments
 from army.cli.screen import hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.home import local_time, operator, zone
-from army.pipeline import control, plans
+from army.pipeline import drafts, people
 from army.pipeline.army import Army
 from army.text.amounts import count, span
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -89,13 +89,13 @@ def reserve(project: str, issue: int, off: bool) -> None:
     """Leave a task, or a plan with its subtasks, to attached agents."""
     army = Army.open()
     agents.require_task(army, ref := army.ref(project, issue))
-    plans.reserve(army, ref, operator(), attached=not off)
+    drafts.reserve(army, ref, operator(), attached=not off)
     _settled(army, ref, f"{ref} is {'no longer ' * off}reserved for attached agents.")
 
 
 def _settled(army: Army, ref: Ref, done: str) -> None:
     say(done)
-    step = control.settle(army, ref).step
+    step = people.settle(army, ref).step
     say(f"Its state is {step.state}: {step.reason}.")
 
 

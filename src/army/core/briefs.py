@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from army.core.facts import Comment, Ref
+from army.core.forge_types import Comment, Ref
 from army.core.jobs import CheckResult, Proof
 from army.core.outputs import Verdict
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from army.core.events import ApprovalKind, Checked
-from army.core.facts import RED_LINE, Outcome
+from army.core.forge_types import RED_LINE, Outcome
 from army.core.jobs import Role
 from army.core.limits import Limits
 from army.core.record import digest

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from army.core.briefs import Feedback
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
 from army.core.outputs import Triage, Verdict
 

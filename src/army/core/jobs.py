@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from army.core.facts import Outcome
+from army.core.forge_types import Outcome
 
 Role = Literal["pm", "worker", "auditor"]
 ShouldStop = Callable[[], str | None]

@@ -7,7 +7,7 @@ from json import dumps
 
 from army.core import events as e
 from army.core.briefs import Feedback, FeedbackSource
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 
 
 def digest(*values: object) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from army.core.briefs import Feedback
 from army.core.events import Checked, CheckKind, Held, Part, Reserved
-from army.core.facts import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
+from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
 from army.core.record import Record, digest
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)

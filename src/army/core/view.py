@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from army.core.events import Stopped
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.steps import Step
 from army.core.task import Task
 

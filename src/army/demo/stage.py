@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from army.agents.launch import find_claude
+from army.agents.claude.launch import find_claude
 from army.config import Settings
 from army.demo import sample
 from army.demo.model import ScriptedModel
 from army.demo.script import demo_script
-from army.git import git
+from army.git.run import git
 from army.pipeline.army import Army
 
 _KEPT = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "ARMY_TZ", "TMPDIR", "USER", "LOGNAME")

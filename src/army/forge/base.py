@@ -7,7 +7,7 @@ raises `Unavailable`; a "no" that needs a person raises `Refused`. Text arrives 
 from collections.abc import Collection, Sequence
 from typing import Literal, Protocol
 
-from army.core.facts import Ci, CiJob, Comment, Issue, Pull, Remote, Repository
+from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote, Repository
 
 
 class Forge(Protocol):

@@ -8,11 +8,11 @@ from army.home import Home
 def open_forge(project: Project, home: Home) -> Forge:
     """Each is imported only when chosen: PyGithub alone would double the time of `army status`."""
     if project.is_folder:
-        from army.forge.folder import FolderForge
+        from army.forge.local.folder import FolderForge
 
         return FolderForge(project, home)
     if project.repo is None:
-        from army.forge.local import LocalForge
+        from army.forge.local.forge import LocalForge
 
         return LocalForge(project, home)
     from army.forge.github import GitHubForge

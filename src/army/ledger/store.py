@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from army.core.events import Ended, Event, Started
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.record import Record, cycles
 from army.home import Home
 from army.ledger.append import open_locked, write_line

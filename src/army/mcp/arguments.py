@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from army.core.errors import ArmyError
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.pipeline.army import Army
 
 Handle = Annotated[str, Field(description="The agent's own name, as it joined.")]

@@ -6,18 +6,19 @@ from typing import Any
 
 from army.attached import claims, follow, manifests, messages, team
 from army.attached.team import Member
-from army.core import evidence
 from army.core.events import Started
-from army.core.facts import Ref
-from army.core.narrate import narrate
+from army.core.forge_types import Ref
 from army.core.view import View
 from army.mcp import hosts
-from army.pipeline import assignment, survey
+from army.pipeline import status
 from army.pipeline.army import Army
+from army.pipeline.brief import make_brief
 from army.pipeline.observe import observe
 from army.switch import pause_reason
-from army.text.inert import clip, for_agent
+from army.text.escape import clip, for_agent
 from army.text.secrets import mask
+from army.wording import proof
+from army.wording.history import narrate
 from army.workspace.checkout import Checkout
 
 Receipt = dict[str, Any]
@@ -54,7 +55,7 @@ def carried_on(army: Army, handle: str, ref: Ref) -> Receipt:
     return receipt
 
 
-def unreachable(found: survey.Survey) -> Receipt:
+def unreachable(found: status.Survey) -> Receipt:
     """Those projects' tasks are as last seen."""
     return {"unreachable_projects": {name: error.message for name, error in found.problems.items()}}
 
@@ -62,7 +63,7 @@ def unreachable(found: survey.Survey) -> Receipt:
 def complete(army: Army, receipt: Receipt, agent: Member | None) -> Receipt:
     """A receipt that is about no task speaks of the caller's own claim, if it has one."""
     if "next" not in receipt and agent and agent.claim and agent.claim.project in army.config.projects:
-        receipt = receipt | about(army, survey.last_view(army, claims.task_of(agent.claim)), agent)
+        receipt = receipt | about(army, status.last_view(army, claims.task_of(agent.claim)), agent)
     idle = {"action": "none", "who": None, "reason": "you hold no task", "how": "`whoami` lists what you can take."}
     paused, unread = pause_reason(), messages.unread(army, agent.handle) if agent else []
     blockers = [f"army is {paused}"] if paused else []
@@ -89,7 +90,7 @@ def row(view: View) -> Receipt:
 
 
 def details(army: Army, view: View, agent: Member | None) -> Receipt:
-    task, verdict = view.task, evidence.review_of(view.task)
+    task, verdict = view.task, proof.review_of(view.task)
     # What was accepted or approved, and never a text that someone without write access may have changed.
     text = task.record.spec or (None if task.issue.distrust else task.part)
     # A planner's next `update_task` replaces the edited text, so it must be able to read that.
@@ -97,7 +98,7 @@ def details(army: Army, view: View, agent: Member | None) -> Receipt:
     return {
         "body": for_agent(text.body) if text else "",
         **({"edited": {"body": for_agent(task.part.body), "criteria": list(task.part.criteria)}} if edited else {}),
-        "criteria": [{"number": number, **asdict(each)} for number, each in enumerate(evidence.criteria(task), 1)],
+        "criteria": [{"number": number, **asdict(each)} for number, each in enumerate(proof.criteria(task), 1)],
         "after": {str(ref): progress for ref, progress in task.dependencies.items()},
         "subtasks": [
             {"id": str(child.part.ref), "title": for_agent(child.part.title), "progress": child.progress}
@@ -115,7 +116,7 @@ def details(army: Army, view: View, agent: Member | None) -> Receipt:
 def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
     """The same brief as army's own agent would be given."""
     view = army.view(observe(army, claims.task_of(run), "recent"))
-    brief, project = assignment.brief(army, view.task, run, checkout), army.site(view.ref.project).project
+    brief, project = make_brief(army, view.task, run, checkout), army.site(view.ref.project).project
     told: Receipt = {
         "title": for_agent(brief.title),
         "body": for_agent(brief.body),
@@ -155,7 +156,7 @@ def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
 
 def _proof(army: Army, view: View) -> Receipt:
     return {
-        "army_ran": [each.text for each in evidence.findings(view.task)],
+        "army_ran": [each.text for each in proof.findings(view.task)],
         "self_reported": [each.as_json() for each in manifests.evidence_of(army, view.ref)],
     }
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from army.agents import outputs
+from army.agents import schemas
 from army.attached import claims, manifests
 from army.core.outputs import Subtask
 from army.mcp import receipts
@@ -62,7 +62,7 @@ def submit(
 ) -> Receipt:
     """Hand in your commit (worker only). The tree must be clean. army makes its own commit of those files, pushes it
     and runs the checks. Review and evidence are about the sha that this returns."""
-    delivery = outputs.parse_delivery({"status": "done", "summary": summary, "title": title})
+    delivery = schemas.parse_delivery({"status": "done", "summary": summary, "title": title})
     run, submitted = claims.submit(army, handle, run_id, sha, delivery)
     return {"sha": submitted.sha} | carried_on(army, handle, claims.task_of(run))
 
@@ -81,7 +81,7 @@ def review(
     """Give your verdict on the commit that you claimed (auditor only). LGTM needs every criterion in criteria_met or
     criteria_for_person. It is no approval: only a person approves."""
     met = {"criteria_met": criteria_met, "criteria_for_person": criteria_for_person}
-    output = outputs.parse_verdict({"verdict": verdict, "summary": summary, "findings": list(findings), **met})
+    output = schemas.parse_verdict({"verdict": verdict, "summary": summary, "findings": list(findings), **met})
     run = claims.review(army, handle, run_id, sha, output)
     return {"sha": run.sha, "verdict": verdict} | carried_on(army, handle, claims.task_of(run))
 
@@ -97,4 +97,4 @@ def triage(
 ) -> Receipt:
     """Decide on the issue that you claimed (pm only). accept needs criteria, and split needs subtasks."""
     said = {"decision": decision, "summary": summary, "criteria": criteria, "subtasks": subtasks}
-    return carried_on(army, handle, claims.task_of(claims.triage(army, handle, run_id, outputs.parse_triage(said))))
+    return carried_on(army, handle, claims.task_of(claims.triage(army, handle, run_id, schemas.parse_triage(said))))

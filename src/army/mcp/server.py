@@ -14,7 +14,7 @@ from army.core.errors import ArmyError
 from army.core.team import ROLES
 from army.mcp.receipts import Receipt
 from army.mcp.tools import TOOLS
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 INSTRUCTIONS = """\
 army is a development team's task board. Call `join` with a handle and a role, and give that handle to every tool.

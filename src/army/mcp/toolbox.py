@@ -14,7 +14,7 @@ from army.core.errors import ArmyError, ConfigError
 from army.mcp import receipts
 from army.mcp.receipts import Receipt
 from army.pipeline.army import Army
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 Function = Callable[..., Receipt]
 

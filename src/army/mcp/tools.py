@@ -23,9 +23,9 @@ from army.mcp.arguments import (
 from army.mcp.receipts import Receipt, carried_on
 from army.mcp.run_tools import dispatch_task, prepare_evidence, review, stop_worker, submit, triage
 from army.mcp.toolbox import Tool
-from army.pipeline import survey
+from army.pipeline import status
 from army.pipeline.army import Army
-from army.pipeline.plans import Proposal
+from army.pipeline.drafts import Proposal
 from army.switch import pause_reason
 
 MOST_MESSAGES = 50
@@ -43,7 +43,7 @@ def join(
 
 def whoami(army: Army, handle: Handle) -> Receipt:
     """Your pending work. It lists your claim, the tasks that you can take, and questions that wait for you."""
-    agent, found = team.member(army, handle), survey.survey(army)
+    agent, found = team.member(army, handle), status.survey(army)
     free = [view for view in found.views if claims.is_for(army, view, agent.role)]
     return {
         "agent": agent.as_json(),
@@ -71,7 +71,7 @@ def list_tasks(
 ) -> Receipt:
     """The open tasks, most urgent first. With state done or cancelled, the last ones that ended."""
     name, parent = project and army.config.project(project).name, plan and task_named(army, plan)
-    found = survey.Survey(survey.ended(army, last=50)) if state in ("done", "cancelled") else survey.survey(army)
+    found = status.Survey(status.ended(army, last=50)) if state in ("done", "cancelled") else status.survey(army)
     views = (
         view
         for view in found.views
@@ -86,7 +86,7 @@ def get_task(army: Army, task: TaskId, handle: MaybeHandle = None) -> Receipt:
     """One task in full. It has the accepted text, criteria, feedback, what army ran, what agents reported, and the
     thread. For a pm, `edited` is a newer text that is not accepted yet."""
     team.require_task(army, ref := task_named(army, task))
-    view, agent = survey.best_view(army, ref), team.member(army, handle) if handle else None
+    view, agent = status.best_view(army, ref), team.member(army, handle) if handle else None
     return receipts.about(army, view, agent) | receipts.details(army, view, agent)
 
 
@@ -182,7 +182,7 @@ def inbox(
 
 def doctor(army: Army, handle: MaybeHandle = None) -> Receipt:
     """Try what army depends on, and say how to repair what fails. It calls no model."""
-    from army.routines.doctor import examine
+    from army.ops.doctor import examine
 
     return {"findings": [asdict(each) for each in examine(army, deep=False)]}
 

@@ -9,13 +9,13 @@ from typing import Any, Literal
 from army.core import events as e
 from army.core.decide import ci_outcome
 from army.core.errors import ArmyError
-from army.core.facts import ELIGIBLE, Ci
+from army.core.forge_types import ELIGIBLE, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
-from army.pipeline import handoff, plans, present, snapshots, wording
+from army.pipeline import drafts, forge_text, forge_view, runs, snapshots
 from army.pipeline.army import Army
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 
 def act(army: Army, view: View) -> None:
@@ -45,12 +45,12 @@ def _stop(army: Army, view: View) -> None:
 
 def release(army: Army, run: e.Started, reason: str, outcome: e.StopOutcome = "stopped") -> None:
     """End an attached agent's run. Its work so far is kept for whoever comes next."""
-    from army.pipeline.assignment import checkout_name
+    from army.pipeline.brief import checkout_name
 
     checkout = None
     with suppress(ArmyError):  # With its checkout gone there is nothing to keep, and the run must end all the same.
         checkout = army.site(run.project or "").workspace.open(checkout_name(run))
-    handoff.stop(army, run, outcome, reason, checkout=checkout)
+    runs.stop(army, run, outcome, reason, checkout=checkout)
 
 
 def _enlist(army: Army, view: View) -> None:
@@ -76,7 +76,7 @@ def _push(army: Army, view: View) -> None:
     assert submitted
     site.mirror.push(submitted.sha, task.seen.branch, expected=submitted.onto)
     if task.pull and any(feedback.source == "review" for feedback in task.record.given):
-        site.forge.put_comment(task.pull, f"answer-{submitted.run}", wording.answer_to_review(submitted))
+        site.forge.put_comment(task.pull, f"answer-{submitted.run}", forge_text.answer_to_review(submitted))
     _saw(army, view, head=submitted.sha)
     army.ledger.append(e.Pushed(sha=submitted.sha), task.ref)
 
@@ -89,7 +89,11 @@ def _void(army: Army, view: View) -> None:
 def _open_pull(army: Army, view: View) -> None:
     task, seen = view.task, view.task.seen
     forge = army.site(view.ref.project).forge
-    _saw(army, view, pull=forge.open_pull(seen.branch, seen.target, wording.pull_title(task), wording.pull_body(task)))
+    _saw(
+        army,
+        view,
+        pull=forge.open_pull(seen.branch, seen.target, forge_text.pull_title(task), forge_text.pull_body(task)),
+    )
 
 
 def _rerun_ci(army: Army, view: View) -> None:
@@ -135,7 +139,7 @@ def _failed_ci(army: Army, view: View, on_base: Ci) -> CheckResult:
 def _merge(army: Army, view: View) -> None:
     task, seen, site, sha = view.task, view.task.seen, army.site(view.ref.project), view.step.subject
     assert task.pull and sha and seen.target_head
-    title, message = wording.merge_message(view)
+    title, message = forge_text.merge_message(view)
     # Under this lock the forge reads the target once more, so nothing of army's lands between that look and the merge.
     with army.lock(f"merges/{site.repository_key}/{seen.target}"):
         merge_sha = site.forge.merge(
@@ -148,13 +152,13 @@ def _merge(army: Army, view: View) -> None:
 def _finish(army: Army, view: View) -> None:
     task, forge = view.task, army.site(view.ref.project).forge
     if not task.seen.gone:
-        present.show(army, view)
+        forge_view.show(army, view)
     if task.issue.progress == "open":
         forge.close_issue(task.ref.issue, completed=True)
     landed = task.record.merged or task.pull
     sha, merge_sha = (landed.sha or task.head, landed.merge_sha) if landed else (task.head, None)
     if task.head and task.head == sha:  # Otherwise someone has pushed to it since.
-        with present.dispensable(army, task.ref):
+        with forge_view.dispensable(army, task.ref):
             forge.delete_branch(task.seen.branch)
     _end(army, view, sha=sha, merge_sha=merge_sha, into=task.seen.target if merge_sha else None)
 
@@ -168,7 +172,7 @@ def _cancel(army: Army, view: View) -> None:
     if task.pull and task.pull.state == "open":
         forge.close_pull(task.pull.number)
     if not task.seen.gone:
-        present.show(army, view)
+        forge_view.show(army, view)
         if task.labelled:
             forge.relabel(task.ref.issue, remove=[ELIGIBLE])
         if task.issue.progress == "open" and (task.parent or not task.record.opened):
@@ -184,7 +188,7 @@ def _end(army: Army, view: View, **outcome: Any) -> None:
 
 _STEPS: dict[str, Callable[[Army, View], None]] = {
     "stop": _stop,
-    "split": plans.split,
+    "split": drafts.split,
     "enlist": _enlist,
     "branch": _branch,
     "push": _push,

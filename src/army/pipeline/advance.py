@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Protocol, get_args
 
 from army.core.errors import ArmyError, Moved, Refused
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.steps import Job, Quick
 from army.core.view import View
-from army.pipeline import act, intake, notify, present
+from army.pipeline import act, forge_view, outbox, sync
 from army.pipeline.army import Army
 from army.pipeline.observe import Source, observe
 
@@ -41,7 +41,7 @@ def advance(
         view = _take_steps(army, ref, source, starter, since or time.time())
         if show_due_job or view.step.do not in get_args(Job):
             _show(army, view)
-    notify.about_task(army, view)
+    outbox.about_task(army, view)
     return view
 
 
@@ -50,14 +50,14 @@ def _show(army: Army, view: View) -> None:
     job_is_finishing = task.busy and not task.record.run and view.step.action == "wait"
     if task.record.is_open and not (task.paused or task.seen.gone or job_is_finishing):
         # A hold is army's own business, and would only edit the comment back and forth.
-        present.show(army, army.view(replace(task, holds=())))
+        forge_view.show(army, army.view(replace(task, holds=())))
 
 
 def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, began: float) -> View:
     try_stalled, moves = source == "forge", 0
     for _ in range(MOST_STEPS):
         task, source = observe(army, ref, source, keep=True), "recent"
-        if not task.paused and intake.take_in(army, task):
+        if not task.paused and sync.take_in(army, task):
             continue
         view = army.view(task)
         is_job = view.step.do in get_args(Job)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from army.config import load_config
 from army.core.errors import ArmyError, Unavailable
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
 from army.ledger.lines import Line
-from army.pipeline import gate, housekeeping, survey
+from army.pipeline import budget, housekeeping, status
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
 
@@ -129,7 +129,7 @@ class Agenda:
     def _poll(self) -> None:
         army = self._reloaded()
         housekeeping.record_lost_runs(army)
-        gate.review_limits(army)
+        budget.review_limits(army)
         open_tasks = army.ledger.open_tasks()
         if self.only:
             self._due |= dict.fromkeys(filter(self.covers, [self.only, *open_tasks]), "forge")
@@ -140,7 +140,7 @@ class Agenda:
         army.tick_file.touch()
         for project in army.config.projects:
             try:
-                refs = survey.tasks_of(army, project, open_tasks)
+                refs = status.tasks_of(army, project, open_tasks)
                 self._due |= dict.fromkeys(refs, "forge")
                 if refs:
                     army.site(project).forge.create_labels()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from army.core import events as e
 from army.core.errors import ArmyError
-from army.core.facts import HOLD
+from army.core.forge_types import HOLD
 from army.core.record import cycles
 from army.core.task import Task
 from army.core.view import View

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from army.config import Config, Project, load_config
 from army.core.decide import decide
 from army.core.events import Started
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.record import digest
 from army.core.task import Task
 from army.core.view import View

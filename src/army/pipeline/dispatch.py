@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable
 from typing import get_args
 
-from army.core.facts import Ref
+from army.core.forge_types import Ref
 from army.core.steps import Job
 from army.core.view import View
-from army.pipeline import gate, notify, survey
+from army.pipeline import budget, outbox, status
 from army.pipeline.advance import Starter, advance
 from army.pipeline.agenda import Agenda, Listener
 from army.pipeline.army import Army
@@ -54,7 +54,7 @@ class Dispatcher:
                         self._queue_again()
                     self._advance_all()
                     if eventful:
-                        notify.about_army(self.army)
+                        outbox.about_army(self.army)
                 elif not (watch or self._running):
                     break
                 else:
@@ -84,7 +84,7 @@ class Dispatcher:
         has_slot = True
         for view in self._in_turn():
             if view.step.do == "launch":
-                has_slot = has_slot and gate.has_slot(self.army)
+                has_slot = has_slot and budget.has_slot(self.army)
             if has_slot if view.step.do == "launch" else self._has_room_for_check():
                 self._queued.discard(view.ref)
                 unshown.discard(view.ref)
@@ -94,7 +94,7 @@ class Dispatcher:
 
     def _in_turn(self) -> list[View]:
         """Most urgent first. Triage stays a slot's worth ahead of the workers, or a batch would end on one task."""
-        views = sorted((self.agenda.views[ref] for ref in self._queued), key=survey.urgency)
+        views = sorted((self.agenda.views[ref] for ref in self._queued), key=status.urgency)
         if sum(view.step.who == "worker" for view in views) < self.army.settings.concurrency:
             views.sort(key=lambda view: (view.task.priority, view.step.who != "pm"))
         return views
@@ -137,7 +137,7 @@ class Dispatcher:
                 lambda seen: self.listener.activity(ref, seen),
                 self.worker_model,
             )
-        except gate.GateClosed as closed:
+        except budget.GateClosed as closed:
             if closed.code == "no_room":
                 self._turned_away.add(ref)
             return

@@ -12,9 +12,9 @@ from army.core.events import Checked
 from army.core.jobs import Role, ShouldStop
 from army.core.task import Task
 from army.core.view import View
-from army.pipeline import act, handoff
+from army.pipeline import act, runs
 from army.pipeline.army import Army
-from army.pipeline.gate import GateClosed
+from army.pipeline.budget import GateClosed
 from army.pipeline.runner import OnActivity, TaskRun, choose_model
 from army.switch import pause_reason
 from army.workspace.checks import check_commit, check_merge, revives_dropped_work
@@ -54,7 +54,7 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
             kind: Literal["test", "merge"] = "test" if step.do == "check" else "merge"
             return Job(lambda: _check(army, view, kind, should_stop), locks.pop_all())
         role = cast(Role, step.who)
-        run = handoff.claim(army, task, role, model=choose_model(army, task, role, worker_model))
+        run = runs.claim(army, task, role, model=choose_model(army, task, role, worker_model))
         return Job(TaskRun(army, task, run, should_stop, on_activity), locks.pop_all())
 
 

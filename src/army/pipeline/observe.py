@@ -8,10 +8,10 @@ from typing import Literal
 
 from army.core.errors import ArmyError
 from army.core.events import Part, Started
-from army.core.facts import ELIGIBLE, Issue, Progress, Ref, Snapshot
+from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
-from army.pipeline import dependencies, holds, snapshots
+from army.pipeline import depends_on, holds, snapshots
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
@@ -59,8 +59,8 @@ class _Look:
             # The look must be later than the end. Offsets alone would mislead once a person has shortened the ledger.
             reopened = self.own.ledger_size > self.record.ended.seq and self.own.taken_at > self.record.ended.at
             self.record = Record() if reopened else self.record
-        run, needs = self.record.run, dependencies.of(self.army, self.ref, self.record, self.own.issue.body)
-        way_back = dependencies.way(self.army, needs, [self.ref], self._open_body)
+        run, needs = self.record.run, depends_on.of(self.army, self.ref, self.record, self.own.issue.body)
+        way_back = depends_on.way(self.army, needs, [self.ref], self._open_body)
         task = Task(
             ref=self.ref,
             seen=self.own,

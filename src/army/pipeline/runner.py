@@ -9,17 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from army.agents import claude, outputs, prompts
+from army.agents import prompts, schemas
+from army.agents.claude import run as claude
 from army.core.errors import ArmyError, Interrupted, Moved, Unavailable
 from army.core.events import Started, StopOutcome
 from army.core.jobs import Activity, AgentJob, AgentResult, HoldCause, Role, ShouldStop
 from army.core.record import digest
 from army.core.task import Task, label_value
-from army.pipeline import assignment, gate, handoff, holds
+from army.pipeline import budget, holds, runs
 from army.pipeline.army import Army
-from army.pipeline.handoff import Bill
+from army.pipeline.brief import check_out, make_brief
+from army.pipeline.runs import Bill
 from army.switch import pause_reason
-from army.text.inert import one_line
+from army.text.escape import one_line
 from army.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ class TaskRun:
     def __call__(self) -> None:
         with ExitStack() as cleanup:
             try:
-                self.checkout = cleanup.enter_context(assignment.check_out(self.army, self.task, self.run))
+                self.checkout = cleanup.enter_context(check_out(self.army, self.task, self.run))
                 self._run(self.checkout)
             except Interrupted as reason:
                 self._stop("stopped", str(reason))
@@ -69,7 +71,7 @@ class TaskRun:
                     self._stop("failed", f"army crashed: {error!r}")
 
     def _run(self, checkout: Checkout) -> None:
-        brief = assignment.brief(self.army, self.task, self.run, checkout)
+        brief = make_brief(self.army, self.task, self.run, checkout)
         if self.run.role == "worker":
             setup = checkout.setup(self.army.transcript(self.run).with_suffix(".setup.log"), self.should_stop)
             if setup.outcome in ("pass", "none"):
@@ -88,7 +90,7 @@ class TaskRun:
         self.bill = _bill(self.run, result)
         if result.cause == "machine" and job.model != getattr(self.army.settings.models, job.role):
             result = replace(result, ending="failed")  # One mistyped `model:` label must not hold every task.
-        gate.learn(self.army, result, self.task.ref.project)
+        budget.learn(self.army, result, self.task.ref.project)
         if result.ending == "done":
             self._hand_on(result, checkout)
         elif result.ending == "failed" and self.run.budget_usd <= min(
@@ -116,7 +118,7 @@ class TaskRun:
             cwd=checkout.path,
             transcript=self.army.transcript(self.run),
             budget_usd=self.run.budget_usd,
-            schema=outputs.schema(role),
+            schema=schemas.schema(role),
             confinement=checkout.confinement(),
             read_dirs=(checkout.scratch,),
             web=role == "worker" and project.worker_type == "research",
@@ -130,13 +132,13 @@ class TaskRun:
         army, run, output = self.army, self.run, result.output or {}
         try:
             if run.role == "pm":
-                handoff.triage(army, run, self.task, outputs.parse_triage(output), self.bill)
+                runs.triage(army, run, self.task, schemas.parse_triage(output), self.bill)
             elif run.role == "auditor":
-                handoff.review(army, run, outputs.parse_verdict(output), self.bill)
-            elif (delivery := outputs.parse_delivery(output)).status == "blocked":
+                runs.review(army, run, schemas.parse_verdict(output), self.bill)
+            elif (delivery := schemas.parse_delivery(output)).status == "blocked":
                 self._stop("asked", delivery.summary)
             else:
-                handoff.submit(army, run, checkout, delivery, self.bill)
+                runs.submit(army, run, checkout, delivery, self.bill)
         except ArmyError as error:
             if error.code in ("gate_refused", "tree_unusable"):
                 self._stop("refused", error.message)
@@ -151,7 +153,7 @@ class TaskRun:
 
     def _stop(self, outcome: StopOutcome, reason: str) -> None:
         worked = self.bill.usage.tokens or outcome in ("asked", "refused")
-        handoff.stop(self.army, self.run, outcome, reason, self.bill, self.checkout if worked else None)
+        runs.stop(self.army, self.run, outcome, reason, self.bill, self.checkout if worked else None)
 
 
 def run_errand(
@@ -166,7 +168,7 @@ def run_errand(
 
     `prepare` is given a job with the role's text and model in an empty directory, and adds the prompt.
     """
-    run = Started(run=gate.new_run_id(purpose), role=role, model=getattr(army.settings.models, role), purpose=purpose)
+    run = Started(run=budget.new_run_id(purpose), role=role, model=getattr(army.settings.models, role), purpose=purpose)
     lock = army.job_lock(run.run)
     with ExitStack() as cleanup, lock:
         cleanup.callback(lock.path.unlink, missing_ok=True)
@@ -181,11 +183,11 @@ def run_errand(
             run=run.run,
         )
         job = prepare(job)
-        run = gate.admit(army, run)
+        run = budget.admit(army, run)
         job = replace(job, budget_usd=run.budget_usd)
         result = claude.run_agent(job, army.settings, lambda: pause_reason() or also_stop(), on_activity)
-        gate.learn(army, result, None)
-        handoff.stop(army, run, result.ending, result.reason, _bill(run, result))
+        budget.learn(army, result, None)
+        runs.stop(army, run, result.ending, result.reason, _bill(run, result))
         return result
 
 

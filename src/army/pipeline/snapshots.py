@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from army.core.facts import Ref, Snapshot
+from army.core.forge_types import Ref, Snapshot
 from army.home import Home, replace_file
 
 

@@ -16,18 +16,18 @@ from typing import Self
 from army.config import Config, Project
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import CheckResult, Confinement, ShouldStop
-from army.git import git
+from army.git.run import git
 from army.home import Home, replace_file
 from army.process.sandbox import run_confined
 from army.process.supervise import Exit
 from army.workspace import runlog
 from army.workspace.clone import Start, make_clone
+from army.workspace.copied_files import copy_local_files, remember_secrets
 from army.workspace.disk import remove_tree
-from army.workspace.local_files import copy_local_files, remember_secrets
 from army.workspace.mirror import Mirror
-from army.workspace.surroundings import checkouts_root, surroundings
-from army.workspace.take import Leftovers, Reader, reading
-from army.workspace.tools import Tools
+from army.workspace.package_caches import Tools
+from army.workspace.read_tree import Leftovers, Reader, reading
+from army.workspace.sandbox_policy import checkouts_root, surroundings
 
 
 class Workspace:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from army.core.jobs import CheckResult, Proof, ShouldStop
-from army.git import merge_trees
-from army.text.inert import for_terminal
-from army.workspace import kinds, proof, runlog
+from army.git.run import merge_trees
+from army.git.trees import ABSENT, Change, differences
+from army.text.escape import for_terminal
+from army.workspace import path_kinds, proof, runlog
 from army.workspace.checkout import Workspace
-from army.workspace.entries import ABSENT, Change, differences
 from army.workspace.mirror import Mirror
 
 Finding = tuple[Literal["fail", "pass", "no_tests", "unknown"], str]
@@ -100,7 +100,7 @@ class _Job:
 
     def without_fix(self, head: CheckResult, base: str, sha: str, changes: dict[str, Change]) -> Finding:
         mirror = self.workspace.mirror
-        tests = {path: change for path, change in changes.items() if kinds.is_test(path, self.workspace.project)}
+        tests = {path: change for path, change in changes.items() if path_kinds.is_test(path, self.workspace.project)}
         if all(change.mode == ABSENT for change in tests.values()):
             if proof.adds_inline_tests(mirror, base, sha, changes):
                 return "unknown", "Its tests are in the same files as its code."

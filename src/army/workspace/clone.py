@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from army.config import Project
 from army.core.errors import ArmyError, Moved, Unavailable
-from army.core.facts import Remote
-from army.git import git, merge_trees, run_git
+from army.core.forge_types import Remote
+from army.git.run import git, merge_trees, run_git
+from army.git.trees import ABSENT, GITLINK, edit_index, entries_of_mode
 from army.workspace import lfs
-from army.workspace.entries import ABSENT, GITLINK, edit_index, entries_of_mode
-from army.workspace.litter import exclusions
+from army.workspace.build_output import exclusions
 from army.workspace.mirror import ARMY_IDENTITY, Mirror
 from army.workspace.transport import is_local
 

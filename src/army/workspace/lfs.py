@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from army.core.errors import ConfigError
-from army.core.facts import Remote
-from army.git import git, run_git
+from army.core.forge_types import Remote
+from army.git.run import git, run_git
 from army.workspace.transport import talk
 
 FILTER = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}

@@ -8,9 +8,9 @@ import yaml
 
 from army.config import Project
 from army.core.errors import ArmyError, Moved
-from army.core.facts import Remote
+from army.core.forge_types import Remote
 from army.core.jobs import FileChange
-from army.git import GitError, commit_as_operator, git, run_git
+from army.git.run import GitError, commit_as_operator, git, run_git
 from army.home import Home, replace_file
 from army.process.locks import Lock
 from army.workspace import lfs, transport

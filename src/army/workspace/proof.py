@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 
 from army.config import Project
 from army.core.jobs import Proof
-from army.git import git
-from army.text.inert import for_terminal
-from army.workspace import kinds
-from army.workspace.entries import ABSENT, Change, edit_index
+from army.git.run import git
+from army.git.trees import ABSENT, Change, edit_index
+from army.text.escape import for_terminal
+from army.workspace import path_kinds
 from army.workspace.mirror import Mirror
 
 # These files hold much else, so only a change to the part about tests counts.
@@ -26,16 +26,18 @@ _TEST_SECTIONS = {
 
 def describe(mirror: Mirror, project: Project, base: str, sha: str, changes: dict[str, Change]) -> Proof:
     """Everything in a proof that needs no run. `changes` is the difference from the merge base `base`."""
-    old_tests = {path for path, change in changes.items() if change.old_mode != ABSENT and kinds.is_test(path, project)}
+    old_tests = {
+        path for path, change in changes.items() if change.old_mode != ABSENT and path_kinds.is_test(path, project)
+    }
     removed = {path for path in old_tests if changes[path].mode == ABSENT}
     return Proof(
         files=mirror.changes(base, sha),
         tests_edited=_listed(old_tests - removed),
         tests_removed=_listed(removed),
-        dependency_files=_listed(path for path in changes if kinds.matches(path, kinds.DEPENDENCIES)),
+        dependency_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.DEPENDENCIES)),
         test_config_files=_listed(path for path in changes if _configures_tests(mirror, project, base, sha, path)),
-        agent_config_files=_listed(path for path in changes if kinds.matches(path, kinds.AGENT_CONFIG)),
-        workflow_files=_listed(path for path in changes if kinds.matches(path, kinds.WORKFLOWS)),
+        agent_config_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.AGENT_CONFIG)),
+        workflow_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.WORKFLOWS)),
     )
 
 
@@ -68,7 +70,7 @@ def _configures_tests(mirror: Mirror, project: Project, base: str, sha: str, pat
         words = shlex.split(f"{project.test or ''} {project.setup or ''}")
         if any(PurePosixPath(project.workdir, word) == PurePosixPath(path) for word in words):
             return True
-    return kinds.matches(path, kinds.TEST_CONFIG)
+    return path_kinds.matches(path, path_kinds.TEST_CONFIG)
 
 
 def _listed(paths: Iterable[str]) -> tuple[str, ...]:

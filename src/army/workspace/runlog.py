@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from army.text.inert import for_terminal
+from army.text.escape import for_terminal
 
 KEPT_BYTES = 1_000_000
 """Of the beginning, and again of the end."""

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
-from army.core.facts import Remote
-from army.git import GitError, run_git
-from army.text.inert import for_terminal, one_line
+from army.core.forge_types import Remote
+from army.git.run import GitError, run_git
+from army.text.escape import for_terminal, one_line
 
 # Git passes no -c option on to the far side of a local push, which here is the operator's own repository.
 _LOCAL_RECEIVER = (

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from army.bridge.inbox import Inbox
 from army.chat.feishu.events import read_message, read_tap, write_toast
-from army.pipeline import notify
+from army.pipeline import outbox
 from army.pipeline.army import Army
 from support.world import BIN, eventually
 
@@ -51,4 +51,4 @@ class InProcess:
 
     def close(self):
         self.inbox.close(seconds=60)
-        notify.flush()
+        outbox.flush()

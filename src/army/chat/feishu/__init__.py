@@ -8,6 +8,6 @@ def probe(home: Home, *, send: bool = False) -> list[tuple[str, str | None]]:
 
     Only a message proves that the bot may post in the chat, or that the webhook works: `send` posts one.
     """
-    from army.chat.feishu.checks import run_checks
+    from army.chat.feishu.probe import run_checks
 
     return run_checks(home, send)

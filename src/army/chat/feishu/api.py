@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import requests
 
-from army.chat.card import CardRefused
+from army.chat.base import CardRefused
 from army.chat.feishu.settings import Settings
 from army.core.errors import ArmyError, Refused, Unavailable
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 from army.text.secrets import remember
 
 Json = dict[str, Any]

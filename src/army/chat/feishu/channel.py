@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from army.chat.card import Card, CardRefused
+from army.chat.base import Card, CardRefused
 from army.chat.feishu.api import App, post_to_webhook
 from army.chat.feishu.draw import as_text, draw
 from army.chat.feishu.settings import Settings

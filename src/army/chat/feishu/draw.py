@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import quote
 
-from army.chat.card import Button, Card, Link, Section
+from army.chat.base import Button, Card, Link, Section
 from army.chat.feishu.api import Json, encode
-from army.text.inert import clip, for_terminal, one_line
+from army.text.escape import clip, for_terminal, one_line
 
 CARD_BYTES = 24_000
 TEXT_BYTES = 16_000

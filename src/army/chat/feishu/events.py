@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from army.chat.card import Message, Tap, Toast
+from army.chat.base import Message, Tap, Toast
 from army.chat.feishu.api import Json
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 
 
 def read_tap(event: Json) -> Tap:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
-from army.core.facts import Pull
+from army.core.forge_types import Pull
 from army.forge.github.client import Json, Reply
 from army.forge.github.repo import Repo
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from army.core.errors import Refused
-from army.core.facts import Ci, CiJob
+from army.core.forge_types import Ci, CiJob
 from army.forge.github.client import Json
 from army.forge.github.downloads import log_tail
 from army.forge.github.repo import REMEMBER_SECONDS, Repo, epoch
-from army.text.inert import one_line
+from army.text.escape import one_line
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from army.forge.github.cache import Cache
 from army.forge.github.login import Login, forget_login
 from army.forge.github.pacing import Pacer
 from army.home import Home
-from army.text.inert import for_terminal, one_line
+from army.text.escape import for_terminal, one_line
 
 if TYPE_CHECKING:
     from github.Requester import Requester

@@ -3,10 +3,10 @@
 import re
 from urllib.parse import quote, unquote
 
-from army.core.facts import Comment, Issue, Pull
+from army.core.forge_types import Comment, Issue, Pull
 from army.forge.github.client import Json
 from army.forge.github.repo import Repo, epoch, login_of
-from army.text.inert import clip
+from army.text.escape import clip
 
 LONGEST_BODY = 65000  # GitHub takes 65,536 characters, and the marker needs some.
 # On a line of its own, so that a reply which quotes army's comment is still the person's.

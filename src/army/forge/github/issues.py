@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
 from army.core.errors import ArmyError, Refused
-from army.core.facts import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
+from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
 from army.forge.github.client import Json
 from army.forge.github.comments import comments_in, marked, read_timeline, unmarked
 from army.forge.github.repo import Repo, epoch, labels_of, login_of
 from army.forge.github.trust import last_change_of, vet
-from army.text.inert import clip
+from army.text.escape import clip
 
 LONGEST_TITLE = 256
 GONE = 410

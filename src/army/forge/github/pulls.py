@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from army.core.errors import Refused, Unavailable
-from army.core.facts import ChangeRequest, Comment, Pull
+from army.core.forge_types import ChangeRequest, Comment, Pull
 from army.forge.github.client import TRY_LATER, Json
 from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
 from army.forge.github.repo import Repo, epoch, labels_of, login_of
-from army.text.inert import clip
+from army.text.escape import clip
 
 
 class Pulls:

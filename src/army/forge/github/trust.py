@@ -3,7 +3,7 @@
 import time
 
 from army.core.errors import Unavailable
-from army.core.facts import ELIGIBLE
+from army.core.forge_types import ELIGIBLE
 from army.forge.github.client import TRY_LATER, Json
 from army.forge.github.repo import Repo, epoch, login_of
 

@@ -1,0 +1,181 @@
+"""The open tasks, kept in memory and read again only where something changed. GitHub is never asked."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from secrets import token_hex
+
+from army.board.inbox import Need, needs_of
+from army.config import load_config
+from army.core.errors import ArmyError
+from army.core.events import Held
+from army.core.forge_types import Ref
+from army.core.view import View
+from army.pipeline import holds, snapshots, status
+from army.pipeline.army import Army
+from army.switch import pause_reason
+
+TASKS_AT_ONCE = 50
+"""How many are read before a page is served. It says how many are left, and fills in by itself."""
+_SETTLED_NS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Picture:
+    """How things stand. Its `stamp` changes whenever a page might."""
+
+    army: Army
+    stamp: str = field(default_factory=lambda: token_hex(6))
+    views: dict[Ref, View] = field(default_factory=dict)
+    """Most urgent first."""
+    holds: tuple[Held, ...] = ()
+    paused: str | None = None
+    problems: tuple[ArmyError, ...] = ()
+    unread: int = 0
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        return needs_of(self.army, self.views, self.holds)
+
+
+def look(army: Army, ref: Ref) -> View:
+    """A local issue that no tick has seen yet has no snapshot, and costs nothing to read."""
+    project = army.config.project(ref.project)
+    if (not project.repo or project.is_folder) and not snapshots.load(army.home, ref):
+        return status.look_at(army, ref)
+    return status.last_view(army, ref)
+
+
+def relatives(view: View) -> list[Ref]:
+    task = view.task
+    return [*([task.parent.ref] if task.parent else []), *(c.part.ref for c in task.children), *task.dependencies]
+
+
+class Desk:
+    def __init__(self, army: Army) -> None:
+        self._army = army
+        self._lock = threading.Lock()
+        self._marks: dict[object, object] = {}
+        self._tasks: set[Ref] = set()
+        self._views: dict[Ref, View] = {}
+        self._running: set[Ref] = set()
+        self._due: dict[Ref, None] = {}
+        """What must be read again. The last is read first."""
+        self._problems: dict[str, ArmyError] = {}
+        self._holds: list[Held] = []
+        self._offset = army.ledger.size()
+        self._picture = Picture(army)
+
+    def now(self) -> Picture:
+        with self._lock:
+            if self._notice_changes() or self._due:
+                for _ in range(min(len(self._due), TASKS_AT_ONCE)):
+                    self._read(self._due.popitem()[0])
+                views = sorted((view for view in self._views.values() if view.step.who), key=status.urgency)
+                self._picture = Picture(
+                    self._army,
+                    views={view.ref: view for view in views},
+                    holds=self._in_force(),
+                    paused=pause_reason(),
+                    problems=tuple({error.message: error for error in self._problems.values()}.values()),
+                    unread=len(self._due.keys() - self._views.keys()),
+                )
+            return self._picture
+
+    def _notice_changes(self) -> bool:
+        home = self._army.home
+        if reconfigured := self._differs("registry", _stamp(home.registry)):
+            self._problems.clear()
+            try:
+                self._army = Army(home, load_config(home.registry))
+            except ArmyError as error:
+                self._problems["registry"] = error
+        if appended := self._differs("ledger", _stamp(home.ledger)):
+            self._holds = holds.everything(self._army)
+        size = self._army.ledger.size()
+        everything = self._differs("all", (pause_reason(), self._in_force())) or reconfigured or size < self._offset
+        folders = [home.cache / "tasks" / project for project in self._army.config.projects]
+        saved = self._differs("forges", [_stamp(path) for path in (home.data / "forge.sqlite", *folders)])
+        if everything or appended or saved:
+            self._list_tasks(everything)
+        if appended:
+            self._follow_ledger()
+        self._offset = size
+        # A job that starts, dies or outlasts its lease changes its task's step without a line in the ledger.
+        for ref in self._running:
+            task = self._views[ref].task
+            expired = 0 < task.lease_until < time.time() and self._views[ref].step.who != "person"
+            if expired or task.busy != self._army.job_lock(ref).is_held():
+                self._mark_due(ref)
+        return everything or appended or saved
+
+    def _list_tasks(self, everything: bool) -> None:
+        army = self._army
+        recorded = [ref for ref in army.ledger.open_tasks() if ref.project in army.config.projects]
+        found = dict.fromkeys(recorded)
+        for name, project in army.config.projects.items():
+            try:
+                if not project.repo or project.is_folder:
+                    found |= dict.fromkeys(status.tasks_of(army, name, recorded))
+                else:
+                    known = army.ledger.issues(name)
+                    found |= {ref: None for ref in snapshots.known(army.home, name) if ref.issue not in known}
+                self._problems.pop(name, None)
+            except ArmyError as error:
+                self._problems[name] = error
+        for ref in self._tasks - found.keys():
+            self._forget(ref)
+        self._tasks = set(found)
+        for ref in found:
+            if self._differs(ref, _stamp(f"{army.home.cache}/tasks/{ref.project}/{ref.issue}.json")) or everything:
+                self._mark_due(ref)
+
+    def _follow_ledger(self) -> None:
+        named: set[str] = set()
+        for _, line in self._army.ledger.lines(offset=self._offset):
+            named.add(f"{line.get('project')}#{line.get('issue')}")
+            if isinstance(parent := line.get("parent"), list):
+                named.add("#".join(map(str, parent)))
+        for ref, view in self._views.items() if named else ():
+            if not named.isdisjoint(map(str, [ref, *relatives(view)])):
+                self._mark_due(ref)
+
+    def _read(self, ref: Ref) -> None:
+        try:
+            view = self._views[ref] = look(self._army, ref)
+        except ArmyError as error:
+            self._problems[str(ref)] = error
+            return
+        self._problems.pop(str(ref), None)
+        may_run = view.task.record.run or view.task.busy or view.step.action == "check"
+        (self._running.add if may_run else self._running.discard)(ref)
+
+    def _forget(self, ref: Ref) -> None:
+        self._views.pop(ref, None)
+        self._due.pop(ref, None)
+        self._marks.pop(ref, None)
+        self._problems.pop(str(ref), None)
+        self._running.discard(ref)
+
+    def _mark_due(self, ref: Ref) -> None:
+        self._due.pop(ref, None)
+        self._due[ref] = None
+
+    def _in_force(self) -> tuple[Held, ...]:
+        return tuple(hold for hold in self._holds if time.time() < hold.until)
+
+    def _differs(self, name: object, mark: object) -> bool:
+        differs = name not in self._marks or self._marks[name] != mark
+        self._marks[name] = mark
+        return differs
+
+
+def _stamp(path: Path | str) -> object:
+    """File times are coarse: a file that changed this instant may change again and keep its time."""
+    try:
+        changed = Path(path).stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+    return changed if abs(time.time_ns() - changed) > _SETTLED_NS else object()

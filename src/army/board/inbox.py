@@ -1,0 +1,109 @@
+"""What waits for a person, and how much waits behind it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from army.attached import messages
+from army.board.moves import is_held_up
+from army.core.events import Held
+from army.core.forge_types import Ref
+from army.core.team import HUMAN, Posted
+from army.core.view import View
+from army.pipeline.army import Army
+from army.wording.history import narrate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Need:
+    label: str
+    text: str
+    since: float
+    priority: int = 2
+    holds_up: int = 0
+    view: View | None = None
+    """Its task. For a hold, one of those that it keeps waiting, whose retry lifts it."""
+    hold: Held | None = None
+    question: Posted | None = None
+    """An attached agent's."""
+
+
+ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {
+    "priority": lambda need: (need.priority, need.since),
+    "wait": lambda need: (need.since,),
+    "blocking": lambda need: (-need.holds_up, need.priority, need.since),
+}
+_APPROVALS = {"merge": "Merge", "plan": "Plan", "push": "Push", "start": "Start"}
+
+
+def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> list[Need]:
+    behind = _waiting_behind(views)
+    needs = [
+        Need(
+            label=_label(view),
+            text=view.step.reason,
+            since=waiting_since(view),
+            priority=view.task.priority,
+            holds_up=_count(view.ref, behind),
+            view=view,
+        )
+        for view in views.values()
+        if _is_a_persons(view)
+    ]
+    for hold in holds:
+        kept = [view for view in views.values() if is_held_up(view) and view.step.reason == hold.reason]
+        first, since = next(iter(kept), None), hold.began or hold.at
+        needs.append(
+            Need(label="Held up", text=hold.reason, since=since, priority=0, holds_up=len(kept), view=first, hold=hold)
+        )
+    for asked in messages.open_questions(army, HUMAN):
+        if not asked.ref or asked.ref in views:
+            about = views[asked.ref] if asked.ref else None
+            rank = about.task.priority if about else 2
+            needs.append(
+                Need(label="Question", text=asked.text, since=asked.at, priority=rank, view=about, question=asked)
+            )
+    return needs
+
+
+def waiting_since(view: View) -> float:
+    events = reversed(view.task.record.events)
+    told = (event.at for event in events if narrate(event) and not isinstance(event, Posted))
+    return next(told, view.task.issue.created_at)
+
+
+def _is_a_persons(view: View) -> bool:
+    """A pause, a hold and a held plan each stand for all the tasks that they stop."""
+    task, step = view.task, view.step
+    if step.who != "person" or (task.parent and task.parent.held):
+        return False
+    return step.action != "wait" or bool(task.unattended or (task.pull and task.pull.change_requests))
+
+
+def _label(view: View) -> str:
+    step = view.step
+    if step.approval:
+        return _APPROVALS[step.approval]
+    return "Question" if step.action == "answer" else "held" if step.state == "held" else "blocked"
+
+
+def _waiting_behind(views: Mapping[Ref, View]) -> dict[Ref, list[Ref]]:
+    behind: dict[Ref, list[Ref]] = defaultdict(list)
+    for ref, view in views.items():
+        for dependency in view.task.dependencies:
+            behind[dependency].append(ref)
+        if parent := view.task.parent:
+            if view.step.state == "draft" or parent.held:
+                behind[parent.ref].append(ref)
+            else:
+                behind[ref].append(parent.ref)
+    return behind
+
+
+def _count(start: Ref, behind: Mapping[Ref, list[Ref]]) -> int:
+    reached, edge = {start}, [start]
+    while edge:
+        new = set(behind.get(edge.pop(), ())) - reached
+        reached |= new
+        edge += new
+    return len(reached) - 1

@@ -1,0 +1,51 @@
+"""How the bridge answers: in the configured language, under the message that it is about."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from secrets import token_hex
+from typing import TypeVar
+
+from army.chat.base import Card, Channel
+from army.chat.connect import open_channel
+from army.chat.words import Words
+from army.core.errors import ArmyError, Unavailable
+from army.core.notices import Answered
+from army.pipeline.army import Army
+
+T = TypeVar("T")
+
+WAITS_SECONDS: tuple[float, ...] = (2, 5, 15, 30, 60, 120, 300)
+"""No later pass brings a reply, as it does a task's card, and a reply may have been paid for."""
+
+
+class Voice:
+    def __init__(self, army: Army) -> None:
+        self._army = army
+        self.say = Words(army.settings.language)
+
+    def reply(self, to: str, card: Card, key: str | None = None) -> str:
+        once = key or token_hex(8)
+        return self._patiently(lambda channel: channel.send(card, once, reply_to=to)) or ""
+
+    def answer(self, message: str, card: Card) -> str:
+        """The one reply that a message is owed."""
+        sent = self.reply(message, card, key=message)
+        self._army.ledger.append(Answered(key=message))
+        return sent
+
+    def redraw(self, message: str, card: Card) -> None:
+        self._patiently(lambda channel: channel.redraw(message, card))
+
+    def sketch(self, message: str, card: Card) -> None:
+        """Something that a later `redraw` replaces, so it is tried once and may be lost."""
+        with suppress(ArmyError):
+            open_channel(self._army.home).redraw(message, replace(card, fallback=None))
+
+    def _patiently(self, call: Callable[[Channel], T]) -> T:
+        for wait in WAITS_SECONDS:
+            with suppress(Unavailable):
+                return call(open_channel(self._army.home))
+            time.sleep(wait)
+        return call(open_channel(self._army.home))

@@ -1,0 +1,194 @@
+"""What a person decides: about one task, or about everything."""
+
+import time
+
+import click
+
+from army.cli import task_detail, tasklist
+from army.cli.base import Command, json_option, print_json, task_arguments
+from army.cli.patch import coloured, patch_of
+from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest, warn
+from army.core.errors import ArmyError, ConfigError
+from army.core.forge_types import Ref
+from army.core.view import View
+from army.home import operator
+from army.pipeline import people, status
+from army.pipeline.approval import refuse_if_paused
+from army.pipeline.army import Army
+from army.switch import set_paused
+
+_QUESTIONS = {
+    "start": "Let work on {ref} start?",
+    "plan": "Approve this plan as a whole?",
+    "push": "Push {sha}, and let its workflows run?",
+    "merge": "Merge {sha} into {target}?",
+}
+
+
+@click.command(cls=Command)
+@task_arguments
+@click.option(
+    "--sha", metavar="SHA", help="What you approve: the `sha` of `army status`, or 7 or more of its characters."
+)
+@click.option("--override", metavar="REASON", help="Put your own verdict in place of the auditor's, or of a rejection.")
+@json_option
+def approve(project: str, issue: int, sha: str | None, override: str | None, as_json: bool) -> None:
+    """Approve a merge, a push, a plan or a start; then merge, if that is possible.
+
+    Without --sha it shows the proof and asks. Exit 0 once the approval is recorded. Exit 1, with nothing recorded,
+    if the SHA is stale, army is paused or no approval is due.
+    """
+    army, ref = _open(project, issue)
+    kind = None
+    if sha is None:
+        view = status.look_at(army, ref)
+        _check_askable(view, override, as_json)
+        put(*task_detail.for_approval(army, view), "")
+        if not ask(army, view):
+            put(*marked("info", "Not approved; nothing was recorded. To send it back:"))
+            put(*suggest([f"army reject {ref.project} {issue} --reason TEXT"]))
+            raise SystemExit(1)
+        sha, kind = view.sha or "", view.step.approval
+    approve_and_merge(army, ref, sha, override=override, kind=kind, as_json=as_json)
+
+
+def ask(army: Army, view: View) -> bool:
+    kind = view.step.approval or "merge"
+    question = _QUESTIONS[kind].format(ref=view.ref, sha=(view.sha or "")[:7], target=view.task.seen.target)
+    has_diff = kind in ("push", "merge")
+    prompt = f"{styled('?', 'good')} {styled(question, 'strong')} [y/N{'/d for the diff' * has_diff}]"
+    while True:
+        answer = click.prompt(prompt, default="", show_default=False, prompt_suffix=" ").strip().lower()
+        if not (has_diff and answer in ("d", "diff")):
+            return answer in ("y", "yes")
+        page(coloured(patch_of(army, view)[1]))
+
+
+def approve_and_merge(
+    army: Army, ref: Ref, sha: str, *, override: str | None = None, kind: str | None = None, as_json: bool = False
+) -> None:
+    decided = time.time()
+    approved = people.approve(army, ref, operator(), sha, override=override, kind=kind)
+    if not as_json:
+        put(*marked("good", f"Approved the {approved.kind} of {approved.sha[:7]} for {ref}."))
+    view = _settled(army, ref, as_json, merging_since=decided if approved.kind == "merge" else None)
+    if as_json:
+        print_json(view.as_json())
+    elif (ended := view.task.record.ended) and ended.merge_sha:
+        put(*marked("good", f"Merged into {ended.into} as {ended.merge_sha[:7]}."))
+    else:
+        put(*(marked("warn", "It is not merged yet.") if approved.kind == "merge" else []), *tasklist.rows([view]))
+
+
+@click.command(cls=Command)
+@task_arguments
+@click.option("--reason", required=True, metavar="TEXT", help="What should change. The agent acts on it.")
+@json_option
+def reject(project: str, issue: int, reason: str, as_json: bool) -> None:
+    """Send a change back to the worker, or a plan back to the PM. A rejected start cancels the task."""
+    army, ref = _open(project, issue)
+    people.reject(army, ref, operator(), reason)
+    _confirm(army, ref, f"Rejected {ref}.", as_json)
+
+
+@click.command(cls=Command)
+@task_arguments
+@click.argument("text")
+@json_option
+def comment(project: str, issue: int, text: str, as_json: bool) -> None:
+    """Answer an agent's question, or tell the agents more."""
+    army, ref = _open(project, issue)
+    people.comment(army, ref, operator(), text)
+    _confirm(army, ref, f"Commented on {ref}.", as_json)
+
+
+@click.command(cls=Command)
+@task_arguments
+@click.option("--note", default="", metavar="TEXT", help="Tell the worker what to do differently.")
+@json_option
+def retry(project: str, issue: int, note: str, as_json: bool) -> None:
+    """Lift a task's block or hold. Its rounds, attempts and budget start afresh."""
+    army, ref = _open(project, issue)
+    people.retry(army, ref, operator(), note)
+    _confirm(army, ref, f"{ref} may go on.", as_json)
+
+
+@click.command(cls=Command)
+@task_arguments
+@json_option
+def hold(project: str, issue: int, as_json: bool) -> None:
+    """Stop a task, and its running agent, until `army retry`. The work so far is kept."""
+    army, ref = _open(project, issue)
+    people.hold(army, ref)
+    _confirm(army, ref, f"Put {ref} on hold.", as_json)
+
+
+@click.command(cls=Command)
+@task_arguments
+@json_option
+def cancel(project: str, issue: int, as_json: bool) -> None:
+    """End a task, and a plan's open subtasks. Its pull request is closed and its branch is kept."""
+    army, ref = _open(project, issue)
+    people.cancel(army, ref, operator())
+    _confirm(army, ref, f"Cancelled {ref}.", as_json)
+
+
+# These two open no configuration: a broken projects.yaml must not keep anyone from stopping.
+
+
+@click.command(cls=Command)
+def pause() -> None:
+    """Stop everything, running agents included. No work is lost."""
+    set_paused(True)
+    put(*marked("good", "Paused. Running agents stop within seconds and keep their work. `army resume` goes on."))
+
+
+@click.command(cls=Command)
+def resume() -> None:
+    """Go on after a pause."""
+    set_paused(False)
+    put(*marked("good", "Resumed."))
+
+
+def _open(project: str, issue: int) -> tuple[Army, Ref]:
+    army = Army.open()
+    return army, army.ref(project, issue)
+
+
+def _check_askable(view: View, override: str | None, as_json: bool) -> None:
+    refuse_if_paused(view.task)
+    if not view.sha or not (view.step.approval or override is not None):
+        stands = f"Its state is {view.step.state}: {view.step.reason.rstrip('.')}."
+        raise ArmyError("not_due", f"No approval is due on {view.ref}; nothing was recorded.", stands)
+    if as_json or not is_interactive():
+        task = f"{view.ref.project} {view.ref.issue}"
+        raise ConfigError(
+            "sha_needed",
+            "There is no terminal to ask on, and no --sha; nothing was recorded.",
+            f"Read `army show {task}`, then run `army approve {task} --sha {view.sha[:12]}`.",
+        )
+
+
+def _confirm(army: Army, ref: Ref, done: str, as_json: bool) -> None:
+    if not as_json:
+        put(*marked("good", done))
+    view = _settled(army, ref, as_json)
+    if as_json:
+        print_json(view.as_json())
+    else:
+        put(*tasklist.rows([view]))
+
+
+def _settled(army: Army, ref: Ref, as_json: bool, *, merging_since: float | None = None) -> View:
+    """The decision is recorded and stands, so a failure of the steps after it is only a warning."""
+    try:
+        view = people.settle(army, ref, since=merging_since)
+        if merging_since and view.step.do == "check_merge":
+            from army.cli.foreground import drive
+
+            put(*([] if as_json else hang("  ", f"{view.step.reason}.", "faint")))
+            view = drive(army, ref, until=lambda then: then.step.action not in ("check", "merge"), quiet=as_json)
+        return view
+    except ArmyError as error:
+        warn(error, as_json, lead="The rest is left to the next tick. ")
+        return status.last_view(army, ref)

@@ -1,0 +1,76 @@
+"""The branches of a repository on this machine: bare, with a work tree, or a linked work tree."""
+
+import os
+from pathlib import Path
+
+from army.core.errors import Moved, Unavailable
+from army.git.branches import read_branches
+from army.git.run import GitError, git, run_git
+
+_HEADS = "refs/heads/"
+
+
+class LocalRepository:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def heads(self) -> dict[str, str]:
+        return read_branches(self.path).heads
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        """None also for a commit that has been pruned."""
+        return run_git(self.path, "merge-base", one, other, ok=(0, 1, 128)).stdout.decode().strip() or None
+
+    def has_landed(self, head: str, target_head: str) -> bool:
+        """Whether the target has the commit, or, after a squash or a rebase, every file as the commit left it."""
+        fork = self.merge_base(head, target_head)
+        if fork in (None, head, target_head):
+            return fork == head
+        wanted = self._changes(f"{fork}..{head}")
+        return bool(wanted) and wanted <= self._changes(f"{fork}..{target_head}")
+
+    def has_no_trace(self, head: str, target_head: str) -> bool:
+        """Whether the target lacks the commit, and has touched none of the files that it changed."""
+        if (fork := self.merge_base(head, target_head)) in (None, head):
+            return False
+        own, since = ({path for _, path in self._changes(f"{fork}..{tip}")} for tip in (head, target_head))
+        return own.isdisjoint(since)
+
+    def move_branch(self, branch: str, old: str, new: str, reason: str) -> None:
+        try:
+            git(self.path, "update-ref", "-m", reason, _HEADS + branch, new, old, operator=True)
+        except GitError as error:
+            if self.heads().get(branch) != old:
+                raise Moved(
+                    "moved", f"{branch} is no longer at {old[:7]}; nothing was merged.", "Look again."
+                ) from None
+            raise Unavailable("repository_busy", error.message, error.next) from None
+
+    def delete_branch(self, branch: str) -> None:
+        """One that the operator has checked out stays."""
+        if branch in self.heads() and not self.checkouts(branch):
+            git(self.path, "update-ref", "-d", _HEADS + branch)
+
+    def checkouts(self, branch: str) -> dict[Path, bool]:
+        """The work trees that are on the branch, and whether each is in the middle of rebasing it."""
+        found = {}
+        for entry in git(self.path, "worktree", "list", "--porcelain", "-z").removesuffix("\0\0").split("\0\0"):
+            first, *facts = entry.split("\0")
+            path = Path(first.removeprefix("worktree "))
+            if not path.is_dir():
+                continue
+            if f"branch {_HEADS}{branch}" in facts:
+                # For a submodule or a --separate-git-dir repository, git lists the repository in place of the files.
+                found[path if (path / ".git").exists() else self.path] = False
+            elif "detached" in facts and _is_rebasing(path, branch):
+                found[path] = True
+        return found
+
+    def _changes(self, span: str) -> set[tuple[str, str]]:
+        fields = git(self.path, "diff-tree", "-r", "-z", span).split("\0")[:-1]
+        return set(zip(fields[::2], fields[1::2], strict=True))
+
+
+def _is_rebasing(checkout: Path, branch: str) -> bool:
+    notes = Path(git(checkout, "rev-parse", "--absolute-git-dir")).glob("rebase-*/head-name")
+    return any(os.fsdecode(note.read_bytes()).strip() == _HEADS + branch for note in notes)

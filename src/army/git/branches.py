@@ -1,0 +1,53 @@
+"""The branches of an operator's repository, read with one git call, and which of them is the default."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from army.core.errors import ConfigError
+from army.git.run import GitError, git
+
+
+@dataclass(frozen=True)
+class Branches:
+    path: Path
+    heads: dict[str, str]
+    checked_out: str | None
+    origin_default: str | None
+
+    def default(self, *, earlier: str | None = None, base: str | None = None) -> str:
+        """`earlier` is the answer that tasks already rely on, and `base` the project's own setting."""
+        own = [name for name in self.heads if not name.startswith("army/")]
+        only = own[0] if len(own) == 1 else None
+        for name in (self.origin_default, earlier, "main", "master", base, self.checked_out, only):
+            if name and name in own:
+                return name
+        message = f"The default branch of {self.path} is unknown: it has no main or master, and none checked out."
+        raise ConfigError("no_default_branch", message, "Switch to it there, or name it as `base` in projects.yaml.")
+
+
+def main_work_tree(path: Path) -> Path:
+    """The same for all work trees that share their branches. A bare repository stands for itself."""
+    shared = git(path, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    return Path(shared.removesuffix("/.git"))
+
+
+def read_branches(path: Path) -> Branches:
+    layout = "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)"
+    # Without a ceiling, a plain folder would be taken for the repository around it.
+    ceiling = {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
+    try:
+        listing = git(path, "for-each-ref", layout, "refs/heads/", "refs/remotes/origin/HEAD", env=ceiling)
+    except GitError as error:
+        cause = error.stderr.partition("\n")[0]
+        fix = "Correct the project's `path` (a subfolder goes in `workdir`), or run `git init` and commit there."
+        raise ConfigError("no_repository", f"{path} is not the top of a git repository ({cause}).", fix) from None
+    heads, checked_out, origin_default = {}, None, None
+    for ref, sha, points_to, mark in (line.split("\0") for line in listing.split("\n") if line):
+        if (name := ref.removeprefix("refs/heads/")) != ref:
+            heads[name] = sha
+            checked_out = name if mark == "*" else checked_out
+        else:
+            origin_default = points_to.removeprefix("refs/remotes/origin/")
+    if not heads:
+        raise ConfigError("empty_repository", f"{path} has no commits yet.", "Make a first commit there.")
+    return Branches(path, heads, checked_out, origin_default)

@@ -1,0 +1,1 @@
+"""Setting an installation up and keeping it healthy: detection, doctor, watchdog and systemd units."""

@@ -1,0 +1,1 @@
+"""Working out a new project's settings from its files."""

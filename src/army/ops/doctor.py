@@ -1,0 +1,185 @@
+"""Trying everything that army depends on. One failure never hides the checks after it."""
+
+import os
+import platform
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from army.chat import feishu
+from army.core.errors import ArmyError
+from army.home import Home, local_time, zone
+from army.ops import doctor_agents, service_env, units
+from army.ops.findings import Finding, fail, failed, ok, warn
+from army.ops.programs import ask, said
+from army.ops.trial import try_base
+from army.pipeline import budget, holds, outbox
+from army.pipeline.army import Army
+from army.reports.cost import dollars
+from army.switch import pause_reason
+from army.text.escape import one_line
+
+OLDEST_GIT = (2, 38)
+_GO_DEEP = "Run `army doctor` without --quick."
+POWER_SUPPLIES = Path("/sys/class/power_supply")
+
+
+def examine_as_service(*, deep: bool) -> Iterator[Finding]:
+    """In the environment that the installed units have; without them, in this shell's."""
+    unit, home = units.user_directory() / units.DISPATCH, Home.from_env()
+    service = service_env.read(unit) if unit.exists() else None
+    if service is None or Path(service.get("ARMY_HOME", Path.home() / "army")) != home.root:
+        yield from examine(Army.open(), deep=deep)
+        state = "No units are installed" if service is None else "The installed units are another ARMY_HOME's"
+        yield warn("systemd", f"{state}, so army works only when you start it.", "Run `army install-systemd`.")
+        return
+    shell = service_env.capture(Army.open())
+    with service_env.entered(service):
+        yield ok("environment", "What follows was tried with the services' own variables.")
+        # PATH differs between any two shells, and a program that is missing from it shows below.
+        if differing := [name for name in shell if name != "PATH" and shell[name] != service.get(name)]:
+            message = f"The services lack this shell's {', '.join(differing)}."
+            yield warn("environment", message, "If they should have that, run `army install-systemd` again.")
+        army = Army.open()
+        yield from examine(army, deep=deep)
+        yield from _guarded("systemd", partial(units.examine, army.home))
+
+
+def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
+    """Only `deep` runs a model and the projects' own commands, and posts in the chat."""
+    checks: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
+        ("git", _git),
+        ("claude", partial(doctor_agents.claude, army, deep=deep)),
+        ("sandbox", partial(doctor_agents.confinement, army)),
+        ("hook", doctor_agents.red_lines),
+        *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),
+        ("feishu", partial(_channel, army, deep=deep)),
+        ("day", _day),
+        ("state", partial(_state, army)),
+        ("machine", _machine),
+    ]
+    if not army.config.projects:
+        yield fail("projects", f"{army.home.registry} names none.", "Run `army init` in your repository.")
+    for name, check in checks:
+        yield from _guarded(name, check)
+    yield _worst_case(army)
+
+
+def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except ArmyError as error:
+        untried = warn(name, f"It was not tried: {error.message}", error.next)
+        yield untried if error.code == "paused" else failed(name, error)
+    except OSError as error:
+        yield fail(name, str(error), "Check that path, and that the disk has room.")
+
+
+def _git() -> Iterator[Finding]:
+    done = ask("git", "--version")
+    version = re.search(r"(\d+)\.(\d+)", done.stdout)
+    if version and tuple(map(int, version.groups())) >= OLDEST_GIT:
+        yield ok("git", said(done))
+    else:
+        yield fail("git", said(done), "Install git {}.{} or newer.".format(*OLDEST_GIT))
+
+
+def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
+    site = army.site(name)
+    project = site.project
+    if probe := getattr(site.forge, "probe_permissions", None):
+        permissions: list[tuple[str, str | None]] = probe()
+        if granted := [permission for permission, problem in permissions if not problem]:
+            yield ok(name, f"GitHub allows, on {project.repo}: {'; '.join(granted)}.")
+        for permission, problem in permissions:
+            if problem:  # Without this one, a red CI job is only not run a second time.
+                yield (warn if permission == "Actions: write" else fail)(name, *_with_fix(permission, problem))
+    base = site.base()
+    if not project.test and not project.is_folder:
+        yield warn(
+            name, "It has no `test`, so approvers are told that nothing was tested.", "Add one in projects.yaml."
+        )
+    if not deep:
+        yield warn(name, "Its set-up and tests were not run.", _GO_DEEP)
+        return
+    check = try_base(army, name)
+    if check.outcome in ("pass", "none"):
+        ran = " and ".join(f"`{one_line(command, 60)}`" for command in (project.setup, project.test) if command)
+        yield ok(name, f"{ran} passed on {base}." if ran else f"Its base, {base}, is there.")
+    else:
+        what = f"`{check.command}` fails" if check.outcome == "fail" else "It could not be tried"
+        fix = "Repair it there, or give the sandbox what it lacks: see `env`, `copy_files`, `readable` and `ports`."
+        message = f"{what} on {base}: {one_line(check.tail[-300:], 300)}"
+        yield fail(name, message, fix + (f" The log is {check.log}" if check.log else ""))
+
+
+def _with_fix(what: str, problem: str) -> tuple[str, str]:
+    """The probes end a problem with a sentence that says what to do."""
+    cause, _, fix = problem.rpartition(". ")
+    return f"{what}: {cause or 'it failed'}.", fix
+
+
+def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
+    for what, problem in feishu.probe(army.home, send=deep):
+        if problem:
+            yield fail("feishu", *_with_fix(what, problem))
+        elif "not tried" in what:
+            yield warn("feishu", f"{what}.", _GO_DEEP)
+        else:
+            yield ok("feishu", f"{what}: in order.")
+    if not outbox.has_channel(army):
+        on_github = any(project.repo for project in army.config.projects.values())
+        message = "Nothing tells you when it is your turn."
+        message += " GitHub does not notify you of comments that army makes with your own account." * on_github
+        yield warn("channel", message, "Set up Feishu (docs/feishu.md), or look at `army status` or `army board`.")
+
+
+def _day() -> Iterator[Finding]:
+    yield ok("day", f"It begins at midnight in {zone() or time.strftime('%Z')}, for the caps and the reports.")
+
+
+def _state(army: Army) -> Iterator[Finding]:
+    if reason := pause_reason():
+        yield warn("switch", f"army is {reason}.", "Run `army resume`.")
+    for path in (army.home.root, army.home.ledger):
+        if path.exists() and not os.access(path, os.W_OK):
+            yield fail("files", f"{path} cannot be written.", "Make it yours, or point ARMY_HOME elsewhere.")
+    if army.home.root.exists() and (free := shutil.disk_usage(army.home.root).free) < budget.LOW_DISK_BYTES:
+        message = f"Only {free // 2**20} MB is free, so no run starts."
+        yield fail("disk", message, f"Make room; {army.home.cache} and {army.home.log} can be deleted.")
+    for hold in holds.in_force(army):
+        message = f"{hold.project or 'Every project'} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"
+        yield warn("hold", message, f"See `{hold.cause}` in docs/operations.md.")
+    if damaged := army.ledger.damaged_lines():
+        message = f"These lines of {army.home.ledger} are damaged, and skipped: {one_line(str(damaged)[1:-1], 80)}."
+        yield warn("ledger", message, "Nothing is needed. To be rid of this, pause army and remove them.")
+
+
+def _machine() -> Iterator[Finding]:
+    if "microsoft" in platform.release().lower():
+        yield warn(
+            "wsl",
+            "Windows shuts WSL down soon after its last terminal closes, and systemd does not keep it up.",
+            "Have Task Scheduler run `wsl.exe --exec sleep infinity` at log-on, and turn sleep off in Windows.",
+        )
+        return
+    has_slept = time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic() > 60
+    if has_slept or any(POWER_SUPPLIES.glob("BAT*")):
+        yield warn(
+            "suspend",
+            f"This machine {'has slept since it started' if has_slept else 'is a laptop'}. Asleep, army does nothing.",
+            "Turn automatic suspend off, or run `sudo systemctl mask sleep.target`.",
+        )
+
+
+def _worst_case(army: Army) -> Finding:
+    limits = army.limits
+    most = dollars(min(limits.day_usd, limits.day_runs * limits.run_usd))
+    unit = " API-equivalent" * (army.settings.billing == "subscription")
+    return ok(
+        "worst case",
+        f"{most}{unit} a day, in at most {limits.day_runs} runs. A run can pass its budget by its last request.",
+    )

@@ -1,0 +1,102 @@
+"""The services' environment. systemd reads no shell profile, so it is taken from the shell that installs them."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from army import env
+from army.agents.claude.launch import claude_environment
+from army.config import Project
+from army.core.errors import ConfigError
+from army.home import replace_file
+from army.pipeline.army import Army
+from army.text.secrets import OWN_VARIABLES, mask
+from army.workspace.sandbox_policy import surroundings
+
+SECRETS_FILE = ".army/service.env"
+"""In the home directory, which every sandbox hides. Units can be read by anyone who can ask systemd."""
+
+_ARMYS_OWN = re.compile(
+    r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|FEISHU_\w+|GH_(TOKEN|CONFIG_DIR)|GITHUB_(TOKEN|API_URL)"
+    r"|GIT_(SSH\w*|SSL_\w+|CONFIG_GLOBAL|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
+    r"|XDG_CONFIG_HOME|GNUPGHOME|CARGO_HOME|PIP_CONFIG_FILE"
+)
+_FROM_SYSTEMD = ("HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+_ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)")
+
+
+def capture(army: Army) -> dict[str, str]:
+    """This shell's variables that army reads, or that it hands to claude or to a project's commands."""
+    any_project = Project(path=army.home.root)
+    passed = {*claude_environment(army.settings), *surroundings(army.home, army.config, any_project).env}
+    wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
+    found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
+    path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
+    found |= env.locations("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR") | {"PATH": os.pathsep.join(path)}
+    return {name: single_line(name, value.strip()) for name, value in sorted(found.items()) if value.strip()}
+
+
+def single_line(what: str, value: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
+        message = f"{what} has a control character or is not UTF-8, so systemd cannot be given it."
+        raise ConfigError("bad_environment", message, "Correct it; nothing was written.")
+    return value
+
+
+def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
+    """Tokens, and addresses with a password in them."""
+    return {name: value for name, value in variables.items() if name in OWN_VARIABLES or mask(value) != value}
+
+
+def as_directives(variables: Mapping[str, str]) -> str:
+    secret = secrets_among(variables)
+    plain = (f"{name}={value}" for name, value in variables.items() if name not in secret)
+    escaped = (re.sub(r'["\\]', r"\\\g<0>", each).replace("%", "%%") for each in plain)
+    return "\n".join([*(f'Environment="{each}"' for each in escaped), f"EnvironmentFile=-%h/{SECRETS_FILE}"])
+
+
+def store_secrets(variables: Mapping[str, str]) -> None:
+    """A token that this shell lacks stays, as does whatever a person added. Only its owner can read the file."""
+    path, secrets = Path.home() / SECRETS_FILE, secrets_among(variables)
+    kept = [line for line in _lines(path) if not ((found := _ASSIGNMENT.match(line)) and found[1] in variables)]
+    if secrets or path.exists():
+        added = [f"{name}={shlex.quote(value)}" for name, value in secrets.items()]
+        replace_file(path, "".join(f"{line}\n" for line in kept + added))
+
+
+def read(unit: Path) -> dict[str, str]:
+    """What systemd would add to that service's environment: from the unit, its drop-ins, and the secrets' file."""
+    found: dict[str, str] = {}
+    for file in (unit, *sorted(unit.with_name(f"{unit.name}.d").glob("*.conf"))):
+        for name, words in _assignments(file):
+            for word in words if name == "Environment" else ():
+                variable, _, value = word.partition("=")
+                found[variable] = re.sub("%[%h]", lambda each: "%" if each[0] == "%%" else str(Path.home()), value)
+    return found | {name: " ".join(words) for name, words in _assignments(Path.home() / SECRETS_FILE)}
+
+
+@contextmanager
+def entered(variables: Mapping[str, str]) -> Iterator[None]:
+    """This process has only these variables meanwhile, and those that systemd gives every service."""
+    before = dict(os.environ)
+    os.environ.clear()
+    os.environ.update({name: before[name] for name in _FROM_SYSTEMD if name in before} | dict(variables))
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _assignments(file: Path) -> Iterator[tuple[str, list[str]]]:
+    """Like systemd, this skips a line that it cannot read, such as one that starts with `export`."""
+    for found in filter(None, map(_ASSIGNMENT.match, _lines(file))):
+        with suppress(ValueError):
+            yield found[1], shlex.split(found[2])
+
+
+def _lines(file: Path) -> list[str]:
+    return file.read_text(encoding="utf-8-sig", errors="replace").splitlines() if file.exists() else []

@@ -1,0 +1,137 @@
+"""The systemd user units: filling in those of `systemd/`, enabling them, and seeing how they are."""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from army import env
+from army.chat.feishu.settings import load_settings
+from army.core.errors import ArmyError, ConfigError
+from army.home import Home, operator, replace_file, shipped, zone
+from army.ops import service_env
+from army.ops.findings import Finding, fail, ok, warn
+from army.ops.programs import ask, said
+from army.pipeline.army import Army
+
+DISPATCH, BRIDGE = "army-dispatch.service", "feishu-bridge.service"
+TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))
+_HEADER = "# Written by `army install-systemd`. Make your own changes with `systemctl --user edit`.\n"
+_WITHOUT_SYSTEMD = (
+    "Run this in a login session of your own, not under su or sudo. On WSL, put `systemd=true` under `[boot]` in "
+    "/etc/wsl.conf and run `wsl --shutdown`. Without systemd, keep `army dispatch --live --watch` running."
+)
+
+
+def user_directory() -> Path:
+    """Not below XDG_CONFIG_HOME: a shell may set that, and the manager starts before any shell."""
+    return Path.home() / ".config/systemd/user"
+
+
+def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
+    templates = {path.name: path for path in shipped("systemd").iterdir()}
+    resident = templates.pop(f"{DISPATCH}.watch")
+    if directory.exists() and directory.samefile(resident.parent):
+        raise ConfigError("usage", f"{directory} holds the units' templates.", "Give --dir another directory.")
+    values = {
+        "BIN": _programs(),
+        "SWITCH": _path("ARMY_STATE", env.state_file()),
+        "WAKE": _path("ARMY_HOME", str(army.wake_file)),
+        "ZONE": f" {zone()}" if zone() else "",
+        "ENVIRONMENT": service_env.as_directives(service_env.capture(army)),
+    }
+    for name, template in (templates | ({DISPATCH: resident} if watch else {})).items():
+        if (unit := directory / name).exists() and not unit.read_bytes().startswith(_HEADER.encode()):
+            unit.rename(directory / f"{name}.before-army")
+        text = re.sub(r"@([A-Z]+)@", lambda found: values[found[1]], template.read_text(encoding="utf-8"))
+        replace_file(unit, _HEADER + text)
+        unit.chmod(0o644)  # systemd complains of any unit that others cannot read.
+    return sorted(directory / name for name in templates)
+
+
+def install(army: Army, *, watch: bool) -> list[str]:
+    """The units that are now enabled and started."""
+    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
+        raise ArmyError("no_systemd", f"systemd's user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
+    was_resident, wanted = _is_resident(), _wanted(army.home, resident=watch)
+    write(army, user_directory(), watch=watch)
+    service_env.store_secrets(service_env.capture(army))
+    _systemctl("daemon-reload")
+    if unwanted := [name for name in [BRIDGE, *[DISPATCH] * was_resident] if name not in wanted]:
+        _systemctl("disable", "--now", *unwanted)
+    _systemctl("enable", *wanted)
+    _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
+    army.wake()  # The first tick need not wait for the timer.
+    return wanted
+
+
+def examine(home: Home) -> Iterator[Finding]:
+    """For units that are installed."""
+    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
+        yield fail("systemd", f"Its user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
+        return
+    again = "Run `army install-systemd` again."
+    files = [user_directory() / name for name in (DISPATCH, BRIDGE, *TRIGGERS)]
+    verified = ask("systemd-analyze", "verify", "--user", "--recursive-errors=no", *map(str, files))
+    if verified.returncode:
+        yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {said(verified)}", again)
+    idle = [
+        name for name in _wanted(home, resident=_is_resident()) if not (_is("enabled", name) and _is("active", name))
+    ]
+    if idle:
+        yield fail("systemd", f"Not enabled, or not running: {', '.join(idle)}.", again)
+    elif not verified.returncode:
+        yield ok("systemd", "The units are valid, enabled and running.")
+    if _is("failed", DISPATCH):
+        yield warn("systemd", "The last tick failed.", "`journalctl --user -u army-dispatch` says why.")
+    yield linger()
+
+
+def linger() -> Finding:
+    user = operator()
+    if ask("loginctl", "show-user", user, "-p", "Linger").stdout.strip() == "Linger=yes":
+        return ok("linger", "army runs while you are logged out.")
+    return warn(
+        "linger", "army stops when you log out, and does not start at boot.", f"Run `loginctl enable-linger {user}`."
+    )
+
+
+def _wanted(home: Home, *, resident: bool) -> list[str]:
+    return [*TRIGGERS, *[BRIDGE] * load_settings(home).has_app, *[DISPATCH] * resident]
+
+
+def _is_resident() -> bool:
+    unit = user_directory() / DISPATCH
+    return unit.exists() and b"[Install]" in unit.read_bytes()
+
+
+def _programs() -> str:
+    """The directory of this installation's commands. `ExecStart=` does not search PATH."""
+    places = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
+    if not (found := shutil.which("army-dispatch", path=os.pathsep.join(places))):
+        message = f"army-dispatch is in neither {' nor '.join(places)}."
+        raise ConfigError("not_installed", message, "Install army as the README says, and run that `army`.")
+    if re.search(r"""["'\\]""", found):
+        message = f"systemd starts no program with a quote or a backslash in its path: {found}"
+        raise ConfigError("bad_environment", message, "Install army somewhere else.")
+    return _path("army's own path", os.path.dirname(found))
+
+
+def _path(what: str, path: str) -> str:
+    """`$` needs no escape: systemd expands it in a command's arguments, and in no path."""
+    return service_env.single_line(what, path).replace("%", "%%")
+
+
+def _is(state: str, unit: str) -> bool:
+    return not ask("systemctl", "--user", f"is-{state}", unit).returncode
+
+
+def _systemctl(*args: str) -> None:
+    if (done := ask("systemctl", "--user", *args)).returncode:
+        message = f"`systemctl --user {' '.join(args)}` failed: {said(done)}"
+        raise ArmyError(
+            "systemctl_failed", message, f"The units are in {user_directory()}. Fix that, and run this again."
+        )

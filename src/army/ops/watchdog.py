@@ -1,0 +1,135 @@
+"""Noticing what the dispatcher cannot report itself: that it has stopped, or that the way to the API is cut."""
+
+import os
+import ssl
+import time
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import HTTPSHandler, build_opener, getproxies
+
+from army import env
+from army.config import Config, load_config
+from army.core.errors import ArmyError
+from army.home import Home, replace_file
+from army.ops.findings import Finding, fail, failed, ok, warn
+from army.pipeline import holds, outbox
+from army.pipeline.army import Army
+from army.reports.daily import wording
+from army.switch import pause_reason
+from army.text.amounts import span
+from army.text.secrets import mask
+
+QUIET_SECONDS = 45 * 60
+"""Three ticks of the timer."""
+PATIENCE_SECONDS = 10
+
+
+def watch(home: Home) -> list[Finding]:
+    """Look, tell a person what has changed since the last look, and send the heartbeat."""
+    try:
+        army, configuration = Army(home, load_config(home.registry)), ok("configuration", "It can be read.")
+    except ArmyError as error:  # Every tick fails on this too, and none of them can say so in the chat.
+        army, configuration = Army(home, Config()), failed("configuration", error)
+    with army.lock("watchdog"):
+        found = [configuration, probe_api(), ticks := _ticks(army)]
+        for finding in found:
+            _tell_of_change(army, finding)
+    if url := army.settings.heartbeat_url:
+        silent = warn("heartbeat", "It is withheld, so that your monitor raises the alarm.", "Get the ticks going.")
+        found.append(silent if ticks.status == "fail" else _heartbeat(url))
+    return found
+
+
+def probe_api() -> Finding:
+    """Sends no credential and costs nothing: a 401 shows that the API is there."""
+    address = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/") or "https://api.anthropic.com"
+    proxy = getproxies().get(address.partition(":")[0])
+    where = mask(address + (f" (proxy: {proxy})" if proxy else ""))
+    for wait in (0, 1):  # One lost connection is no outage.
+        time.sleep(wait)
+        answer = _get(f"{address}/v1/models")
+        # 407 is the proxy's refusal. 501 is a gateway that is up, and serves nothing but POST.
+        if isinstance(answer, int) and answer != 407 and (answer < 500 or answer == 501):
+            return ok("api", f"{where} answers.")
+    fix = "Check the network, the proxy and ANTHROPIC_BASE_URL. army goes on by itself once the API is back."
+    return fail("api", f"{where} is down: {_described(answer)}.", fix)
+
+
+def _get(url: str) -> int | str:
+    """The status, or why there was none. The proxy and the certificates are those that claude is given."""
+    try:
+        context = ssl.create_default_context()
+        if extra := os.environ.get("NODE_EXTRA_CA_CERTS"):
+            with suppress(FileNotFoundError):
+                context.load_verify_locations(extra)
+        with build_opener(HTTPSHandler(context=context)).open(url, timeout=PATIENCE_SECONDS) as response:
+            return int(response.status)
+    except HTTPError as error:
+        return error.code
+    except (OSError, HTTPException, ValueError) as error:
+        return mask(str(getattr(error, "reason", error)))
+
+
+def _described(answer: int | str) -> str:
+    return f"HTTP {answer}" if isinstance(answer, int) else answer
+
+
+def _ticks(army: Army) -> Finding:
+    watched_since, last = _watched_since(army), _modified(army.tick_file)
+    if pause_reason():
+        return ok("ticks", "army is paused, so none is expected.")
+    ago = f"The last was {span(time.time() - last)} ago." if last else "There has been none yet."
+    quiet = time.time() - max(last, watched_since, _modified(Path(env.state_file())))
+    if quiet < max(QUIET_SECONDS, 3 * army.settings.poll_seconds):
+        return ok("ticks", ago) if last else warn("ticks", ago, "`army install-systemd` starts them.")
+    if army.lock("dispatcher").is_held():
+        return fail("ticks", f"The dispatcher hangs. {ago}", "Run `systemctl --user restart --no-block army-dispatch`.")
+    return fail(
+        "ticks", f"They have stopped. {ago}", "See `journalctl --user -u army-dispatch`, and run `army doctor`."
+    )
+
+
+def _watched_since(army: Army) -> float:
+    """When the machine last started or woke: no tick can be expected of it while it sleeps.
+
+    The monotonic clock stands still in suspend and restarts at boot, so either moves its zero.
+    """
+    stamp, zero = army.home.run / "watchdog" / "awake", time.time() - time.monotonic()
+    with suppress(FileNotFoundError, ValueError):
+        if abs(float(stamp.read_text()) - zero) < 60:
+            return _modified(stamp)
+    first_look = not stamp.exists()
+    replace_file(stamp, str(zero))
+    if first_look and army.tick_file.exists():  # No sleep is known of, so none excuses the gap.
+        os.utime(stamp, (0, 0))
+    return _modified(stamp)
+
+
+def _modified(path: Path) -> float:
+    return path.stat().st_mtime if path.exists() else 0
+
+
+def _tell_of_change(army: Army, finding: Finding) -> None:
+    """One alert for each outage, and one notice when it is over. The stamp names the outage."""
+    stamp, words = army.home.run / "watchdog" / finding.name, wording(army)
+    if finding.status == "fail":
+        if finding.name == "api" and any(hold.cause == "api" for hold in holds.everything(army)):
+            return  # The hold has its own alert.
+        if not stamp.exists():
+            replace_file(stamp, f"watchdog/{finding.name}/{time.time_ns()}")
+        title = words("army needs you: ", "army 出现故障：") + finding.name
+        outbox.tell(army, stamp.read_text(), title, f"{finding.message}\n{finding.fix}")
+    elif stamp.exists() and not (finding.name == "ticks" and _modified(army.tick_file) < _modified(stamp)):
+        title = words("army has recovered: ", "army 已恢复：") + finding.name
+        outbox.tell(army, f"{stamp.read_text()}/over", title, finding.message)
+        stamp.unlink()
+
+
+def _heartbeat(url: str) -> Finding:
+    """Whoever knows the URL can fake a heartbeat, so it is never shown."""
+    answer = _get(url) if url.lower().startswith(("http://", "https://")) else "it is not an http or https URL"
+    if isinstance(answer, int) and answer < 400:
+        return ok("heartbeat", "It was sent.")
+    return warn("heartbeat", f"It was not received: {_described(answer)}.", "Check `heartbeat_url` in projects.yaml.")

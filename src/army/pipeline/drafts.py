@@ -1,0 +1,160 @@
+"""Opening and editing issues: ordinary ones, drafts, and the subtasks of a plan."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from graphlib import TopologicalSorter
+from secrets import token_hex
+
+from army.core.errors import ArmyError
+from army.core.events import Offered, Reserved, Scoped
+from army.core.forge_types import ELIGIBLE, Ref
+from army.core.task import Task
+from army.core.view import View
+from army.pipeline import depends_on
+from army.pipeline.army import Army
+from army.pipeline.observe import observe
+from army.text.escape import clip, for_github, one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    title: str
+    body: str = ""
+    parent: Ref | None = None
+    after: tuple[Ref, ...] = ()
+    criteria: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    draft: bool = False
+    """A subtask is always one."""
+
+    def inert(self) -> "Proposal":
+        """For text that an agent wrote."""
+        return replace(self, title=for_github(one_line(self.title, 200)), body=for_github(clip(self.body, 60_000)))
+
+
+def create(army: Army, project: str, proposal: Proposal, by: str, *, key: str | None = None) -> Ref:
+    """The same `key` gives the same issue, however often it is asked for."""
+    project = army.config.project(project).name
+    _check(army, project, None, proposal)
+    if not proposal.parent:
+        return _create(army, project, proposal, by, key or token_hex(8))
+    with army.task_lock(proposal.parent):
+        plan = observe(army, proposal.parent)
+        _check_parent(plan)
+        if not plan.record.is_open:
+            army.ledger.append(Scoped(title=plan.issue.title, draft=not plan.labelled, by=by), plan.ref)
+        return _create(army, project, proposal, by, key or token_hex(8))
+
+
+def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
+    """Replace a task's text, dependencies and criteria. Whatever was approved must then be approved again."""
+    with army.task_lock(ref):
+        task = observe(army, ref)
+        scope = task.record.scope or Scoped()
+        if not task.record.is_open:
+            raise ArmyError("not_open", f"{ref} is not an open task.", "Create a new one instead.")
+        if task.labelled and not (task.parent or task.is_plan):  # Nobody would approve the new text.
+            message = f"{ref} has started, so it is no longer a draft that can be edited here."
+            raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
+        _check(army, ref.project, ref, replace(proposal, parent=scope.parent))
+        if (proposal.title, proposal.body) != (task.issue.title, task.issue.body):
+            army.site(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
+        army.ledger.append(
+            replace(scope, title=proposal.title, after=proposal.after, criteria=proposal.criteria, by=by), ref
+        )
+        observe(army, ref, keep=True)
+    army.wake()
+
+
+def offer(army: Army, ref: Ref, by: str) -> None:
+    """Say that a draft is ready for a person's approval."""
+    with army.task_lock(ref):
+        view = army.view(observe(army, ref, keep=True))
+        if view.step.approval not in ("start", "plan"):
+            raise ArmyError(
+                "not_due", f"{ref} needs no approval now: {view.step.reason}.", "Ask on the draft or its plan."
+            )
+        if not view.task.record.offered:
+            army.ledger.append(Offered(by=by), ref)
+
+
+def reserve(army: Army, ref: Ref, by: str, *, attached: bool = True) -> None:
+    """Leave a task, or a plan's subtasks, to attached agents; or give it back to army's own."""
+    with army.task_lock(ref):
+        task = observe(army, ref)
+        if army.view(task).step.who is None:
+            raise ArmyError("not_open", f"{ref} is not an open task.", "`army status` lists those that are.")
+        if army.ledger.record(ref).ended:
+            army.ledger.append(Scoped(title=task.issue.title, by=by), ref)  # Or it would belong to the ended cycle.
+        army.ledger.append(Reserved(attached=attached, by=by), ref)
+
+
+def split(army: Army, view: View) -> None:
+    """Draft the subtasks that the PM proposed."""
+    triage = view.task.record.triage
+    assert triage
+    subtasks = dict(enumerate(triage.output.subtasks, 1))
+    refs: dict[int, Ref] = {}
+    order = TopologicalSorter({number: subtask.after for number, subtask in subtasks.items()})
+    # In the PM's order where that is possible, so that the issue numbers read as the plan does.
+    in_order = all(earlier < number for number, subtask in subtasks.items() for earlier in subtask.after)
+    for number in subtasks if in_order else order.static_order():
+        subtask = subtasks[number]
+        after = tuple(refs[earlier] for earlier in subtask.after)
+        body = depends_on.defused(subtask.body)  # The PM's "#1" is a subtask, not an issue.
+        proposal = Proposal(title=subtask.title, body=body, parent=view.ref, after=after, criteria=subtask.criteria)
+        refs[number] = _create(army, view.ref.project, proposal.inert(), "pm", f"{triage.run}-{number}")
+    army.ledger.append(Offered(by="pm"), view.ref)
+
+
+def _create(army: Army, project: str, proposal: Proposal, by: str, key: str) -> Ref:
+    forge, parent = army.site(project).forge, proposal.parent
+    draft = proposal.draft or parent is not None
+    scoped = draft or proposal.after or proposal.criteria
+    # The label comes only after the ledger knows the rest: a crash in between must not let a draft run.
+    labels = [*proposal.labels, *([] if scoped else [ELIGIBLE])]
+    labels += [f"project:{project}"] if len(army.sharing(project)) > 1 else []
+    ref = Ref(project, forge.create_issue(key, proposal.title.strip(), proposal.body, labels))
+    if parent and parent.project in army.sharing(project):
+        forge.link_subtask(parent.issue, ref.issue)
+    if scoped and not army.ledger.history(ref):
+        scope = Scoped(
+            title=proposal.title, parent=parent, after=proposal.after, criteria=proposal.criteria, draft=draft
+        )
+        army.ledger.append(replace(scope, by=by), ref)
+    if scoped and not draft:
+        forge.relabel(ref.issue, add=[ELIGIBLE])
+    return ref
+
+
+def _check(army: Army, project: str, ref: Ref | None, proposal: Proposal) -> None:
+    if not proposal.title.strip():
+        raise ArmyError("no_title", "An issue needs a title.", "Say in one line what should change.")
+    for dependency in proposal.after:
+        if not army.site(dependency.project).forge.issue(dependency.issue):
+            raise ArmyError("unknown_issue", f"It cannot come after {dependency}: there is none.", "Check the number.")
+    own = (ref, proposal.parent)
+    needs = depends_on.named(army, project, proposal.after, proposal.body, own=own)
+    if any(own) and (chain := depends_on.way(army, needs, own, partial(_open_body, army))):
+        start = str(ref or "the new task")
+        names = " → ".join([start, *map(str, chain), *([] if chain[-1] == ref else [start])])
+        raise ArmyError("dependency_cycle", f"That would be a cycle: {names}.", "Leave out one of these dependencies.")
+
+
+def _open_body(army: Army, ref: Ref) -> str | None:
+    if ref.project not in army.config.projects or army.ledger.record(ref).ended:
+        return None
+    issue = army.site(ref.project).forge.issue(ref.issue)
+    return issue.body if issue and issue.progress == "open" else None
+
+
+def _check_parent(plan: Task) -> None:
+    if plan.parent:
+        why = "it is a subtask itself"
+    elif plan.record.ended or plan.record.cancelling or plan.issue.progress != "open":
+        why = "it has ended"
+    elif plan.record.run or (not plan.is_plan and (plan.delivered or plan.record.unpushed)):
+        why = "work on it has begun"
+    else:
+        return
+    raise ArmyError("bad_parent", f"{plan.ref} cannot take a subtask: {why}.", "Make a new draft the plan.")

@@ -1,0 +1,117 @@
+"""What army writes on a forge. Everything that an agent or an issue said passes `for_github` on its way."""
+
+from army.core.events import Submitted
+from army.core.task import Task
+from army.core.view import View
+from army.text.escape import clip, for_github, one_line
+from army.wording import proof
+
+_TONES = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️"}
+_NEXT = {"pm": "the PM", "worker": "the worker", "auditor": "the auditor", "army": "army", "person": "a person"}
+LONGEST = 60_000
+"""GitHub refuses more than 65,536 characters."""
+
+
+def status_comment(view: View) -> str:
+    task, step = view.task, view.step
+    lead = f"Next is {_NEXT[step.who]}: " if step.who and step.state not in ("done", "cancelled") else ""
+    reason = step.reason if lead else step.reason[:1].upper() + step.reason[1:]
+    parts = [f"**army: {step.state}.** {lead}{_prose(reason, 4000)}", _how_to_answer(view)]
+    if (triage := task.record.triage) and triage.output.decision in ("accept", "split"):
+        parts.append(f"**Triage.** {_prose(triage.output.summary, 4000)}")
+    parts += [_criteria(task), _subtasks(task)]
+    facts = [
+        f"Pull request #{view.pr}" if task.pull and task.pull.url else "",
+        f"Round {view.round}" * bool(view.round),
+    ]
+    parts.append(" · ".join(filter(None, facts)))
+    return _joined(parts)
+
+
+def pull_title(task: Task) -> str:
+    delivery, spec = task.record.delivery, task.record.spec
+    title = delivery.title if delivery and not task.is_plan else spec.title if spec else task.issue.title
+    return for_github(one_line(title, 100))
+
+
+def pull_body(task: Task) -> str:
+    delivery, review, tested = task.record.delivery, proof.review_of(task), task.check("test")
+    parts = [
+        f"Closes #{task.ref.issue}",
+        _prose(delivery.summary, 8000) if delivery else "",
+        _subtasks(task),
+        _criteria(task),
+    ]
+    if findings := proof.findings(task):
+        lines = (f"- {_TONES[finding.tone]} {_line(finding.text)}" for finding in findings)
+        parts.append("\n".join([f"**Proof for {task.head}**", *lines]))
+    if tested and tested.check.tail:
+        parts.append(
+            f"<details><summary>The end of the test log</summary>\n\n{_code(tested.check.tail[-4000:])}\n\n</details>"
+        )
+    if review:
+        lines = (f"- {_line(finding)}" for finding in review.output.findings)
+        parts.append(
+            "\n".join([f"**Auditor: {review.output.verdict}.** {_prose(review.output.summary, 4000)}", *lines])
+        )
+    return _joined(parts)
+
+
+def answer_to_review(submitted: Submitted) -> str:
+    return f"The worker's answer, at {submitted.sha}:\n\n{_prose(submitted.summary, 8000)}"
+
+
+def refusal(message: str, next: str) -> str:
+    return _prose(f"{message} {next}", 4000)
+
+
+def merge_message(view: View) -> tuple[str, str]:
+    task = view.task
+    approval = task.record.approvals.get(("merge", task.head or ""))
+    number = f" (#{view.pr})" if task.pull and task.pull.url else ""
+    by = f"Approved-by: {_line(approval.by or '')}\n" if approval else ""
+    return pull_title(task) + number, f"For issue #{task.ref.issue}.\n\nReviewed-commit: {task.head}\n{by}"
+
+
+def _how_to_answer(view: View) -> str:
+    if view.step.action == "approve":
+        return f"To decide here, comment `/army approve {(view.sha or '')[:12]}` or `/army reject REASON`."
+    if view.step.action == "answer":
+        return "Answer in a comment, or edit the issue."
+    return "When it may go on, comment `/army retry`, with a note if you like." if view.step.action == "retry" else ""
+
+
+def _criteria(task: Task) -> str:
+    lines = [
+        f"{number}. [{'x' if each.status == 'met' else ' '}] {_line(each.text)}"
+        + (" **(for a person to check)**" if each.status == "for_person" else "")
+        for number, each in enumerate(proof.criteria(task), 1)
+    ]
+    return "\n".join(["**Criteria**", *lines]) if lines else ""
+
+
+def _subtasks(task: Task) -> str:
+    lines = []
+    for child in task.children:
+        ref = child.part.ref
+        name = f"#{ref.issue}" if ref.project == task.ref.project else f"{ref.project} {ref.issue}"
+        lines.append(f"- {name} ({child.progress}): {_line(child.part.title)}")
+    return "\n".join(["**Subtasks**", *lines]) if lines else ""
+
+
+def _prose(text: str, width: int) -> str:
+    text = for_github(clip(text, width))
+    # Quoted, a fence left open or a forged heading ends with the quote, and cannot pass for army's own words.
+    return "\n\n" + "\n".join(f"> {line}" for line in text.splitlines()) if "\n" in text.strip() else text.strip()
+
+
+def _line(text: str) -> str:
+    return for_github(one_line(text, 1000))
+
+
+def _code(text: str) -> str:
+    return "\n".join(f"    {line}" for line in for_github(text).splitlines())
+
+
+def _joined(parts: list[str]) -> str:
+    return clip("\n\n".join(part.strip("\n") for part in parts if part), LONGEST)

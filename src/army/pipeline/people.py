@@ -1,0 +1,126 @@
+"""What a person can do to a task. Every door calls these, and then `settle` for the steps that follow."""
+
+import time
+
+from army.core.errors import ArmyError
+from army.core.events import Approved, Cancelling
+from army.core.forge_types import ELIGIBLE, HOLD, Ref
+from army.core.task import Task
+from army.core.view import View
+from army.pipeline import approval, sync
+from army.pipeline.advance import advance
+from army.pipeline.approval import Person
+from army.pipeline.army import Army
+from army.pipeline.observe import Source, observe
+
+STOP_WAIT_SECONDS = 15
+
+
+def approve(
+    army: Army,
+    ref: Ref,
+    by: str,
+    subject: str,
+    *,
+    override: str | None = None,
+    kind: str | None = None,
+    source: Source = "forge",
+) -> Approved:
+    """Only records, so that a tap can be answered at once: `settle` then merges.
+
+    With `source` "recent" the forge is not asked. That is safe, since the merge looks for itself.
+    """
+    with army.task_lock(ref):
+        return approval.record_approval(army, _observed(army, ref, source), Person(by), subject, override, kind)
+
+
+def reject(army: Army, ref: Ref, by: str, reason: str, *, subject: str | None = None, source: Source = "forge") -> None:
+    with army.task_lock(ref):
+        approval.record_rejection(army, _observed(army, ref, source), Person(by), reason, subject)
+
+
+def retry(army: Army, ref: Ref, by: str, note: str = "", *, source: Source = "forge") -> None:
+    with army.task_lock(ref):
+        approval.record_retry(army, _observed(army, ref, source), Person(by), note)
+
+
+def hold(army: Army, ref: Ref) -> None:
+    with army.task_lock(ref):
+        _open(army, ref)
+        army.site(ref.project).forge.relabel(ref.issue, add=[HOLD])
+        observe(army, ref, keep=True)
+
+
+def cancel(army: Army, ref: Ref, by: str, *, source: Source = "forge") -> None:
+    with army.task_lock(ref):
+        task = _open(army, ref, source)
+        if not task.record.is_open:  # Nothing is taken in during a pause.
+            sync.begin_cycle(army, task)
+        if not task.record.cancelling:
+            army.ledger.append(Cancelling(by=by, reason=f"{by} cancelled it"), ref)
+
+
+def comment(army: Army, ref: Ref, by: str, text: str) -> None:
+    """A trusted person's words for the agents. It answers a question, if one is open."""
+    if not text.strip():
+        raise ArmyError("no_text", "The comment is empty.", "Write what the agents should know.")
+    with army.task_lock(ref):
+        observe(army, ref)
+        army.site(ref.project).forge.add_comment(ref.issue, text, by)
+        observe(army, ref, keep=True)
+
+
+def make_eligible(army: Army, ref: Ref) -> None:
+    """Label the issue on a person's word. A plan or a subtask still waits for the plan's approval."""
+    with army.task_lock(ref):
+        task, forge = observe(army, ref), army.site(ref.project).forge
+        if task.issue.progress != "open" and not task.record.is_open:
+            raise ArmyError("issue_closed", f"{ref} is closed.", "Reopen it, or open a new one with `army new`.")
+        sync.refuse_if_anothers(army, ref)
+        if task.labelled and task.issue.distrust:
+            forge.relabel(ref.issue, remove=[ELIGIBLE])
+        if (
+            not (task.parent and task.record.is_open)
+            and task.issue.progress == "open"
+            and (not task.labelled or task.issue.distrust)
+        ):
+            forge.relabel(ref.issue, add=[ELIGIBLE])
+
+
+def settle(army: Army, ref: Ref, *, since: float | None = None) -> View:
+    """Take every step that needs no job, for the task and its subtasks; then wake the dispatcher for the rest.
+
+    `since` is when the person decided: a merge needs no second look at the forge if there has been one after that.
+    """
+    try:
+        view = _settled(army, ref, "recent", since)
+        if children := [child for child in army.ledger.children(ref) if army.ledger.record(child).is_open]:
+            for child in children:
+                _settled(army, child, "forge")
+            view = _settled(army, ref, "recent")
+        return view
+    finally:
+        army.wake()
+
+
+def _settled(army: Army, ref: Ref, source: Source, since: float | None = None) -> View:
+    deadline = time.monotonic() + STOP_WAIT_SECONDS
+    while (view := advance(army, ref, source, since=since)).step.do == "stop" and time.monotonic() < deadline:
+        source = "recent"
+        time.sleep(0.1)
+    return view
+
+
+def _observed(army: Army, ref: Ref, source: Source) -> Task:
+    """With whatever the ledger lacked taken in, so that the person's line belongs to the right cycle."""
+    task = observe(army, ref, source, keep=True)
+    while not task.paused and source == "forge" and sync.take_in(army, task):
+        task = observe(army, ref, "recent", keep=True)
+    return task
+
+
+def _open(army: Army, ref: Ref, source: Source = "forge") -> Task:
+    task = _observed(army, ref, source)
+    if (step := army.view(task).step).who is None:
+        raise ArmyError("not_open", f"{ref} is not an open task: {step.reason}.", "`army status` lists those that are.")
+    return task

@@ -1,0 +1,92 @@
+"""Which tasks there are, and how they stand. Nothing here changes a task."""
+
+from dataclasses import dataclass, field
+
+from army.core.errors import ArmyError, Unavailable
+from army.core.forge_types import ELIGIBLE, Ref
+from army.core.task import label_value
+from army.core.view import View
+from army.pipeline import snapshots
+from army.pipeline.army import Army
+from army.pipeline.observe import observe
+
+
+@dataclass
+class Survey:
+    views: list[View] = field(default_factory=list)
+    problems: dict[str, ArmyError] = field(default_factory=dict)
+    """By project. Its tasks are then as of their last snapshots."""
+
+
+def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> list[Ref]:
+    """The labelled issues, and every task that is open in the ledger. One request."""
+    sharing = army.sharing(project)
+    found = [ref for ref in open_tasks if ref.project == project]
+    recorded = {ref for ref in open_tasks if ref.project in sharing}
+    for number, labels in army.site(project).forge.eligible().items():
+        named = label_value(labels, "project:")
+        started = [name for name in sharing if Ref(name, number) in recorded]
+        if project == next(iter(started or [name for name in sharing if name.casefold() == named]), sharing[0]):
+            found.append(Ref(project, number))
+    return list(dict.fromkeys(found))
+
+
+def survey(army: Army, *, ask_github: bool = True, keep: bool = False) -> Survey:
+    """The open tasks, most urgent first. The local forge is always read, since that is free."""
+    result, open_tasks = Survey(), army.ledger.open_tasks()
+    for name, project in army.config.projects.items():
+        views = None
+        if ask_github or not project.repo or project.is_folder:
+            try:
+                views = [look_at(army, ref, keep=keep) for ref in tasks_of(army, name, open_tasks)]
+            except ArmyError as error:
+                result.problems[name] = error
+        result.views += _remembered(army, name, open_tasks) if views is None else views
+    result.views = sorted((view for view in result.views if view.step.who), key=urgency)
+    return result
+
+
+def look_at(army: Army, ref: Ref, *, keep: bool = False) -> View:
+    """A fresh look. `keep` saves it for when the forge is out of reach, unless a step is under way."""
+    lock = army.task_lock(ref)
+    try:
+        return army.view(observe(army, ref, keep=keep and lock.acquire(wait=False)))
+    finally:
+        lock.release()
+
+
+def best_view(army: Army, ref: Ref) -> View:
+    """A fresh look, or the last one if the forge is out of reach."""
+    try:
+        return look_at(army, ref)
+    except Unavailable:
+        if not snapshots.load(army.home, ref):
+            raise
+        return last_view(army, ref)
+
+
+def last_view(army: Army, ref: Ref) -> View:
+    """From the ledger and the last snapshot alone."""
+    return army.view(observe(army, ref, "offline"))
+
+
+def ended(army: Army, *, last: int = -1) -> list[View]:
+    """Newest first."""
+    refs = (each.ref for each in army.ledger.ended_tasks(last=last))
+    views = (last_view(army, ref) for ref in refs if ref and ref.project in army.config.projects)
+    return [view for view in views if view.task.record.ended]
+
+
+def urgency(view: View) -> tuple[int, bool, float, Ref]:
+    """By priority; then work that is under way before new work; then the oldest."""
+    return view.task.priority, view.step.who == "pm", view.task.issue.created_at, view.ref
+
+
+def _remembered(army: Army, project: str, open_tasks: list[Ref]) -> list[View]:
+    refs = [ref for ref in open_tasks if ref.project == project]
+    recorded = army.ledger.issues(project)
+    for ref in snapshots.known(army.home, project):
+        seen = None if ref.issue in recorded else snapshots.load(army.home, ref)
+        if seen and ELIGIBLE in seen.issue.labels:
+            refs.append(ref)
+    return [last_view(army, ref) for ref in refs]

@@ -1,0 +1,112 @@
+"""Facts that the forge has and the ledger lacks. They are recorded before anything is decided."""
+
+from dataclasses import replace
+from typing import Literal
+
+from army.core import events as e
+from army.core.briefs import Feedback
+from army.core.errors import ArmyError
+from army.core.forge_types import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
+from army.core.task import COMMAND, Task
+from army.pipeline import approval, forge_text, runs
+from army.pipeline.army import Army
+
+
+def take_in(army: Army, task: Task) -> bool:
+    """Record one such fact, under the task's lock. False if there is none."""
+    record, pull = task.record, task.pull
+    if record.ended:
+        return False
+    if record.run and not record.run.handle and not task.busy:
+        runs.record_lost(army, record.run)
+    elif not record.opened and task.labelled and task.issue.progress == "open":
+        begin_cycle(army, task)
+    elif record.is_open and pull and not (record.pull and record.pull.pr == pull.number):
+        army.ledger.append(e.PullOpened(pr=pull.number, url=pull.url), task.ref)
+    elif not record.is_open or (pull and pull.state != "open"):
+        return False
+    else:
+        return _obey(army, task) or _hear_review(army, task) or _notice_removed_label(army, task)
+    return True
+
+
+def refuse_if_anothers(army: Army, ref: Ref) -> None:
+    """Two tasks for one issue would share its branch, and undo each other's labels."""
+    for other in army.sharing(ref.project):
+        if other != ref.project and army.ledger.record(Ref(other, ref.issue)).is_open:
+            raise ArmyError("other_project", f"Issue {ref.issue} is a task of {other}.", f"Name {other} instead.")
+
+
+def begin_cycle(army: Army, task: Task) -> None:
+    ref, record = task.ref, task.record
+    refuse_if_anothers(army, ref)
+    last = army.ledger.record(ref)
+    if last.ended and last.scope and last.scope.parent and army.ledger.record(last.scope.parent).is_open:
+        army.ledger.append(last.scope)  # Its branch has its siblings' work, so it must not go into the base by itself.
+    # A draft was open before it was labelled, and a command may be waiting on it.
+    old = tuple(each.id for _, each in _commands(army, task) if not record.scope or each.at < record.scope.at)
+    army.ledger.append(e.Opened(title=task.issue.title, old_commands=old), ref)
+
+
+def _commands(army: Army, task: Task) -> list[tuple[Issue | Pull, Comment]]:
+    approvers = {login.casefold().lstrip("@") for login in army.site(task.ref.project).project.approvers}
+    places: list[Issue | Pull] = [task.issue, *([task.pull] if task.pull else [])]
+    found = [
+        (place, comment)
+        for place in places
+        for comment in place.comments
+        if COMMAND.match(comment.body)
+        and not (comment.key or comment.edited or comment.id in task.record.heard)
+        and (comment.author.casefold() in approvers if approvers else comment.trusted)
+    ]
+    return sorted(found, key=lambda each: each[1].at)
+
+
+def _obey(army: Army, task: Task) -> bool:
+    if not (commands := _commands(army, task)):
+        return False
+    place, comment = commands[0]
+    words = COMMAND.match(comment.body)
+    assert words
+    person, rest = approval.Person(comment.author, comment.id), words["rest"].strip()
+    try:
+        match words["verb"].lower():
+            case "approve":
+                approval.record_approval(army, task, person, next(iter(rest.split()), "").strip("`.,!。，！"))
+            case "reject":
+                approval.record_rejection(army, task, person, rest)
+            case "retry":
+                approval.record_retry(army, task, person, rest)
+            case _:
+                usage = "army understands `/army approve SHA`, `/army reject REASON` and `/army retry`."
+                raise approval.NotRecorded("unknown_command", "That is no command.", usage)
+    except approval.NotRecorded as error:
+        reply = forge_text.refusal(error.message, error.next)
+        army.site(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", reply)
+        army.ledger.append(e.Heard(by=comment.author, prompted_by=comment.id), task.ref)
+    return True
+
+
+def _hear_review(army: Army, task: Task) -> bool:
+    for request in task.pull.change_requests if task.pull else ():
+        if (key := f"review-{request.id}") not in task.record.heard:
+            feedback = Feedback(source="review", text=request.text, sha=task.head, by=request.author)
+            army.ledger.append(e.Heard(by=request.author, prompted_by=key, feedback=feedback), task.ref)
+            return True
+    return False
+
+
+def _notice_removed_label(army: Army, task: Task) -> bool:
+    shown = task.record.shown
+    for label in shown.labels:
+        place = task.pull if label == AUDITED else task.issue
+        if place is None or label in place.labels or task.seen.gone:
+            continue
+        if by := army.site(task.ref.project).forge.removed_by_trusted(place.number, label):
+            redo: Literal["triage", "review"] | None = (
+                "triage" if label == TRIAGED else "review" if label == AUDITED else None
+            )
+            army.ledger.append(e.Retried(by=by, redo=redo) if redo else approval.retried(task, by), task.ref)
+        army.ledger.append(replace(shown, labels=tuple(each for each in shown.labels if each != label)), task.ref)
+        return True
+    return False

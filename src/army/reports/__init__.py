@@ -1,0 +1,1 @@
+"""What the ledger adds up to: costs, search, the briefing and the report."""

@@ -1,0 +1,1 @@
+"""The log for publishing, which holds nothing private."""

@@ -1,0 +1,59 @@
+"""The log for publishing: one HTML file that loads nothing and runs no script."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from army import env
+from army.home import local_time, replace_file
+from army.pipeline.army import Army
+from army.reports.charts import bar_chart, by_day
+from army.reports.cost import day_of, dollars
+from army.reports.public.public_log import PublicLog
+from army.text.amounts import span
+
+HITS_LISTED = 20
+
+
+def write(army: Army) -> Path:
+    out = Path(env.location("ARMY_OUT", str(army.home.root / "dashboard.html")))
+    if out.is_dir():
+        out /= "index.html"
+    replace_file(out, render(army))
+    out.chmod(0o644)  # A web server may have to read it.
+    return out
+
+
+def render(army: Army) -> str:
+    log, now = PublicLog(army.ledger, army.config), time.time()
+    # A log that ended months ago still gets charts with something in them.
+    latest = max([at for at, _ in log.costs] + [task.at for task in log.tasks], default=0)
+    last = local_time(min(latest or now, now)).date()
+    days = by_day(army.ledger, log.costs, last)
+    runs = Counter(local_time(at).date() for at, _ in log.costs)
+    figures: dict[str, tuple[list[float | None], Callable[[float], str]]] = {
+        "Merges": ([day.merges for day in days], "{:g}".format),
+        "Agent runs": ([runs[day.date] for day in days], "{:g}".format),
+        "Median lead time": ([day.lead_s if day.merges else 0 for day in days], span),
+        "Cost": ([day.cost_usd for day in days], dollars),
+    }
+    charts = {
+        label: bar_chart(f"{label} by day", list(zip((day.date for day in days), values, strict=True)), show)
+        for label, (values, show) in figures.items()
+    }
+    templates = Environment(loader=PackageLoader(__package__ or "", "."), autoescape=True, undefined=StrictUndefined)
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.filters |= {"dollars": dollars, "day": lambda at: day_of(at) or "undated", "count": "{:,}".format}
+    return templates.get_template("dashboard.html").render(
+        now=now,
+        total=log.total,
+        tasks=log.tasks,
+        hits=log.hits[: -HITS_LISTED - 1 : -1],
+        hit_count=len(log.hits),
+        rules=Counter(hit.rule for hit in log.hits).most_common(),
+        charts=charts,
+        api_equivalent=army.settings.billing == "subscription",
+    )

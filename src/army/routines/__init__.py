@@ -1,1 +1,0 @@
-"""Work that runs beside the loop: briefings, health checks and the public log."""

@@ -1,0 +1,1 @@
+"""Events and checks as sentences for people."""

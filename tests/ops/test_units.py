@@ -1,0 +1,153 @@
+"""`army install-systemd`. The units are checked by the real systemd-analyze; `systemctl` only records."""
+
+import os
+import shutil
+import stat
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+from support.cast import deliver
+
+from army.home import shipped
+from army.ops import service_env
+
+ODD = "a b %h 100% $HOME ${X} 队"
+TOKEN = "ghp_" + "a1B2" * 9
+TRIGGERS = "army-dispatch.path army-dispatch.timer army-briefing.timer army-report.timer army-watchdog.timer"
+
+
+@pytest.fixture
+def installed(user_home):
+    return user_home / ".config/systemd/user"
+
+
+def analyze(directory, **variables):
+    units = [path for path in directory.iterdir() if path.suffix in (".service", ".timer", ".path")]
+    command = ["systemd-analyze", "verify", "--user", "--recursive-errors=no", *units]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--watch"]])
+def test_systemd_reads_odd_paths_as_they_were_meant(systemd, tmp_path, user_home, flags):
+    odd, out = tmp_path / ODD, tmp_path / "units"
+    odd.mkdir()
+    for pattern in ("army*", "feishu-*"):
+        for script in Path(sysconfig.get_path("scripts")).glob(pattern):
+            shutil.copy(script, odd)
+    os.environ.update(ARMY_HOME=str(odd / "home"), ARMY_STATE=str(odd / "state"), ARMY_TZ="Asia/Shanghai")
+    os.environ.update(ARMY_OUT=str(odd / 'say "hi" \\n.html'), GH_TOKEN=TOKEN)
+
+    subprocess.run([odd / "army", "install-systemd", "--dir", out, *flags], check=True)
+
+    assert analyze(out) == (0, "")
+    _, dump = analyze(out, SYSTEMD_LOG_LEVEL="debug")
+    for line in (
+        f"PathChanged: {odd}/state",
+        f"PathChanged: {odd}/home/run/wake",
+        f"Environment: ARMY_HOME={odd}/home",
+        f"Environment: ARMY_OUT={os.environ['ARMY_OUT']}",
+        f"EnvironmentFile: -{user_home}/.army/service.env",
+        "OnCalendar: *-*-* 09:00:00 Asia/Shanghai",
+        "OnCalendar: *-*-* 22:00:00 Asia/Shanghai",
+        "OnCalendar: *-*-* *:00/15:00",
+    ):
+        assert f"{line}\n" in dump
+    assert ("--live --watch" in dump, TOKEN in dump) == (bool(flags), False)
+    assert service_env.read(out / "army-dispatch.service")["ARMY_OUT"] == os.environ["ARMY_OUT"]
+    assert not (systemd.directory / "calls").exists()
+    assert not (user_home / ".army").exists()
+
+    (odd / "army-watchdog").unlink()
+    assert f"{odd}/army-watchdog is not executable" in analyze(out)[1]
+
+
+def test_it_enables_the_units_and_checks_linger(run, systemd, installed):
+    systemd.lingers("no")
+
+    said = run("army", "install-systemd").stdout
+
+    assert systemd.calls[1:] == [
+        "--user daemon-reload",
+        "--user disable --now feishu-bridge.service",
+        f"--user enable {TRIGGERS}",
+        f"--user restart {TRIGGERS}",
+    ]
+    assert "loginctl enable-linger" in said
+    assert analyze(installed) == (0, "")
+
+
+def test_watch_and_the_bridge_come_and_go(run, systemd, user_home):
+    (user_home / ".army").mkdir()
+    (user_home / ".army/im.env").write_text("FEISHU_APP_ID=cli_1\nFEISHU_APP_SECRET=dummy-secret\n")
+
+    run("army", "install-systemd", "--watch")
+    assert systemd.calls[-2] == f"--user enable {TRIGGERS} feishu-bridge.service army-dispatch.service"
+
+    run("army", "install-systemd")
+    assert systemd.calls[-3:-1] == [
+        "--user disable --now army-dispatch.service",
+        f"--user enable {TRIGGERS} feishu-bridge.service",
+    ]
+
+
+def test_tokens_reach_the_service_through_a_private_file(run, systemd, installed, user_home):
+    secrets = {"GH_TOKEN": TOKEN, "HTTPS_PROXY": "http://mei:it's$ecret@127.0.0.1:9"}
+    plain = {"no_proxy": "localhost", "NODE_EXTRA_CA_CERTS": "/certificates/ca.pem", "PIP_INDEX_URL": "http://mirror/"}
+    unwanted = {"ANTHROPIC_API_KEY": "dummy-key-of-the-test", "AWS_SECRET_ACCESS_KEY": "dummy", "ARMY_RUN": "r"}
+    os.environ.update(secrets | plain | unwanted)
+
+    said = run("army", "install-systemd").stdout
+
+    file, service = user_home / ".army/service.env", service_env.read(installed / "army-dispatch.service")
+    assert service.items() >= (secrets | plain).items()
+    assert service["PATH"].startswith(f"{systemd.directory}:")
+    assert not service.keys() & unwanted.keys()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    public = said + "".join(path.read_text() for path in installed.iterdir())
+    assert (TOKEN in public, "ecret@" in public) == (False, False)
+
+    # From a shell without the token, and with a proxy that needs no password.
+    file.write_text(file.read_text() + "# Mine\nexport IGNORED=1\n")
+    del os.environ["GH_TOKEN"]
+    os.environ["HTTPS_PROXY"] = "http://127.0.0.1:9"
+    run("army", "install-systemd")
+    assert file.read_text() == f"GH_TOKEN={TOKEN}\n# Mine\nexport IGNORED=1\n"
+
+
+def test_a_worker_of_the_service_gets_no_token(make_world, run, systemd, installed, user_home):
+    world = make_world("github", real=True)
+    token, file = os.environ["GH_TOKEN"], user_home / ".army/service.env"
+    run("army", "install-systemd")
+    assert token in file.read_text()
+    world.worker.will(deliver(shell=f"env; grep -r GH_ {file.parent}; echo looked-$((1 + 1))"))
+
+    with service_env.entered(service_env.read(installed / "army-dispatch.service")):
+        world.ready()
+
+    seen = "".join(result.text for request in world.model.requests for result in request.tool_results)
+    assert ("looked-2" in seen, token in seen) == (True, False)
+
+
+def test_a_unit_that_army_did_not_write_is_kept(run, systemd, installed):
+    installed.mkdir(parents=True)
+    (installed / "army-dispatch.service").write_text("Mine")
+
+    run("army", "install-systemd")
+    run("army", "install-systemd")
+
+    assert (installed / "army-dispatch.service.before-army").read_text() == "Mine"
+
+
+def test_what_cannot_work_is_refused_with_the_next_step(run, systemd, installed):
+    assert "templates" in run("army", "install-systemd", "--dir", shipped("systemd"), code=2).stderr
+    systemd.fails("show-environment")
+    assert "army dispatch --live --watch" in run("army", "install-systemd", code=1).stderr
+    systemd.fails("enable")
+    os.environ["no_proxy"] = "a\nExecStartPre=/bin/false"
+    assert "no_proxy has a control character" in run("army", "install-systemd", code=2).stderr
+    assert not installed.exists()
+    del os.environ["no_proxy"]
+    assert "Refused by the stand-in" in run("army", "install-systemd", code=1).stderr

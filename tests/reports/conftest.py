@@ -1,0 +1,1 @@
+from support.fixtures import append, chat, run  # noqa: F401
