@@ -30,8 +30,8 @@ def multiply(world, tasks, still_open):
     with world.home.ledger.open("a") as ledger:
         for number in range(101, tasks + 99):
             model = models[waiting if number > tasks + 99 - still_open else merged]
-            seen = replace(model.seen, issue=replace(model.issue, number=number))
-            copy = replace(model, ref=Ref("shop", number), seen=seen)
+            seen = replace(model.snapshot, issue=replace(model.issue, number=number))
+            copy = replace(model, ref=Ref("shop", number), snapshot=seen)
             digest = copy.digest
             for line in (line for line in lines if line["issue"] == model.ref.issue):
                 own = {"issue": number, "run": f"{line.get('run')}-{number}", "digest": digest}

@@ -15,7 +15,7 @@ def measure():
         write(world.path, FILES)
         for command in (["add", "-A"], ["commit", "-qm", "Grow"], ["gc", "--quiet"]):
             world.git(*command)
-        site, head, names = world.army.site("shop"), world.head(), map(str, itertools.count())
+        site, head, names = world.army.project("shop"), world.head(), map(str, itertools.count())
         site.mirror.fetch(head)
         army, git = medians(
             7,

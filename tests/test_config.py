@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from army.config import Config, Project, Settings, load_config
+from army.config.load import load_config
+from army.config.schema import Config, Project, Settings
 from army.core.errors import ConfigError
 from army.core.limits import Limits
 

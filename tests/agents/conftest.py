@@ -7,7 +7,7 @@ from support.model import in_turn
 
 from army.agents.claude.run import run_agent
 from army.agents.schemas import schema
-from army.config import Settings
+from army.config.schema import Settings
 from army.core.jobs import AgentJob, Confinement
 from army.demo.model import Output, ScriptedModel
 

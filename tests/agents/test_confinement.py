@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support.model import SUBSCRIPTION_TOKEN, bash
 
-from army.config import Config
+from army.config.schema import Config
 from army.core.forge_types import Remote
 from army.demo.model import KEY, ToolCall
 from army.git.run import git

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from army.agents.prompts import system_prompt, task_prompt
 from army.agents.quoting import INLINE_CHARACTERS
-from army.config import Project
+from army.config.schema import Project
 from army.core.briefs import Brief, Feedback
 from army.core.errors import ConfigError
 from army.core.forge_types import Comment, Ref

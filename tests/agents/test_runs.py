@@ -26,7 +26,7 @@ from support.world import eventually
 from army.agents.claude import launch
 from army.agents.claude.launch import claude_environment, find_claude
 from army.agents.claude.transcript import render
-from army.config import Settings
+from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota
 from army.demo.model import HttpError, Output, Text, ToolCall

@@ -9,7 +9,7 @@ from army.pipeline import people
 def approve(world, issue):
     """As `army approve` does it, with no dispatcher behind it."""
     world.record_approval(issue)
-    return people.settle(world.army, Ref("shop", issue))
+    return people.run_quick_steps(world.army, Ref("shop", issue))
 
 
 def test_attached_agents_carry_out_a_plan_with_two_approvals_and_no_dispatcher(world, attach):

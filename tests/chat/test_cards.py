@@ -146,8 +146,8 @@ def test_processes_side_by_side_send_one_card_without_the_sdk(world, webhook):
     world.tick()
     webhook.down = False
     script = (
-        "import sys; from army.pipeline import army, control, notify; one = army.Army.open();"
-        "control.settle(one, one.ref('shop', 1)); notify.flush(); sys.exit('lark_oapi' in sys.modules)"
+        "import sys; from army.pipeline import army, people, outbox; one = army.Army.open();"
+        "people.run_quick_steps(one, one.ref('shop', 1)); outbox.flush(); sys.exit('lark_oapi' in sys.modules)"
     )
 
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]

@@ -34,7 +34,7 @@ def test_the_real_claude_reads_the_code_and_remembers_across_a_restart(make_worl
     world = make_world(real=True)
     (world.path / ".env").write_text("DATABASE=private\n")
     world.open_issue("Totals ignore refunds")
-    code = world.army.site("shop").workspace._root / "chat/checkout"
+    code = world.army.project("shop").workspace._root / "chat/checkout"
     replies = [
         ToolCall("Read", {"file_path": str(code / "totals.py")}),
         ToolCall("Read", {"file_path": str(world.path / ".env")}),

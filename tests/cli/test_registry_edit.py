@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from army.cli.registry_edit import add_project
-from army.config import load_config
+from army.config.load import load_config
 from army.core.errors import ConfigError
 
 NEW = "  shop:\n    path: /shop\n"

@@ -68,11 +68,11 @@ def due_event(dice, task, step):
             return e.Pushed(sha=task.record.unpushed.sha)
         case "check" | "check_merge", _, _:
             kind = "test" if step.do == "check" else "merge"
-            return checked(kind, task.head, task.seen.target_head, dice.choice(OUTCOMES))
+            return checked(kind, task.head, task.snapshot.target_head, dice.choice(OUTCOMES))
         case "record_ci", _, _:
-            return checked("ci", task.head, task.seen.target_head, task.seen.ci.outcome)
-        case "enlist", _, _:
-            return e.Adopted(part=task.part)
+            return checked("ci", task.head, task.snapshot.target_head, task.snapshot.ci.outcome)
+        case "mark_eligible", _, _:
+            return e.Adopted(part=task.approvable_text)
         case _, _, str(kind):
             return e.Approved(kind=kind, sha=step.subject)
     return e.Opened() if step.who is None else any_event(dice, task)
@@ -99,11 +99,11 @@ def histories(seed):
     target = dice.choice(["main", "main", "army/plan-9"])
     issue = Issue(number=1, title="Totals", labels=(ELIGIBLE,))
     seen = Snapshot(issue=issue, target=target, head=SHAS[0], target_head=BASES[0], pull=Pull(number=2, base=target))
-    task = Task(ref=Ref("shop", 1), seen=seen)
+    task = Task(ref=Ref("shop", 1), snapshot=seen)
     # A subtask in another project has a parent too, and goes into the base.
-    parent = Parent(ref=Ref("site", 9), approved=task.part) if target != "main" or seed % 5 == 0 else None
+    parent = Parent(ref=Ref("site", 9), approved=task.approvable_text) if target != "main" or seed % 5 == 0 else None
     for _ in range(40):
-        task = replace(task, seen=replace(seen, ci_sha=seen.head), record=cycles(events)[-1], parent=parent)
+        task = replace(task, snapshot=replace(seen, ci_sha=seen.head), record=cycles(events)[-1], parent=parent)
         yield task, (step := decide(task, Limits(), now=0))
         if (roll := dice.random()) < 0.2:
             seen = any_change(dice, seen)
@@ -121,11 +121,11 @@ def test_nothing_merges_into_the_base_without_a_check_a_verdict_and_an_approval_
     steps = Counter()
     for seed in range(800):
         for task, step in histories(seed):
-            steps[step.do, task.seen.target] += 1
+            steps[step.do, task.snapshot.target] += 1
             assert step.reason and (step.who or step.action == "none"), seed
             if step.do != "merge":
                 continue
-            sha, events, seen = step.subject, task.record.events, task.seen
+            sha, events, seen = step.subject, task.record.events, task.snapshot
             pinned = last(events, (e.Triaged, e.Adopted))
             since_pinned = events[next(at for at, each in enumerate(events) if each is pinned) :]
             tested, merged = (last(events, e.Checked, kind=kind, sha=sha) for kind in ("test", "merge"))

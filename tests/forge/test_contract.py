@@ -2,7 +2,7 @@
 
 import pytest
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import Moved, Refused
 from army.core.forge_types import ELIGIBLE, Ci, CiJob
 from army.forge.connect import open_forge

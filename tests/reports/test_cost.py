@@ -8,7 +8,7 @@ from support.cast import changes, deliver
 
 from army.core.events import Started
 from army.pipeline import housekeeping
-from army.pipeline.runner import run_errand
+from army.pipeline.runner import run_without_task
 from army.reports.runs import runs
 
 OLD = {"ts": "2026-03-01T17:30:00+00:00", "role": "worker", "task": "fix it", "issue": 7, "tokens": 500, "result": "ok"}
@@ -22,7 +22,7 @@ def test_every_grouping_adds_up_to_what_the_runs_cost(world, run):
     world.worker.will(deliver({"totals.py": "def total(items):\n    return sum(items)\n"}), deliver())
     world.auditor.will(changes())
     world.approve(world.ready())
-    run_errand(world.army, "chat", "pm", lambda job: replace(job, prompt="How is it going?"))
+    run_without_task(world.army, "chat", "pm", lambda job: replace(job, prompt="How is it going?"))
 
     report = json.loads(run("army", "cost", "--json").stdout)
 

@@ -133,4 +133,4 @@ def test_a_run_that_keeps_killing_its_runner_ends_up_blocked_and_is_charged_in_f
     assert world.state(issue) == "blocked"
     assert "the process that ran it died" in world.reason(issue)
     assert [(line["cost_usd"], line["estimated"]) for line in world.lines("stopped")] == [(2, True)] * 3
-    assert world.army.site("shop").workspace.names() == []
+    assert world.army.project("shop").workspace.names() == []

@@ -44,7 +44,7 @@ def test_the_tick_waits_for_ci_and_the_auditor_waits_for_its_result(github_world
         assert world.auditor.runs == 0
         world.repo.ci = lambda *_: [Job(), Job("vercel", via="status", url="https://preview.example/1")]
     assert world.state(issue) == "awaiting-approval"
-    assert world.view(issue).task.seen.ci.preview_url == "https://preview.example/1"
+    assert world.view(issue).task.snapshot.ci.preview_url == "https://preview.example/1"
 
 
 def test_ci_that_never_ends_is_unknown_and_the_approver_is_told(github_world, monkeypatch):
@@ -86,7 +86,7 @@ def test_ci_that_turns_red_after_the_approval_stops_the_merge(github_world):
     world.record_approval(issue)
     world.repo.set_ci(BRANCH, Job("lint", "failure", via="status"))
     world.worker.will(more())
-    world.do("settle", issue)
+    world.do("run_quick_steps", issue)
     world.tick()
     assert (world.read("main", "totals.py"), world.state(issue)) == (BUG, "awaiting-approval")
     assert "lint failed" in world.worker.prompts[1]

@@ -35,7 +35,7 @@ def test_the_real_claude_takes_an_issue_through_rework_to_a_merge(make_world, fo
     assert [line["role"] for line in world.lines("started")] == ["pm", "worker", "auditor", "worker", "auditor"]
     assert all(line["cost_usd"] > 0 and line["tokens"] > 0 for line in world.lines("reviewed"))
     assert len(list(world.home.log.glob("shop/1/*.jsonl"))) == 5
-    assert world.army.site("shop").workspace.names() == []
+    assert world.army.project("shop").workspace.names() == []
 
 
 def test_github_shows_one_pull_request_one_comment_and_one_stage(github_world):
@@ -67,7 +67,7 @@ def test_a_push_after_approval_merges_nothing(any_world):
     world.record_approval(issue)
 
     pushed = world.push("army/issue-1", {"extra.py": "unreviewed = True\n"})
-    world.do("settle", issue)
+    world.do("run_quick_steps", issue)
     world.tick()
 
     assert world.read("main", "totals.py") == BUG
@@ -83,7 +83,7 @@ def test_an_edit_after_approval_merges_nothing(any_world):
     world.record_approval(issue)
 
     world.edit_issue(issue, "Refunds must be listed apart, too.")
-    world.do("settle", issue)
+    world.do("run_quick_steps", issue)
     world.tick()
 
     assert world.read("main", "totals.py") == BUG

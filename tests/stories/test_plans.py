@@ -277,7 +277,7 @@ def test_a_reopened_subtask_stays_in_its_plan(github_world):
     world.repo.reopen(part)
     world.do("make_eligible", part)
     world.tick()
-    assert (world.state(part), world.view(part).task.seen.target) == ("draft", f"army/plan-{plan}")
+    assert (world.state(part), world.view(part).task.snapshot.target) == ("draft", f"army/plan-{plan}")
 
 
 def test_a_subtasks_question_can_be_answered_by_an_edit(world):
@@ -298,7 +298,7 @@ def test_the_pms_question_about_a_running_plan_is_asked_once_and_the_plan_keeps_
     world.do("reject", plan, "mei", "No.")
     world.tick()
     assert (world.reason(plan), world.pm.runs) == ("the PM asks: What is wrong with it?", 2)
-    assert world.view(plan).task.part.criteria == ("It all works",)
+    assert world.view(plan).task.approvable_text.criteria == ("It all works",)
 
 
 def test_a_plan_whose_branch_was_deleted_is_blocked(world):
@@ -331,7 +331,7 @@ def test_a_subtasks_agents_get_the_plans_approved_text_as_context(world):
     plan = draft(world, "Export", body="Use semicolons throughout.", criteria=("Excel opens it",), draft=True)
     draft(world, "Write rows", parent=plan)
     world.record_approval(plan)
-    world.do("settle", plan)
+    world.do("run_quick_steps", plan)
     world.edit_issue(plan, "Not approved.")
     world.tick()
     for prompt in (world.worker.prompts[0], world.auditor.prompts[0]):
@@ -361,7 +361,7 @@ def test_a_persons_criteria_stand_beside_the_pms(world):
 def test_an_edit_can_remove_a_criterion_that_the_pm_gave_a_plan(world):
     plan, _ = drafted(world, "one")
     drafts.edit(world.army, Ref("shop", plan), Proposal(title="Export to CSV", criteria=("Only this",)), "mei")
-    assert world.view(plan).task.part.criteria == ("Only this",)
+    assert world.view(plan).task.approvable_text.criteria == ("Only this",)
 
 
 def test_depends_on_is_read_as_a_person_would_read_it(github_world):
@@ -375,7 +375,7 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
             "Depends on：#3、#4\r\n#5 is related.": "shop#3 shop#4",
             "### Depends on\n\n#3\n\n### Related\n\n#4": "shop#3",
             "Depends on:\n\n- #3, the parser, unlike #9\n- [ ] #4\n\nSee #5.": "shop#3 shop#4",
-            "Depends on site#3, Acme/Site#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
+            "Depends on site#3, Acme/OpenProject#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
             "Depends on [#3](https://github.com/acme/shop/issues/3) and other/library#4": "shop#3",
             "<!-- Depends on #3 -->\n\n`Depends on #4`\n\n```\nDepends on #5\n```": "",
             "~~Depends on #3~~. Depends on ~~#4~~ #5. It no longer depends on #6.": "shop#5",

@@ -84,7 +84,7 @@ def test_an_approval_is_refused_while_paused_and_an_earlier_one_waits(world):
     with pytest.raises(ArmyError, match="nothing was recorded"):
         world.record_approval(second)
     base = world.head()
-    world.do("settle", first)
+    world.do("run_quick_steps", first)
     world.tick()
     assert world.head() == base
 
@@ -111,7 +111,7 @@ def test_a_person_can_stop_a_run(any_world, deed, state):
         assert world.cast.hanging.wait(60)
         deed(world, issue)
     assert (world.state(issue), world.lines("stopped")[0]["outcome"]) == (state, "stopped")
-    assert (world.head("army/issue-1"), world.army.site("shop").workspace.names()) == (None, [])
+    assert (world.head("army/issue-1"), world.army.project("shop").workspace.names()) == (None, [])
 
 
 def test_a_held_task_goes_on_from_its_work_after_a_retry(world):
@@ -138,7 +138,7 @@ def test_several_dispatchers_never_do_a_step_twice(any_world):
         world.record_approval(issue)
     with world.dispatching(), world.dispatching():
         for issue in issues:
-            world.do("settle", issue)
+            world.do("run_quick_steps", issue)
     world.tick()
 
     assert [world.state(issue) for issue in issues] == ["done"] * 3

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from army.config import Project
+from army.config.schema import Project
 from army.forge.connect import open_forge
 from army.home import Home
 
@@ -12,7 +12,7 @@ BRANCH = "army/issue-1"
 # Merges, and dies without any clean-up just before its Nth git call, database connection or rename.
 _KILLED_MERGE = """
 import os, sys
-from army.config import Project
+from army.config.schema import Project
 from army.forge.connect import open_forge
 from army.home import Home
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from army.config import Config
+from army.config.schema import Config
 from army.core.forge_types import Remote
 from army.home import Home
 from army.workspace.checkout import Workspace

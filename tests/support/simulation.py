@@ -148,12 +148,12 @@ class Simulation:
             self.approved.add(view.sha)
             people.approve(army, ref, "mei", view.sha, source=self.dice.choice(["forge", "recent"]))
             self._perhaps_push(view)
-            people.settle(army, ref)
+            people.run_quick_steps(army, ref)
 
     def _perhaps_push(self, view):
         if self._one_in(15):
             self.faults["push around an approval"] += 1
-            self.world.push(view.task.seen.branch, {f"by-hand-{view.ref.issue}": str(self.dice.random())})
+            self.world.push(view.task.snapshot.branch, {f"by-hand-{view.ref.issue}": str(self.dice.random())})
 
     # The promises.
 

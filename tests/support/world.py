@@ -111,7 +111,7 @@ class World:
 
     @property
     def forge(self):
-        return self.army.site("shop").forge
+        return self.army.project("shop").forge
 
     # What people do.
 
@@ -158,7 +158,7 @@ class World:
     def do(self, verb, issue, *args):
         """A function of `army.pipeline.control`, and the quick steps that follow."""
         getattr(people, verb)(self.army, Ref("shop", issue), *args)
-        view = people.settle(self.army, Ref("shop", issue))
+        view = people.run_quick_steps(self.army, Ref("shop", issue))
         outbox.flush()
         return view
 

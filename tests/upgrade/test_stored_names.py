@@ -34,10 +34,10 @@ def test_the_digests_of_a_tasks_text_stay():
     comment = Comment(id="1", author="mei", body="Also in euros.", trusted=True)
     issue = Issue(number=1, title="Totals", body="They ignore refunds.", comments=(comment,))
     record = cycles([Scoped(criteria=("Refunds count",), after=(Ref("shop", 9),))])[-1]
-    task = Task(ref=Ref("shop", 1), seen=Snapshot(issue=issue), record=record)
-    plan = Task(ref=task.ref, seen=task.seen, record=record, children=(Child(part=SUBTASK),))
+    task = Task(ref=Ref("shop", 1), snapshot=Snapshot(issue=issue), record=record)
+    plan = Task(ref=task.ref, snapshot=task.snapshot, record=record, children=(Child(part=SUBTASK),))
 
-    assert digest(task.written) == "41f2665b40feac82c745d95fe441cd63b4de9433"
+    assert digest(task.authored_text) == "41f2665b40feac82c745d95fe441cd63b4de9433"
     assert task.digest == "6906cfed811836467d0019d0809640e61d5e8f4e"
     assert digest(plan.scope) == "b19b78a469ea437ef04da188039527516cf78cc2"
     assert digest(SUBTASK) == "620c01f8abec3c03950a60321f53ec306e9f4444"
@@ -58,4 +58,4 @@ def test_the_digest_of_released_check_settings_stays(world):
     }
     world.configure(project=settings)
 
-    assert world.army.site("shop").recipe == "17d9ddab25899ea14998d14e8e7d9ced86ef4912"
+    assert world.army.project("shop").recipe == "17d9ddab25899ea14998d14e8e7d9ced86ef4912"

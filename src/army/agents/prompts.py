@@ -5,7 +5,7 @@ from pathlib import Path
 
 from army.agents.check_report import describe_check, describe_proof
 from army.agents.quoting import Attachments, fence
-from army.config import Project
+from army.config.schema import Project
 from army.core.briefs import Brief, FeedbackSource
 from army.core.errors import ConfigError
 from army.core.jobs import Role

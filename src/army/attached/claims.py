@@ -84,7 +84,7 @@ def task_of(run: Started) -> Ref:
 
 
 def open_checkout(army: Army, run: Started) -> Checkout:
-    return army.site(task_of(run).project).workspace.open(brief.checkout_name(run))
+    return army.project(task_of(run).project).workspace.open(brief.checkout_name(run))
 
 
 def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -> tuple[Started, Submitted]:
@@ -178,7 +178,7 @@ def _checkout(army: Army, run: Started) -> Checkout:
         return open_checkout(army, run)
     checkout = brief.check_out(army, observe(army, task_of(run), "recent"), run)
     with suppress(ArmyError):  # The checks will name a missing file to a person. It must not stop the work.
-        copy_local_files(army.site(task_of(run).project).project, checkout.path)
+        copy_local_files(army.project(task_of(run).config).project, checkout.path)
     return checkout
 
 

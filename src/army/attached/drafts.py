@@ -34,7 +34,7 @@ def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
     agent = team.writer(army, handle, "pm")
     if not (given := {name: value for name, value in changes.items() if value is not None}):
         raise ArmyError("no_change", "Nothing was given to change.", "Give a title, a body, criteria or after.")
-    part = observe(army, ref).part
+    part = observe(army, ref).approvable_text
     old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
     new = replace(old, **given).inert()
     # Only the agent's own words are made inert. A person's title or body stays as they wrote it.

@@ -58,7 +58,7 @@ def evidence_of(army: Army, ref: Ref) -> list[Reported]:
         sha, tree, exhibits = commits.get(run.run), None, _exhibits(events, run)
         if sha and exhibits:
             with suppress(ArmyError):  # The mirror may have been deleted since.
-                tree = army.site(ref.project).mirror.tree(sha)
+                tree = army.project(ref.project).mirror.tree(sha)
         for each in exhibits:
             path = directory(army, run) / each.file
             found.append(

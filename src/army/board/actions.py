@@ -6,7 +6,7 @@ from starlette.responses import JSONResponse, Response
 
 from army.attached import messages, team
 from army.board import language
-from army.board.cache import Picture, look
+from army.board.cache import BoardState, look
 from army.board.moves import moves
 from army.board.paging import number_in
 from army.board.render import language_of, link, page
@@ -27,7 +27,7 @@ def text_in(form: QueryParams, name: str) -> str:
     return form.get(name, "").replace("\r\n", "\n")
 
 
-def ask(request: Request, picture: Picture) -> Response:
+def ask(request: Request, picture: BoardState) -> Response:
     view = look(picture.army, ref_of(request, picture.army))
     if not (move := next((each for each in moves(view) if each.verb == request.path_params["verb"]), None)):
         message = f"That cannot be done to {view.ref} now."
@@ -36,7 +36,7 @@ def ask(request: Request, picture: Picture) -> Response:
     return page(request, picture, "decide", view=view, move=move, round=current)
 
 
-def decide(request: Request, picture: Picture) -> Response:
+def decide(request: Request, picture: BoardState) -> Response:
     army, form = picture.army, form_of(request)
     ref, by = ref_of(request, army), request.app.state.operator
     sha, text = form.get("sha", ""), text_in(form, "text")
@@ -60,41 +60,41 @@ def decide(request: Request, picture: Picture) -> Response:
     return settled(request, picture, ref)
 
 
-def settled(request: Request, picture: Picture, ref: Ref, *, go: bool = False) -> Response:
+def settled(request: Request, picture: BoardState, ref: Ref, *, go: bool = False) -> Response:
     """The decision stands by now. If the steps after it fail, the form must not invite sending it again."""
     chosen = language_of(request, picture)
     try:
-        step = people.settle(picture.army, ref).step
+        step = people.run_quick_steps(picture.army, ref).step
         said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.reason)}"
     except ArmyError as error:
         said = language.word(chosen, "Recorded. The next tick goes on from here, since: {}", error.message)
     return JSONResponse({"said": said, "go": link(ref) if go else None})
 
 
-def ask_for_reply(request: Request, picture: Picture) -> Response:
+def ask_for_reply(request: Request, picture: BoardState) -> Response:
     number = number_in(request.path_params["id"], 0)
     if not (asked := next((each for each in picture.army.ledger.events(Posted) if each.id == number), None)):
         raise ArmyError("unknown_message", f"There is no message {number}.", "The Agents page lists them.")
     return page(request, picture, "answer", asked=asked)
 
 
-def reply(request: Request, picture: Picture) -> Response:
+def reply(request: Request, picture: BoardState) -> Response:
     text, number = text_in(form_of(request), "text"), number_in(request.path_params["id"], 0)
     messages.post(picture.army, request.app.state.operator, text, person=True, reply_to=number)
     return JSONResponse({})
 
 
-def freeze(request: Request, picture: Picture) -> Response:
+def freeze(request: Request, picture: BoardState) -> Response:
     frozen = request.url.path.endswith("/freeze")
     team.freeze(picture.army, request.path_params["handle"], request.app.state.operator, frozen=frozen)
     return JSONResponse({})
 
 
-def pause(request: Request, picture: Picture) -> Response:
+def pause(request: Request, picture: BoardState) -> Response:
     set_paused(True)
     return JSONResponse({})
 
 
-def resume(request: Request, picture: Picture) -> Response:
+def resume(request: Request, picture: BoardState) -> Response:
     set_paused(False)
     return JSONResponse({})

@@ -10,15 +10,15 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from army.board import actions, compose, live, pages, task_pages
-from army.board.cache import Desk, Picture
+from army.board.cache import BoardState, Desk
 from army.board.render import page
 from army.core.errors import ArmyError
 
-Handler = Callable[[Request, Picture], Response]
+Handler = Callable[[Request, BoardState], Response]
 _TASK = "/tasks/{project}/{issue}"
 
 
-def _nowhere(request: Request, picture: Picture) -> Response:
+def _nowhere(request: Request, picture: BoardState) -> Response:
     raise ArmyError("unknown_page", "There is no such page.", "Check the link, or search for the task.")
 
 

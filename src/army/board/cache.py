@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from army.board.inbox import Need, needs_of
-from army.config import load_config
+from army.config.load import load_config
 from army.core.errors import ArmyError
 from army.core.events import Held
 from army.core.forge_types import Ref
@@ -23,7 +23,7 @@ _SETTLED_NS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Picture:
+class BoardState:
     """How things stand. Its `stamp` changes whenever a page might."""
 
     army: Army
@@ -66,15 +66,15 @@ class Desk:
         self._problems: dict[str, ArmyError] = {}
         self._holds: list[Held] = []
         self._offset = army.ledger.size()
-        self._picture = Picture(army)
+        self._picture = BoardState(army)
 
-    def now(self) -> Picture:
+    def now(self) -> BoardState:
         with self._lock:
             if self._notice_changes() or self._due:
                 for _ in range(min(len(self._due), TASKS_AT_ONCE)):
                     self._read(self._due.popitem()[0])
                 views = sorted((view for view in self._views.values() if view.step.who), key=status.urgency)
-                self._picture = Picture(
+                self._picture = BoardState(
                     self._army,
                     views={view.ref: view for view in views},
                     holds=self._in_force(),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from army.board.cache import Picture, look
+from army.board.cache import BoardState, look
 from army.core.forge_types import Ref
 from army.core.steps import State
 from army.core.view import View
@@ -28,7 +28,7 @@ def assignee(view: View) -> str | None:
     return f"@{run.handle}" if run and run.handle and view.step.who == run.role else view.step.who
 
 
-def columns(picture: Picture, *, project: str, who: str, parent: Ref | None, most: int) -> list[Column]:
+def columns(picture: BoardState, *, project: str, who: str, parent: Ref | None, most: int) -> list[Column]:
     army = picture.army
     if parent:
         family = (ref for ref in [parent, *army.ledger.children(parent)] if ref.project in army.config.projects)

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.board.actions import form_of, settled, text_in
-from army.board.cache import Picture, look
+from army.board.cache import BoardState, look
 from army.board.pages import ref_in
 from army.board.render import page
 from army.board.task_pages import ref_of
@@ -24,18 +24,18 @@ from army.reports.search import search
 SUGGESTIONS = 6
 
 
-def new_form(request: Request, picture: Picture) -> Response:
+def new_form(request: Request, picture: BoardState) -> Response:
     named = request.query_params.get("parent")
     parent = ref_in(picture.army, named) if named else None
     return page(request, picture, "compose", view=None, parent=parent, once=token_hex(8))
 
 
-def edit_form(request: Request, picture: Picture) -> Response:
+def edit_form(request: Request, picture: BoardState) -> Response:
     view = look(picture.army, ref_of(request, picture.army))
-    return page(request, picture, "compose", view=view, parent=None, once=digest(view.task.part))
+    return page(request, picture, "compose", view=view, parent=None, once=digest(view.task.approvable_text))
 
 
-def suggest(request: Request, picture: Picture) -> Response:
+def suggest(request: Request, picture: BoardState) -> Response:
     if text := request.query_params.get("q", "").strip():
         found = {each.ref: each.title for each in search(picture.army, text, only="task", limit=SUGGESTIONS)}
     else:
@@ -43,7 +43,7 @@ def suggest(request: Request, picture: Picture) -> Response:
     return page(request, picture, "suggestions", found=found)
 
 
-def create(request: Request, picture: Picture) -> Response:
+def create(request: Request, picture: BoardState) -> Response:
     """The form's `once` is the key, so sending it again after a failure halfway opens nothing twice."""
     army, form, by = picture.army, form_of(request), request.app.state.operator
     subtasks, key = _subtasks(form), form.get("once") or token_hex(8)
@@ -63,10 +63,10 @@ def create(request: Request, picture: Picture) -> Response:
     return settled(request, picture, parent or ref, go=True)
 
 
-def edit(request: Request, picture: Picture) -> Response:
+def edit(request: Request, picture: BoardState) -> Response:
     army, form = picture.army, form_of(request)
     ref = ref_of(request, army)
-    if form.get("once") != digest(status.look_at(army, ref, keep=True).task.part):
+    if form.get("once") != digest(status.look_at(army, ref, keep=True).task.approvable_text):
         message = f"{ref} was changed while you were editing it; nothing was saved."
         raise ArmyError("edited_meanwhile", message, "Copy your text, and open Edit again.")
     drafts.edit(army, ref, _proposal(army, form), request.app.state.operator)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from army.core.events import ApprovalKind
 from army.core.steps import State
 from army.core.view import View
-from army.wording import proof
 
 _AFTER_APPROVAL: dict[ApprovalKind, State] = {
     "start": "triage",
@@ -60,7 +59,7 @@ def _decisions(view: View) -> list[Move]:
     if step.state in ("blocked", "held") or step.action == "retry" or is_held_up(view):
         to: State = "ready" if task.record.spec else "triage"
         found.append(Move("retry", "Retry", "r", None if to == step.state else to, leads=step.action != "answer"))
-    review = proof.review_of(task)
+    review = task.review
     if step.state == "blocked" and review and review.output.verdict == "CHANGES":
         found.append(Move("overrule", "Overrule the auditor"))
     return found

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from army.attached import team
 from army.board import columns, figures, inbox
-from army.board.cache import Picture
+from army.board.cache import BoardState
 from army.board.paging import number_in, page_of
 from army.board.render import language_of, lasting, page
 from army.core.errors import ArmyError
@@ -62,14 +62,14 @@ class Chart:
     show: Callable[[float], str]
 
 
-def needs_me(request: Request, picture: Picture) -> Response:
+def needs_me(request: Request, picture: BoardState) -> Response:
     order = asked if (asked := request.query_params.get("sort", "")) in inbox.ORDERS else "priority"
     listed = page_of(sorted(picture.needs, key=inbox.ORDERS[order]), request.query_params.get("page", ""), ROWS)
     is_new = not picture.views and not picture.army.ledger.ended_tasks(last=1)
     return page(request, picture, "needs", order=order, listed=listed, is_new=is_new)
 
 
-def board(request: Request, picture: Picture) -> Response:
+def board(request: Request, picture: BoardState) -> Response:
     query, views = request.query_params, picture.views.values()
     parent = ref_in(picture.army, query["parent"]) if query.get("parent") else None
     most = number_in(query.get("most", ""), columns.CARDS)
@@ -81,7 +81,7 @@ def board(request: Request, picture: Picture) -> Response:
     return page(request, picture, "board", columns=shown, plans=plans, assignees=assignees, most=most)
 
 
-def activity(request: Request, picture: Picture) -> Response:
+def activity(request: Request, picture: BoardState) -> Response:
     ledger = picture.army.ledger
     before = min(number_in(request.query_params.get("before", ""), ledger.size()), ledger.size())
     found: list[Happening] = []
@@ -95,7 +95,7 @@ def activity(request: Request, picture: Picture) -> Response:
     return page(request, picture, "activity", shown=shown, titles=titles, older=older)
 
 
-def _title(picture: Picture, ref: Ref) -> str:
+def _title(picture: BoardState, ref: Ref) -> str:
     if view := picture.views.get(ref):
         return view.task.issue.title
     return ended.title if (ended := picture.army.ledger.record(ref).ended) else ""
@@ -113,7 +113,7 @@ def _happenings(army: Army, start: int, end: int) -> list[Happening]:
     return found
 
 
-def insights(request: Request, picture: Picture) -> Response:
+def insights(request: Request, picture: BoardState) -> Response:
     ledger, today = picture.army.ledger, local_time(time.time()).date()
     days = asked if (asked := number_in(request.query_params.get("days", ""), 0)) in PERIODS else 30
     since = runs.day_begins(today - timedelta(days - 1))
@@ -137,14 +137,14 @@ def _charts(days: list[charts.Day], span: Callable[[float], str]) -> list[Chart]
     ]
 
 
-def agents(request: Request, picture: Picture) -> Response:
+def agents(request: Request, picture: BoardState) -> Response:
     army = picture.army
     running = [view for view in picture.views.values() if (run := view.task.record.run) and not run.handle]
     said = army.ledger.events(Posted, last=ROWS)[::-1]
     return page(request, picture, "agents", running=running, members=team.members(army), said=said)
 
 
-def results(request: Request, picture: Picture) -> Response:
+def results(request: Request, picture: BoardState) -> Response:
     words = request.query_params.get("q", "").split()
     matches = search(picture.army, " ".join(words), limit=ROWS + 1) if words else []
     return page(request, picture, "search", words=words, matches=matches[:ROWS], more=len(matches) > ROWS)

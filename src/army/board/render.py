@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from army.board import language
-from army.board.cache import Picture
+from army.board.cache import BoardState
 from army.board.columns import assignee
 from army.board.moves import moves
 from army.core.forge_types import Ref
@@ -31,7 +31,7 @@ from army.wording.proof import Language
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
 
 
-def page(request: Request, picture: Picture, template: str, status: int = 200, **values: object) -> HTMLResponse:
+def page(request: Request, picture: BoardState, template: str, status: int = 200, **values: object) -> HTMLResponse:
     def here(**changes: object) -> str:
         """This page's address with some of its query changed."""
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
@@ -43,7 +43,7 @@ def page(request: Request, picture: Picture, template: str, status: int = 200, *
     return HTMLResponse(found.render(shared | values, theme=theme if theme in ("light", "dark") else "system"), status)
 
 
-def language_of(request: Request, picture: Picture) -> Language:
+def language_of(request: Request, picture: BoardState) -> Language:
     chosen = request.cookies.get("army_language", picture.army.settings.language)
     return "zh" if chosen == "zh" else "en"
 

@@ -68,7 +68,7 @@ class Round:
         """What its diff is taken against. The target's head of today may already contain the commit."""
         tested = (each.base_sha for each in self.checks if each.kind == "test")
         started = (each.base_sha for each in reversed(self.starts))
-        return next(filter(None, (*tested, *started)), self.task.seen.target_head)
+        return next(filter(None, (*tested, *started)), self.task.snapshot.target_head)
 
     @property
     def is_over(self) -> bool:
@@ -90,5 +90,5 @@ def rounds(task: Task) -> list[Round]:
             ends[len(found) - 1] = position
     for number, each in enumerate(found):
         record = cycles(task.record.events[: ends[number]])[-1]
-        each.task = replace(task, record=record, seen=replace(task.seen, head=each.sha))
+        each.task = replace(task, record=record, snapshot=replace(task.snapshot, head=each.sha))
     return found

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from army.attached import manifests, messages
 from army.board import diffs, graph
-from army.board.cache import Picture, look, relatives
+from army.board.cache import BoardState, look, relatives
 from army.board.pages import ref_in
 from army.board.paging import page_of
 from army.board.render import page
@@ -41,7 +41,7 @@ def ref_of(request: Request, army: Army) -> Ref:
     return ref_in(army, "{project}#{issue}".format_map(request.path_params))
 
 
-def task(request: Request, picture: Picture) -> Response:
+def task(request: Request, picture: BoardState) -> Response:
     army = picture.army
     view = look(army, ref_of(request, army))
     history, log = army.ledger.history(view.ref), live_log(army, view)
@@ -64,13 +64,13 @@ def task(request: Request, picture: Picture) -> Response:
     )
 
 
-def diff(request: Request, picture: Picture) -> Response:
+def diff(request: Request, picture: BoardState) -> Response:
     army, sha = picture.army, request.path_params["sha"]
     view = look(army, ref_of(request, army))
     base = next((each.base for each in reversed(rounds(view.task)) if each.sha == sha), None)
     if not base:
         raise ArmyError("unknown_commit", f"{sha[:7]} is not a commit of {view.ref}.", "Pick a round on its page.")
-    mirror = army.site(view.ref.project).mirror
+    mirror = army.project(view.ref.project).mirror
     if mirror.missing(base, sha):
         fetch = f"`army diff {view.ref.project} {view.ref.issue}` fetches the task's head."
         raise ArmyError("not_fetched", f"army's mirror does not have {sha[:7]}.", fetch)
@@ -80,7 +80,7 @@ def diff(request: Request, picture: Picture) -> Response:
     return page(request, picture, "diff", view=view, sha=sha, files=files, shown=shown, parts=parts)
 
 
-def log(request: Request, picture: Picture) -> Response:
+def log(request: Request, picture: BoardState) -> Response:
     army, name = picture.army, request.path_params["name"]
     view = look(army, ref_of(request, army))
     if not (path := _logs(army, view.ref).get(name)):
@@ -88,7 +88,7 @@ def log(request: Request, picture: Picture) -> Response:
     return _lines_page(request, picture, view, name, log_lines(path))
 
 
-def exhibit(request: Request, picture: Picture) -> Response:
+def exhibit(request: Request, picture: BoardState) -> Response:
     army = picture.army
     view = look(army, ref_of(request, army))
     reported = dict(enumerate(manifests.evidence_of(army, view.ref))).get(request.path_params["number"])
@@ -100,7 +100,7 @@ def exhibit(request: Request, picture: Picture) -> Response:
     return _lines_page(request, picture, view, reported.exhibit.file, text.splitlines())
 
 
-def _lines_page(request: Request, picture: Picture, view: View, name: str, lines: list[str]) -> Response:
+def _lines_page(request: Request, picture: BoardState, view: View, name: str, lines: list[str]) -> Response:
     sought = request.query_params.get("find", "").casefold()
     found = next((number for number, line in enumerate(lines) if sought in line.casefold()), None) if sought else None
     first = max(len(lines) - 1, 0) if found is None else found  # A failure is usually at the end.
@@ -121,7 +121,7 @@ def _logs(army: Army, ref: Ref) -> dict[str, Path]:
     return {path.name: path for path in army.home.task_log(*ref).glob("[0-9]*") if path.suffix in (".jsonl", ".log")}
 
 
-def _related(picture: Picture, view: View) -> dict[Ref, View]:
+def _related(picture: BoardState, view: View) -> dict[Ref, View]:
     """A dependency may be an issue that army has never worked on."""
     army = picture.army
     refs = (ref for ref in relatives(view) if ref.project in army.config.projects)

@@ -64,7 +64,7 @@ def _judge(army: Army, voice: Voice, tap: Tap) -> Verdict:
         _record(army, ref, by, tap)
     except ArmyError as error:
         # A card that refuses a tap is often behind the times, and a pass brings it up to date.
-        return Verdict(Toast("error", say.error(error)), partial(people.settle, army, ref))
+        return Verdict(Toast("error", say.error(error)), partial(people.run_quick_steps, army, ref))
     return Verdict(Toast("success", say("did_merge", sha=sha[:7]) if action == "merge" else say("did_other")), settle)
 
 
@@ -95,7 +95,7 @@ def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
 
 def _settle(army: Army, voice: Voice, tap: Tap, ref: Ref) -> None:
     try:
-        people.settle(army, ref)
+        people.run_quick_steps(army, ref)
     except ArmyError as error:
         outbox.about_task(army, status.last_view(army, ref))
         voice.reply(tap.card, remark(voice.say.error(error), voice.say("not_finished"), "warn"))
@@ -103,7 +103,7 @@ def _settle(army: Army, voice: Voice, tap: Tap, ref: Ref) -> None:
 
 
 def _send_diff(army: Army, voice: Voice, tap: Tap, view: View) -> None:
-    mirror, target, sha = army.site(view.ref.project).mirror, view.task.seen.target_head or "", view.sha or ""
+    mirror, target, sha = army.project(view.ref.project).mirror, view.task.snapshot.target_head or "", view.sha or ""
     try:
         mirror.fetch(target, sha)
         card = TaskCards(view, voice.say).diff(mirror.diff(target, sha))

@@ -18,7 +18,7 @@ from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.core.notices import Answered
 from army.pipeline import outbox
 from army.pipeline.army import Army
-from army.pipeline.runner import run_errand
+from army.pipeline.runner import run_without_task
 from army.switch import pause_reason
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
 
     try:
         with _streaming(voice, shown) as on_activity:
-            result = run_errand(army, "chat", "pm", prepare, on_activity, should_stop)
+            result = run_without_task(army, "chat", "pm", prepare, on_activity, should_stop)
         card = _finished(army, voice, message, result)
     except Exception as error:  # Whatever it was, the card must not say "Thinking…" for good.
         if not isinstance(error, ArmyError):

@@ -49,7 +49,7 @@ class Inbox:
         events = army.ledger.events(Received, Answered, since=time.time() - REMEMBER_SECONDS)
         answered = {each.key for each in events if isinstance(each, Answered)}
         for owed in (each for each in events if isinstance(each, Received) and each.key not in answered):
-            self._spawn(partial(_make_good, army, owed))
+            self._spawn(partial(_resume_unanswered, army, owed))
 
     def close(self, seconds: float = 10) -> None:
         """Stops the PM, and gives merges under way some time. What is cut off, the next bridge or tick finishes."""
@@ -165,7 +165,7 @@ def _follow_up(army: Army, tap: Tap, verdict: buttons.Verdict, owed: str | None 
             voice.reply(tap.card, remark(verdict.toast.text, voice.say("not_done"), "bad"))
 
 
-def _make_good(army: Army, owed: Received) -> None:
+def _resume_unanswered(army: Army, owed: Received) -> None:
     if owed.card is None:
         voice = Voice(army)
         card = remark(voice.say("cut_off"), tone="warn")

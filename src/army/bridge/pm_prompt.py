@@ -24,12 +24,12 @@ def code_to_read(army: Army) -> dict[str, Path]:
     for name in army.config.projects:
         checkout = None
         with suppress(ArmyError):  # With its forge out of reach, the last checkout will do.
-            site = army.site(name)
+            project = army.project(name)
             with suppress(ArmyError):
-                checkout = site.workspace.open(_CHECKOUT)
-            head = site.forge.branch_head(site.base())
+                checkout = project.workspace.open(_CHECKOUT)
+            head = project.forge.branch_head(project.base())
             if head and not (checkout and checkout.tip == head):
-                checkout = site.workspace.create(_CHECKOUT, head)
+                checkout = project.workspace.create(_CHECKOUT, head)
         if checkout:
             found[name] = checkout.path
     return found

@@ -72,7 +72,7 @@ def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
 
 
 def _issue(army: Army, ref: Ref) -> Issue:
-    issue = army.site(ref.project).forge.issue(ref.issue)
+    issue = army.project(ref.project).forge.issue(ref.issue)
     if not issue or issue.progress != "open":
         raise ArmyError("unknown_issue", f"{ref.project} has no open issue {ref.issue}.", "Ask the PM again.")
     return issue

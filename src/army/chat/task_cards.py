@@ -27,11 +27,11 @@ class TaskCards:
     def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str]) -> Card:
         """`files` are those of the commit in question, and `parts` the address of each subtask that has one."""
         view, task = self.view, self.view.task
-        preview = task.seen.ci.preview_url if task.seen.ci_sha == task.head else None
+        preview = task.snapshot.ci.preview_url if task.snapshot.ci_sha == task.head else None
         buttons, placeholder = self._choices(turn)
         spent = (view.round and self.say("round", round=view.round), task.cost_usd and f"${task.cost_usd:.2f}")
         bare = Card(
-            title=self.say(f"title_{turn.about}", ref=view.ref, target=task.seen.target),
+            title=self.say(f"title_{turn.about}", ref=view.ref, target=task.snapshot.target),
             tone="ask" if turn.about in APPROVALS else "warn",
             sections=(Section("", self._essentials()),),
             links=self._links(),
@@ -84,7 +84,7 @@ class TaskCards:
                 return [risk, Section(say("what_changed"), clip(submitted.summary, 1500)), self._files(files)]
             case "start":
                 why = Section("", say("red_line") if RED_LINE in task.issue.labels else "")
-                return [why, Section(say("issue_text"), self._part(task.part))]
+                return [why, Section(say("issue_text"), self._part(task.approvable_text))]
             case "plan":
                 return self._plan()
             case "answer":
@@ -96,7 +96,7 @@ class TaskCards:
 
     def _change(self, files: Sequence[FileChange]) -> list[Section]:
         task, say = self.view.task, self.say
-        delivery, triage, review = task.record.delivery, task.record.triage, proof.review_of(task)
+        delivery, triage, review = task.record.delivery, task.record.triage, task.review
         findings, criteria = proof.findings(task, say.language), proof.criteria(task)
         marked = [(each.tone in ("bad", "warn"), f"{_MARKS[each.tone]} {each.text}") for each in findings]
         judged = [f"{_MARKS[each.status]} {each.text}" for each in criteria if each.status != "for_person"]
@@ -134,7 +134,7 @@ class TaskCards:
         rest = len(parts) - MOST_PARTS
         return [
             Section("", say("plan_changed") if task.record.plan_approval else ""),
-            Section(say("issue_text"), self._part(task.part)),
+            Section(say("issue_text"), self._part(task.approvable_text)),
             Section(say("triage"), clip(task.record.triage.output.summary, 600) if task.record.triage else ""),
             *(Section(str(part.ref), f"{one_line(part.title)}\n{self._part(part)}") for part in parts[:MOST_PARTS]),
             Section("", f"{say('more', count=rest)}: army show {self._args}" if rest > 0 else ""),
@@ -154,7 +154,7 @@ class TaskCards:
         return Section(self.say("worker_asks"), record.question.reason if record.question else self.view.step.reason)
 
     def _essentials(self) -> str:
-        tested, review = self.view.task.check("test"), proof.review_of(self.view.task)
+        tested, review = self.view.task.check("test"), self.view.task.review
         lines = [self.say(f"tests_{tested.check.outcome}")] if tested else []
         lines += [self.say("auditor", verdict=review.output.verdict)] if review else []
         return "\n".join([*(lines if self.view.sha == self.view.task.head else ()), self.say("bare", args=self._args)])
@@ -177,7 +177,7 @@ class TaskCards:
 
     def _choices(self, turn: Turn) -> tuple[tuple[Button, ...], str]:
         view, say, about = self.view, self.say, turn.about
-        facts = {"ref": view.ref, "sha": (view.sha or "")[:7], "target": view.task.seen.target}
+        facts = {"ref": view.ref, "sha": (view.sha or "")[:7], "target": view.task.snapshot.target}
         value: dict[str, str | int] = {"project": view.ref.project, "issue": view.ref.issue, "sha": view.sha or ""}
         if about not in APPROVALS:
             value["turn"] = turn.key
@@ -219,7 +219,7 @@ class TaskCards:
 
     @property
     def _can_overrule(self) -> bool:
-        review = proof.review_of(self.view.task)
+        review = self.view.task.review
         return bool(review and review.output.verdict == "CHANGES")
 
     @property

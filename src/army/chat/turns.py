@@ -47,7 +47,7 @@ def turn_of(view: View) -> Turn | None:
     else:
         cause = (step.reason, record.retries, record.last_run and record.last_run.run)
     key = digest(view.ref, record.events[0].at, about, view.sha, cause)[:20]
-    return Turn(key, about, digest(proof.findings(task), proof.criteria(task), task.seen.ci.preview_url)[:12])
+    return Turn(key, about, digest(proof.findings(task), proof.criteria(task), task.snapshot.ci.preview_url)[:12])
 
 
 def _about(view: View) -> str | None:

@@ -54,7 +54,7 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
 
 def ask(army: Army, view: View) -> bool:
     kind = view.step.approval or "merge"
-    question = _QUESTIONS[kind].format(ref=view.ref, sha=(view.sha or "")[:7], target=view.task.seen.target)
+    question = _QUESTIONS[kind].format(ref=view.ref, sha=(view.sha or "")[:7], target=view.task.snapshot.target)
     has_diff = kind in ("push", "merge")
     prompt = f"{styled('?', 'good')} {styled(question, 'strong')} [y/N{'/d for the diff' * has_diff}]"
     while True:
@@ -182,7 +182,7 @@ def _confirm(army: Army, ref: Ref, done: str, as_json: bool) -> None:
 def _settled(army: Army, ref: Ref, as_json: bool, *, merging_since: float | None = None) -> View:
     """The decision is recorded and stands, so a failure of the steps after it is only a warning."""
     try:
-        view = people.settle(army, ref, since=merging_since)
+        view = people.run_quick_steps(army, ref, since=merging_since)
         if merging_since and view.step.do == "check_merge":
             from army.cli.foreground import drive
 

@@ -19,7 +19,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def _project_names(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
-    from army.config import load_config
+    from army.config.load import load_config
     from army.home import Home
 
     try:

@@ -50,7 +50,7 @@ def drive(
             raise click.Abort
         for error in dispatcher.agenda.failures.values():
             raise error
-        return people.settle(army, ref)
+        return people.run_quick_steps(army, ref)
 
 
 def stuck(view: View, code: str, lead: str) -> ArmyError:

@@ -8,7 +8,7 @@ import click
 from army.cli.base import Command
 from army.cli.registry_edit import add_project
 from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, styled, suggest
-from army.config import PROJECT_NAME, Config, Project
+from army.config.schema import PROJECT_NAME, Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
 from army.ops.detect.project import Detected, detect, project_name
@@ -131,10 +131,10 @@ def _try(army: Army, project: Project) -> None:
     """The project stays registered whatever happens here: each cause is mended elsewhere."""
     from army.ops.trial import try_base
 
-    site = army.site(project.name)
+    opened = army.project(project.name)
     try:
-        base = site.base()
-        site.forge.create_labels()
+        base = opened.base()
+        opened.forge.create_labels()
         if not (project.setup or project.test):
             return
         put(*marked("info", f"Trying it on a clean checkout of {base}…"))

@@ -74,7 +74,7 @@ def run_auditor(project: str, pr: int, issue: int | None) -> None:
 
 
 def task_of_pull(army: "Army", project: str, pr: int, issue: int | None) -> "Ref":
-    branch = army.site(army.config.project(project).name).forge.pull_branch(pr)
+    branch = army.project(army.config.project(project).name).forge.pull_branch(pr)
     if not (named := re.fullmatch(r"army/(?:issue|plan)-(\d+)", branch or "")):
         message = f"{project} has no pull request {pr} from a branch of army's."
         raise ArmyError("unknown_pull", message, "`army status --json` gives each task's `pr`.")

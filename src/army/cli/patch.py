@@ -12,14 +12,14 @@ def patch_of(army: Army, view: View) -> tuple[str, str]:
     """The newest commit, pushed or not, and what it changes since it left its target."""
     task, record = view.task, view.task.record
     sha = record.unpushed.sha if record.unpushed else record.ended.sha if record.ended else task.head
-    target = task.seen.target_head
+    target = task.snapshot.target_head
     if record.ended and sha:  # The target may contain the commit by now.
         then = record.checks.get(("test", sha)) or record.last_run
         target = then.base_sha if then else target
     if not sha or not target:
         message = f"{view.ref} has no commit{'' if record.ended else ' yet'}: {view.step.reason.rstrip('.')}."
         raise ArmyError("no_commit", message, f"`army show {view.ref.project} {view.ref.issue}` says how it stands.")
-    mirror = army.site(view.ref.project).mirror
+    mirror = army.project(view.ref.project).mirror
     mirror.fetch(sha, target)
     return sha, mirror.diff(target, sha)
 

@@ -11,7 +11,8 @@ from typing import Any
 
 import yaml
 
-from army.config import Config, load_config
+from army.config.load import load_config
+from army.config.schema import Config
 from army.core.errors import ConfigError
 from army.process.locks import Lock
 

@@ -68,7 +68,7 @@ def show(project: str, issue: int, as_json: bool) -> None:
         print_json(view.as_json() | _age(view, began) | _details(army, view))
         return
     if _age(view, began):
-        put(*marked("warn", f"The forge is out of reach, so this is {_as_of(view.task.seen.taken_at)}."), "")
+        put(*marked("warn", f"The forge is out of reach, so this is {_as_of(view.task.snapshot.taken_at)}."), "")
     put(*task_detail.in_full(army, view))
 
 
@@ -135,7 +135,7 @@ def _details(army: Army, view: View) -> dict[str, object]:
 
 def _age(view: View, began: float) -> dict[str, float]:
     """Nothing if the forge was read just now."""
-    return {"as_of": view.task.seen.taken_at} if view.task.seen.taken_at < began else {}
+    return {"as_of": view.task.snapshot.taken_at} if view.task.snapshot.taken_at < began else {}
 
 
 def _as_of(epoch: float) -> str:
@@ -143,7 +143,7 @@ def _as_of(epoch: float) -> str:
 
 
 def _outdated(project: str, error: ArmyError, views: list[View]) -> ArmyError:
-    oldest = min((view.task.seen.taken_at for view in views), default=None)
+    oldest = min((view.task.snapshot.taken_at for view in views), default=None)
     shown = "army knows of no open task there" if oldest is None else f"its tasks are {_as_of(oldest)}"
     return ArmyError(error.code, f"{project} is out of reach, so {shown}. {error.message}", error.next)
 

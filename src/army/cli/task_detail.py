@@ -76,7 +76,7 @@ def _criteria(task: Task) -> Iterator[str]:
         yield from heading("The PM's proposal")
         yield from quoted(task.record.triage.output.summary)
     if listed:
-        yield from heading("Criteria", "as the auditor judged them" if proof.review_of(task) else "")
+        yield from heading("Criteria", "as the auditor judged them" if task.review else "")
     for each in listed:
         if each.status == "for_person":
             yield from marked("warn", f"For you to judge: {each.text}", indent=2)
@@ -110,12 +110,12 @@ def _change(army: Army, view: View) -> Iterator[str]:
     sha = record.unpushed.sha if record.unpushed else task.head if task.delivered else None
     if not sha:
         return
-    yield from heading("Change", f"{sha[:7]} into {task.seen.target}" + " (not pushed yet)" * bool(record.unpushed))
+    yield from heading("Change", f"{sha[:7]} into {task.snapshot.target}" + " (not pushed yet)" * bool(record.unpushed))
     if (delivery := record.unpushed or record.delivery) and delivery.sha == sha:
         yield from quoted(f"The worker says: {delivery.summary}", most=12)
     if record.unpushed and record.last_run and record.last_run.base_sha:
-        yield from _files(army.site(view.ref.project).mirror.changes(record.last_run.base_sha, sha))
-    elif found := proof.proof_of(task):
+        yield from _files(army.project(view.ref.project).mirror.changes(record.last_run.base_sha, sha))
+    elif found := task.proof:
         yield from _files(found.files)
 
 
@@ -144,12 +144,12 @@ def _proof(view: View) -> Iterator[str]:
         yield from quoted("\n".join(tested.check.tail.splitlines()[-12:]), "faint", indent=4)
     if tested and tested.check.log:
         yield styled(f"  Log: {tested.check.log}", "faint")
-    if preview := task.seen.ci.preview_url:
+    if preview := task.snapshot.ci.preview_url:
         yield styled(f"  Preview: {one_line(preview, 500)}")
 
 
 def _review(view: View) -> Iterator[str]:
-    if view.task.record.unpushed or not (review := proof.review_of(view.task)):
+    if view.task.record.unpushed or not (review := view.task.review):
         return
     verdict = review.output
     yield from heading("Review", f"by {review.by or 'the auditor'}")

@@ -95,7 +95,7 @@ def reserve(project: str, issue: int, off: bool) -> None:
 
 def _settled(army: Army, ref: Ref, done: str) -> None:
     say(done)
-    step = people.settle(army, ref).step
+    step = people.run_quick_steps(army, ref).step
     say(f"Its state is {step.state}: {step.reason}.")
 
 

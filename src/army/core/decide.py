@@ -45,7 +45,7 @@ def _ending(task: Task) -> Step | None:
     if record.ended:
         return Step("wait", record.ended.state, "none", None, record.ended.reason)
     if record.merged or (pull and pull.state == "merged"):
-        return _stop_first(task, _army("finish", "done", f"merged into {task.seen.target}"))
+        return _stop_first(task, _army("finish", "done", f"merged into {task.snapshot.target}"))
     if _is_done_elsewhere(task):
         return _stop_first(task, _army("finish", "done", "its subtasks were merged in their own projects"))
     if not record.is_open and not (task.labelled and task.issue.progress == "open"):
@@ -53,7 +53,7 @@ def _ending(task: Task) -> Step | None:
         return Step("wait", "draft", "none", None, why)
     if record.cancelling:
         why = record.cancelling.reason
-    elif task.seen.gone:
+    elif task.snapshot.gone:
         why = "the project's forge no longer has the issue"
     elif task.issue.progress != "open":
         why = "the issue was closed"
@@ -95,10 +95,10 @@ def _admission(task: Task) -> Step | None:
     record, parent = task.record, task.parent
     if task.labelled and task.issue.distrust:
         return _blocked(f"{task.issue.distrust}; read the issue, then label it again yourself")
-    if parent and parent.approved != task.part:
+    if parent and parent.approved != task.approvable_text:
         change = " again, since this subtask has changed" if parent.approved else ""
         return Step("wait", "draft", "wait", "army", f"a person must approve plan {parent.ref}{change}")
-    text = digest(task.written)
+    text = digest(task.authored_text)
     may_start = ("start", text) in record.approvals
     draft = bool(record.scope and record.scope.draft and not task.labelled and not parent and not task.is_plan)
     if draft and not may_start:
@@ -107,7 +107,7 @@ def _admission(task: Task) -> Step | None:
     if RED_LINE in task.issue.labels and not may_start:
         return _ask("start", text, "it is labelled red-line: approve it before any work starts")
     if not task.is_plan and (not task.labelled or (parent and not task.is_pinned)):
-        return _army("enlist", "ready" if parent else "triage", "it may start")
+        return _army("mark_eligible", "ready" if parent else "triage", "it may start")
     return None
 
 
@@ -129,7 +129,7 @@ def _drafting(task: Task, limits: Limits) -> Step | None:
         by_person = not (record.offered or task.labelled or approval)
         return replace(step, state="draft") if by_person else step
     if not task.labelled or not task.is_pinned:
-        return _army("enlist", "in-progress", "the plan is approved")
+        return _army("mark_eligible", "in-progress", "the plan is approved")
     return None
 
 
@@ -147,7 +147,7 @@ def _dependencies(task: Task) -> Step | None:
         return Step("wait", state, "wait", "person", f"it waits for {names}, which army is not working on")
     if unmet:
         return Step("wait", state, "wait", "army", f"it waits for {', '.join(map(str, unmet))}")
-    if task.parent and task.seen.target_head is None:
+    if task.parent and task.snapshot.target_head is None:
         return Step("wait", state, "wait", "army", f"it waits for plan {task.parent.ref} to start")
     return None
 
@@ -177,9 +177,9 @@ def _pms_question(task: Task) -> Step | None:
 def _subtasks(task: Task) -> Step | None:
     own = [child for child in task.children if child.part.ref.project == task.ref.project]
     if task.head is None and any(child.progress == "done" for child in own):
-        return _blocked(f"{task.seen.branch} is gone, with its subtasks' work; restore it, or cancel the plan")
+        return _blocked(f"{task.snapshot.branch} is gone, with its subtasks' work; restore it, or cancel the plan")
     if task.head is None and own:
-        return _army("branch", "in-progress", f"its subtasks need {task.seen.branch}")
+        return _army("branch", "in-progress", f"its subtasks need {task.snapshot.branch}")
     if unfinished := [str(child.part.ref) for child in task.children if child.progress == "open"]:
         return Step("wait", "in-progress", "wait", "army", f"it waits for {', '.join(unfinished)}")
     if all(child.progress == "cancelled" for child in task.children):
@@ -199,8 +199,8 @@ def _publishing(task: Task) -> Step | None:
         return _army("push", "in-progress", "the worker has delivered")
     if task.delivered and not task.pull:
         return _army("open_pull", "in-progress", "the branch has no pull request")
-    if task.pull and task.pull.base != task.seen.target:
-        return _blocked(f"its pull request goes into {task.pull.base}; change that back to {task.seen.target}")
+    if task.pull and task.pull.base != task.snapshot.target:
+        return _blocked(f"its pull request goes into {task.pull.base}; change that back to {task.snapshot.target}")
     return None
 
 
@@ -216,7 +216,7 @@ def _work(task: Task, limits: Limits) -> Step | None:
     if record.rounds >= limits.rounds and any(each.source != "conflict" for each in task.feedback):
         return _blocked(f"it was sent back {_times(record.rounds)}; the last reason: {last}")
     if record.conflicts >= limits.rounds:
-        return _blocked(f"it clashed with {task.seen.target} {_times(record.conflicts)}; the last time: {last}")
+        return _blocked(f"it clashed with {task.snapshot.target} {_times(record.conflicts)}; the last time: {last}")
     return _launch(task, limits, "worker", "in-progress", f"there is feedback: {last}")
 
 
@@ -242,8 +242,8 @@ def _ci(task: Task, limits: Limits, now: float) -> Step | None:
 
 def ci_outcome(task: Task, limits: Limits, now: float) -> Outcome | None:
     """What CI says about the tested head, or None while that is worth waiting for."""
-    ci, tested, rerun = task.seen.ci, task.check("test"), task.record.reruns.get(task.head or "")
-    if not tested or task.seen.ci_sha != task.head:
+    ci, tested, rerun = task.snapshot.ci, task.check("test"), task.record.reruns.get(task.head or "")
+    if not tested or task.snapshot.ci_sha != task.head:
         return None
     since = max(tested.at, rerun.at if rerun else 0)
     if ci.outcome == "pending":
@@ -270,16 +270,16 @@ def _audit(task: Task, limits: Limits) -> Step | None:
 def _approval(task: Task) -> Step | None:
     if task.head is None or _is_cleared(task):
         return None
-    untested = "" if task.seen.target == task.seen.base else ", since no check has shown that it works"
-    return _ask("merge", task.head, f"approve merging {task.head[:7]} into {task.seen.target}{untested}")
+    untested = "" if task.snapshot.target == task.snapshot.base else ", since no check has shown that it works"
+    return _ask("merge", task.head, f"approve merging {task.head[:7]} into {task.snapshot.target}{untested}")
 
 
 def _landing(task: Task, now: float) -> Step:
     tested = task.check("test")
-    if tested and tested.base_sha != task.seen.target_head:
+    if tested and tested.base_sha != task.snapshot.target_head:
         merged = task.check("merge")
-        if not merged or merged.base_sha != task.seen.target_head or _is_outdated(task, merged, now):
-            return _job("check_merge", task, f"{task.seen.target} has moved, so the merged result is tested first")
+        if not merged or merged.base_sha != task.snapshot.target_head or _is_outdated(task, merged, now):
+            return _job("check_merge", task, f"{task.snapshot.target} has moved, so the merged result is tested first")
         if red := _red(task, merged):
             return red
     # The rules above have already asked for all of this. It is said again so that merging is never what is left over.
@@ -318,7 +318,7 @@ def _is_cleared(task: Task) -> bool:
     if ("merge", task.head) in task.record.approvals:
         return True
     outcomes = {each.check.outcome for kind in ("test", "ci", "merge") if (each := task.check(kind))}
-    return task.seen.target != task.seen.base and "pass" in outcomes and "unknown" not in outcomes
+    return task.snapshot.target != task.snapshot.base and "pass" in outcomes and "unknown" not in outcomes
 
 
 def _is_outdated(task: Task, checked: Checked, now: float) -> bool:
@@ -326,7 +326,7 @@ def _is_outdated(task: Task, checked: Checked, now: float) -> bool:
         return True
     red_base = checked.check.base_failed
     patience = RED_BASE_RECHECK_SECONDS if checked.base_sha else CI_START_SECONDS
-    return bool(red_base) and (red_base != task.seen.target_head or now > checked.at + patience)
+    return bool(red_base) and (red_base != task.snapshot.target_head or now > checked.at + patience)
 
 
 def _red(task: Task, checked: Checked) -> Step | None:
@@ -334,7 +334,7 @@ def _red(task: Task, checked: Checked) -> Step | None:
         return None
     what = "CI" if checked.kind == "ci" else f"`{checked.check.command}`"
     if checked.check.base_failed:
-        reason = f"{what} fails on {task.seen.target} as well; repair it there, or retry with a note for the worker"
+        reason = f"{what} fails on {task.snapshot.target} as well; repair it there, or retry with a note for the worker"
         return Step("wait", "review", "retry", "person", reason)
     # Usually its feedback has sent the task to the worker. This is a branch that was moved back to a red commit.
     return _blocked(f"{what} failed on this commit; retry with a note for the worker")

@@ -285,7 +285,7 @@ class Shown(Event):
     """What army has put on the forge, where looking at the forge cannot tell."""
 
     labels: tuple[str, ...] = ()
-    """Those whose removal by a person is a request."""
+    """Labels that army set. Removing one runs that step again."""
     pull_text: str = ""
     status: str = ""
     reviewers_asked: str | None = None

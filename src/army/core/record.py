@@ -60,18 +60,18 @@ class Record:
     authors: set[str] = field(default_factory=set)
     feedback: list[Feedback] = field(default_factory=list)
     """Not yet answered by a pushed commit."""
-    given: list[Feedback] = field(default_factory=list)
+    feedback_sent: list[Feedback] = field(default_factory=list)
     """The part of it that the last worker was given."""
 
     checks: dict[tuple[e.CheckKind, str], e.Checked] = field(default_factory=dict)
-    counted: set[tuple[e.CheckKind, str]] = field(default_factory=set)
+    charged_checks: set[tuple[e.CheckKind, str]] = field(default_factory=set)
     """The red checks that have cost a round. Running one again does not cost another."""
     reruns: dict[str, e.CiRerun] = field(default_factory=dict)
     reviews: dict[str, e.Reviewed] = field(default_factory=dict)
     approvals: dict[tuple[e.ApprovalKind, str], e.Approved] = field(default_factory=dict)
     stall: e.Stalled | None = None
     shown: e.Shown = field(default_factory=e.Shown)
-    heard: set[str] = field(default_factory=set)
+    handled_comment_ids: set[str] = field(default_factory=set)
 
     deliveries: int = 0
     rounds: int = 0
@@ -90,7 +90,7 @@ class Record:
     def apply(self, event: e.Event) -> None:
         self.events.append(event)
         if event.prompted_by:
-            self.heard.add(event.prompted_by)
+            self.handled_comment_ids.add(event.prompted_by)
         match event:
             case e.Started():
                 self._start(event)
@@ -109,7 +109,7 @@ class Record:
         match event:
             case e.Opened():
                 self.opened = event
-                self.heard.update(event.old_commands)
+                self.handled_comment_ids.update(event.old_commands)
             case e.Scoped():
                 self.scope, self.plan_criteria = event, ()  # An edit gives all the criteria that remain.
             case e.Offered():
@@ -130,7 +130,7 @@ class Record:
         self.run = self.last_run = run
         self.question = self.stall = None
         if run.role == "worker":
-            self.given = list(self.feedback)
+            self.feedback_sent = list(self.feedback)
 
     def _end_run(self, end: e.RunEnd) -> None:
         run, self.run = self.run, None
@@ -211,15 +211,15 @@ class Record:
         else:
             source: FeedbackSource = "ci" if checked.kind == "ci" else "test"
             self.feedback.append(Feedback(source=source, text=text, sha=checked.sha, log=check.log))
-            self.rounds += (checked.kind, checked.sha) not in self.counted
-            self.counted.add((checked.kind, checked.sha))
+            self.rounds += (checked.kind, checked.sha) not in self.charged_checks
+            self.charged_checks.add((checked.kind, checked.sha))
 
     def _commit(self, event: e.Event) -> None:
         match event:
             case e.Pushed():
                 self.delivery, self.unpushed, self.stall = self.unpushed or self.delivery, None, None
                 self.deliveries += 1
-                self.feedback = [each for each in self.feedback if each not in self.given]
+                self.feedback = [each for each in self.feedback if each not in self.feedback_sent]
             case e.Voided():
                 self._withdraw()
             case e.PullOpened():

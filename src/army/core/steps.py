@@ -18,7 +18,7 @@ Quick = Literal[
     "finish",
     "cancel",
     "split",
-    "enlist",
+    "mark_eligible",
     "branch",
     "push",
     "void",

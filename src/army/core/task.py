@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 
 from army.core.briefs import Feedback
-from army.core.events import Checked, CheckKind, Held, Part, Reserved
+from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed
 from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
+from army.core.jobs import Proof
 from army.core.record import Record, digest
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
@@ -47,7 +48,7 @@ class Parent:
 @dataclass(frozen=True, kw_only=True)
 class Task:
     ref: Ref
-    seen: Snapshot
+    snapshot: Snapshot
     record: Record = field(default_factory=Record)
     parent: Parent | None = None
     children: tuple[Child, ...] = ()
@@ -69,16 +70,16 @@ class Task:
 
     @property
     def issue(self) -> Issue:
-        return self.seen.issue
+        return self.snapshot.issue
 
     @property
     def head(self) -> str | None:
-        return self.seen.head
+        return self.snapshot.head
 
     @property
     def pull(self) -> Pull | None:
         """This cycle's pull request."""
-        pull, opened = self.seen.pull, self.record.pull
+        pull, opened = self.snapshot.pull, self.record.pull
         return pull if pull and (pull.state == "open" or (opened and opened.pr == pull.number)) else None
 
     @property
@@ -126,21 +127,21 @@ class Task:
         return tuple(each for each in self.record.feedback if each.by or each.sha in (None, self.head))
 
     @property
-    def written(self) -> Part:
+    def authored_text(self) -> Part:
         """As its author gave it."""
         scope = self.record.scope
         criteria, after = (scope.criteria, scope.after) if scope else ((), ())
         return Part(ref=self.ref, title=self.issue.title, body=self.issue.body, criteria=criteria, after=after)
 
     @property
-    def part(self) -> Part:
-        criteria = dict.fromkeys((*self.written.criteria, *self.record.plan_criteria))
-        return replace(self.written, criteria=tuple(criteria))
+    def approvable_text(self) -> Part:
+        criteria = dict.fromkeys((*self.authored_text.criteria, *self.record.plan_criteria))
+        return replace(self.authored_text, criteria=tuple(criteria))
 
     @property
     def scope(self) -> tuple[Part, ...]:
         """What approving this plan would lock."""
-        return (self.part, *(child.part for child in self.children))
+        return (self.approvable_text, *(child.part for child in self.children))
 
     @property
     def digest(self) -> str:
@@ -149,21 +150,34 @@ class Task:
         A comment is part of it while a question is open. Once the PM has accepted, a new remark voids nothing.
         """
         if self.parent or self.is_plan:
-            return digest(self.part)
+            return digest(self.approvable_text)
         record = self.record
-        triaged = digest(self.written, [comment.body for comment in self.comments if comment.id in record.answers])
+        triaged = digest(
+            self.authored_text, [comment.body for comment in self.comments if comment.id in record.answers]
+        )
         accepted = record.triage and (record.triage.output.decision, record.triage.digest) == ("accept", triaged)
         return triaged if accepted else self.text_digest
 
     @property
     def text_digest(self) -> str:
         """Of all that the PM would be given now."""
-        return digest(self.written, [comment.body for comment in self.comments])
+        return digest(self.authored_text, [comment.body for comment in self.comments])
 
     @property
     def is_pinned(self) -> bool:
         """Its present text was accepted: by the PM, or by a person as part of a plan."""
         return self.record.spec is not None and self.record.spec.digest == self.digest
+
+    @property
+    def review(self) -> Reviewed | None:
+        """The auditor's verdict on the head."""
+        return self.record.reviews.get(self.head or "")
+
+    @property
+    def proof(self) -> Proof | None:
+        """What army's check found out about the head."""
+        tested = self.check("test")
+        return tested.proof if tested else None
 
     def check(self, kind: CheckKind) -> Checked | None:
         return self.record.checks.get((kind, self.head or ""))

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from army.agents.claude.launch import find_claude
-from army.config import Settings
+from army.config.schema import Settings
 from army.demo import sample
 from army.demo.model import ScriptedModel
 from army.demo.script import demo_script

@@ -1,6 +1,6 @@
 """Choosing a project's forge."""
 
-from army.config import Project
+from army.config.schema import Project
 from army.forge.base import Forge
 from army.home import Home
 

@@ -90,14 +90,18 @@ def row(view: View) -> Receipt:
 
 
 def details(army: Army, view: View, agent: Member | None) -> Receipt:
-    task, verdict = view.task, proof.review_of(view.task)
+    task, verdict = view.task, view.task.review
     # What was accepted or approved, and never a text that someone without write access may have changed.
-    text = task.record.spec or (None if task.issue.distrust else task.part)
+    text = task.record.spec or (None if task.issue.distrust else task.approvable_text)
     # A planner's next `update_task` replaces the edited text, so it must be able to read that.
     edited = agent and agent.role == "pm" and task.record.spec and not (task.is_pinned or task.issue.distrust)
     return {
         "body": for_agent(text.body) if text else "",
-        **({"edited": {"body": for_agent(task.part.body), "criteria": list(task.part.criteria)}} if edited else {}),
+        **(
+            {"edited": {"body": for_agent(task.approvable_text.body), "criteria": list(task.approvable_text.criteria)}}
+            if edited
+            else {}
+        ),
         "criteria": [{"number": number, **asdict(each)} for number, each in enumerate(proof.criteria(task), 1)],
         "after": {str(ref): progress for ref, progress in task.dependencies.items()},
         "subtasks": [
@@ -116,7 +120,7 @@ def details(army: Army, view: View, agent: Member | None) -> Receipt:
 def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
     """The same brief as army's own agent would be given."""
     view = army.view(observe(army, claims.task_of(run), "recent"))
-    brief, project = make_brief(army, view.task, run, checkout), army.site(view.ref.project).project
+    brief, project = make_brief(army, view.task, run, checkout), army.project(view.ref.project).config
     told: Receipt = {
         "title": for_agent(brief.title),
         "body": for_agent(brief.body),

@@ -88,16 +88,16 @@ def _git() -> Iterator[Finding]:
 
 
 def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
-    site = army.site(name)
-    project = site.project
-    if probe := getattr(site.forge, "probe_permissions", None):
+    opened = army.project(name)
+    project = opened.config
+    if probe := getattr(opened.forge, "probe_permissions", None):
         permissions: list[tuple[str, str | None]] = probe()
         if granted := [permission for permission, problem in permissions if not problem]:
             yield ok(name, f"GitHub allows, on {project.repo}: {'; '.join(granted)}.")
         for permission, problem in permissions:
             if problem:  # Without this one, a red CI job is only not run a second time.
                 yield (warn if permission == "Actions: write" else fail)(name, *_with_fix(permission, problem))
-    base = site.base()
+    base = opened.base()
     if not project.test and not project.is_folder:
         yield warn(
             name, "It has no `test`, so approvers are told that nothing was tested.", "Add one in projects.yaml."

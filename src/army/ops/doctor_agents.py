@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from army.agents import schemas
 from army.agents.claude import launch
-from army.config import Project
+from army.config.schema import Project
 from army.core.jobs import AgentJob
 from army.ops.findings import Finding, fail, ok, warn
 from army.ops.programs import ask, said
@@ -19,7 +19,7 @@ from army.ops.watchdog import probe_api
 from army.pipeline import holds
 from army.pipeline.army import Army
 from army.pipeline.budget import GateClosed
-from army.pipeline.runner import run_errand
+from army.pipeline.runner import run_without_task
 from army.process import sandbox
 from army.redlines import hook
 from army.reports.cost import dollars
@@ -101,7 +101,7 @@ def _login(army: Army) -> Finding:
         if hold.cause in ("login", "api", "machine"):  # Whoever runs this after a repair is retrying.
             holds.lift(army, hold, by="army doctor")
     try:
-        result = run_errand(army, "doctor", "auditor", lambda job: replace(job, prompt="Are you there?"))
+        result = run_without_task(army, "doctor", "auditor", lambda job: replace(job, prompt="Are you there?"))
     except GateClosed as closed:
         return warn("login", f"No request was made with it: {closed.message}", closed.next)
     if result.usage.tokens:

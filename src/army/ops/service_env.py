@@ -9,7 +9,7 @@ from pathlib import Path
 
 from army import env
 from army.agents.claude.launch import claude_environment
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.home import replace_file
 from army.pipeline.army import Army

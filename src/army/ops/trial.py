@@ -13,18 +13,18 @@ from army.workspace.checks import check_base
 
 def try_base(army: Army, project: str) -> CheckResult:
     """A pass lifts the project's `setup` hold. Raises if the forge, the sandbox or a pause is in the way."""
-    site = army.site(project)
-    if not (head := site.forge.branch_head(base := site.base())):
+    opened = army.project(project)
+    if not (head := opened.forge.branch_head(base := opened.base())):
         message = f"{project} has no branch {base!r}, or no commit on it."
         raise ArmyError("no_base", message, "Make a first commit there, or correct `base` in projects.yaml.")
     # No issue has the number 0. Its lock keeps housekeeping away from the checkout.
-    trial, stamp = Ref(site.project.name, 0), time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    trial, stamp = Ref(opened.config.name, 0), time.strftime("%Y%m%d-%H%M%S", time.gmtime())
     log = army.home.task_log(*trial) / f"{stamp}-base.log"
     try:
         with army.job_lock(trial):
-            result = check_base(site.workspace, "0-base", head, log, pause_reason)
+            result = check_base(opened.workspace, "0-base", head, log, pause_reason)
     except Interrupted as reason:
         raise ArmyError("paused", f"army is {reason}.", "Run `army resume`.") from None
     if result.outcome in ("pass", "none"):
-        holds.passed(army, site.project.name, "setup")
+        holds.lift_expired(army, opened.config.name, "setup")
     return result

@@ -10,7 +10,8 @@ from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, build_opener, getproxies
 
 from army import env
-from army.config import Config, load_config
+from army.config.load import load_config
+from army.config.schema import Config
 from army.core.errors import ArmyError
 from army.home import Home, replace_file
 from army.ops.findings import Finding, fail, failed, ok, warn

@@ -30,9 +30,9 @@ def stall(army: Army, view: View, error: ArmyError) -> None:
         army.ledger.append(stalled, view.ref)
 
 
-def _saw(army: Army, view: View, **changes: Any) -> None:
+def _update_snapshot(army: Army, view: View, **changes: Any) -> None:
     """Note army's own write in the snapshot, which saves asking the forge what it already knows."""
-    snapshots.save(army.home, view.ref, replace(view.task.seen, **changes))
+    snapshots.save(army.home, view.ref, replace(view.task.snapshot, **changes))
 
 
 def _stop(army: Army, view: View) -> None:
@@ -49,35 +49,35 @@ def release(army: Army, run: e.Started, reason: str, outcome: e.StopOutcome = "s
 
     checkout = None
     with suppress(ArmyError):  # With its checkout gone there is nothing to keep, and the run must end all the same.
-        checkout = army.site(run.project or "").workspace.open(checkout_name(run))
+        checkout = army.project(run.project or "").workspace.open(checkout_name(run))
     runs.stop(army, run, outcome, reason, checkout=checkout)
 
 
-def _enlist(army: Army, view: View) -> None:
+def _mark_eligible(army: Army, view: View) -> None:
     task = view.task
     if (task.parent or task.is_plan) and not task.is_pinned:
-        army.ledger.append(e.Adopted(part=task.part), task.ref)
+        army.ledger.append(e.Adopted(part=task.approvable_text), task.ref)
     if not task.labelled:
-        army.site(task.ref.project).forge.relabel(task.ref.issue, add=[ELIGIBLE])
-        _saw(army, view, issue=replace(task.issue, labels=(*task.issue.labels, ELIGIBLE), distrust=None))
+        army.project(task.ref.project).forge.relabel(task.ref.issue, add=[ELIGIBLE])
+        _update_snapshot(army, view, issue=replace(task.issue, labels=(*task.issue.labels, ELIGIBLE), distrust=None))
 
 
 def _branch(army: Army, view: View) -> None:
-    seen, mirror = view.task.seen, army.site(view.ref.project).mirror
+    seen, mirror = view.task.snapshot, army.project(view.ref.project).mirror
     start = seen.target_head or ""
     mirror.fetch(start)
     mirror.push(start, seen.branch, expected=None)
-    _saw(army, view, head=start)
+    _update_snapshot(army, view, head=start)
     army.ledger.append(e.Branched(sha=start), view.ref)
 
 
 def _push(army: Army, view: View) -> None:
-    task, site, submitted = view.task, army.site(view.ref.project), view.task.record.unpushed
+    task, project, submitted = view.task, army.project(view.ref.project), view.task.record.unpushed
     assert submitted
-    site.mirror.push(submitted.sha, task.seen.branch, expected=submitted.onto)
-    if task.pull and any(feedback.source == "review" for feedback in task.record.given):
-        site.forge.put_comment(task.pull, f"answer-{submitted.run}", forge_text.answer_to_review(submitted))
-    _saw(army, view, head=submitted.sha)
+    project.mirror.push(submitted.sha, task.snapshot.branch, expected=submitted.onto)
+    if task.pull and any(feedback.source == "review" for feedback in task.record.feedback_sent):
+        project.forge.put_comment(task.pull, f"answer-{submitted.run}", forge_text.answer_to_review(submitted))
+    _update_snapshot(army, view, head=submitted.sha)
     army.ledger.append(e.Pushed(sha=submitted.sha), task.ref)
 
 
@@ -87,9 +87,9 @@ def _void(army: Army, view: View) -> None:
 
 
 def _open_pull(army: Army, view: View) -> None:
-    task, seen = view.task, view.task.seen
-    forge = army.site(view.ref.project).forge
-    _saw(
+    task, seen = view.task, view.task.snapshot
+    forge = army.project(view.ref.project).forge
+    _update_snapshot(
         army,
         view,
         pull=forge.open_pull(seen.branch, seen.target, forge_text.pull_title(task), forge_text.pull_body(task)),
@@ -97,18 +97,18 @@ def _open_pull(army: Army, view: View) -> None:
 
 
 def _rerun_ci(army: Army, view: View) -> None:
-    sha, failed = view.task.head or "", view.task.seen.ci.failed
-    again = army.site(view.ref.project).forge.rerun_ci(sha, failed)
-    _saw(army, view, ci_sha=None)
+    sha, failed = view.task.head or "", view.task.snapshot.ci.failed
+    again = army.project(view.ref.project).forge.rerun_ci(sha, failed)
+    _update_snapshot(army, view, ci_sha=None)
     army.ledger.append(e.CiRerun(sha=sha, jobs=tuple(job.id for job in failed) if again else ()), view.ref)
 
 
 def _record_ci(army: Army, view: View) -> None:
-    task, ci, sha = view.task, view.task.seen.ci, view.task.head or ""
-    base_sha = task.seen.target_head
+    task, ci, sha = view.task, view.task.snapshot.ci, view.task.head or ""
+    base_sha = task.snapshot.target_head
     match outcome := ci_outcome(task, army.limits, time.time()):
         case "fail":
-            on_base = army.site(task.ref.project).forge.ci(base_sha or "")
+            on_base = army.project(task.ref.project).forge.ci(base_sha or "")
             check = _failed_ci(army, view, on_base)
             base_sha = None if on_base.outcome == "pending" else base_sha
         case "unknown":
@@ -120,7 +120,7 @@ def _record_ci(army: Army, view: View) -> None:
 
 
 def _failed_ci(army: Army, view: View, on_base: Ci) -> CheckResult:
-    forge, seen = army.site(view.ref.project).forge, view.task.seen
+    forge, seen = army.project(view.ref.project).forge, view.task.snapshot
     logs = {job.name: for_terminal(forge.ci_log(job)) for job in seen.ci.failed[:3]}
     path = army.home.task_log(*view.ref) / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-ci.log"
     replace_file(path, "\n".join(f"== {name} ==\n{text}" for name, text in logs.items()))
@@ -137,41 +137,41 @@ def _failed_ci(army: Army, view: View, on_base: Ci) -> CheckResult:
 
 
 def _merge(army: Army, view: View) -> None:
-    task, seen, site, sha = view.task, view.task.seen, army.site(view.ref.project), view.step.subject
+    task, seen, project, sha = view.task, view.task.snapshot, army.project(view.ref.project), view.step.subject
     assert task.pull and sha and seen.target_head
     title, message = forge_text.merge_message(view)
     # Under this lock the forge reads the target once more, so nothing of army's lands between that look and the merge.
-    with army.lock(f"merges/{site.repository_key}/{seen.target}"):
-        merge_sha = site.forge.merge(
+    with army.lock(f"merges/{project.repository_key}/{seen.target}"):
+        merge_sha = project.forge.merge(
             task.pull, branch=seen.branch, sha=sha, target_head=seen.target_head, title=title, message=message
         )
-    _saw(army, view, pull=replace(task.pull, state="merged", merge_sha=merge_sha))
+    _update_snapshot(army, view, pull=replace(task.pull, state="merged", merge_sha=merge_sha))
     army.ledger.append(e.Merged(sha=sha, merge_sha=merge_sha), task.ref)
 
 
 def _finish(army: Army, view: View) -> None:
-    task, forge = view.task, army.site(view.ref.project).forge
-    if not task.seen.gone:
+    task, forge = view.task, army.project(view.ref.project).forge
+    if not task.snapshot.gone:
         forge_view.show(army, view)
     if task.issue.progress == "open":
         forge.close_issue(task.ref.issue, completed=True)
     landed = task.record.merged or task.pull
     sha, merge_sha = (landed.sha or task.head, landed.merge_sha) if landed else (task.head, None)
     if task.head and task.head == sha:  # Otherwise someone has pushed to it since.
-        with forge_view.dispensable(army, task.ref):
-            forge.delete_branch(task.seen.branch)
-    _end(army, view, sha=sha, merge_sha=merge_sha, into=task.seen.target if merge_sha else None)
+        with forge_view.warn_if_refused(army, task.ref):
+            forge.delete_branch(task.snapshot.branch)
+    _end(army, view, sha=sha, merge_sha=merge_sha, into=task.snapshot.target if merge_sha else None)
 
 
 def _cancel(army: Army, view: View) -> None:
-    task, forge = view.task, army.site(view.ref.project).forge
+    task, forge = view.task, army.project(view.ref.project).forge
     if not task.record.cancelling:
         # From here the forge no longer shows why, and a plan's subtasks must see that it is going.
         army.ledger.append(e.Cancelling(reason=view.step.reason), task.ref)
         return
     if task.pull and task.pull.state == "open":
         forge.close_pull(task.pull.number)
-    if not task.seen.gone:
+    if not task.snapshot.gone:
         forge_view.show(army, view)
         if task.labelled:
             forge.relabel(task.ref.issue, remove=[ELIGIBLE])
@@ -189,7 +189,7 @@ def _end(army: Army, view: View, **outcome: Any) -> None:
 _STEPS: dict[str, Callable[[Army, View], None]] = {
     "stop": _stop,
     "split": drafts.split,
-    "enlist": _enlist,
+    "mark_eligible": _mark_eligible,
     "branch": _branch,
     "push": _push,
     "void": _void,

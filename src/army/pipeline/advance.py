@@ -48,7 +48,7 @@ def advance(
 def _show(army: Army, view: View) -> None:
     task = view.task
     job_is_finishing = task.busy and not task.record.run and view.step.action == "wait"
-    if task.record.is_open and not (task.paused or task.seen.gone or job_is_finishing):
+    if task.record.is_open and not (task.paused or task.snapshot.gone or job_is_finishing):
         # A hold is army's own business, and would only edit the comment back and forth.
         forge_view.show(army, army.view(replace(task, holds=())))
 
@@ -64,7 +64,7 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
         due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
         if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
             return view
-        if task.seen.taken_at < began - _oldest_look(view):
+        if task.snapshot.taken_at < began - _oldest_look(view):
             source = "forge"
         elif is_job and starter:
             starter.start(view)

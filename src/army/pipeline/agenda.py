@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container
 from pathlib import Path
 
-from army.config import load_config
+from army.config.load import load_config
 from army.core.errors import ArmyError, Unavailable
 from army.core.forge_types import Ref
 from army.core.jobs import Activity
@@ -143,7 +143,7 @@ class Agenda:
                 refs = status.tasks_of(army, project, open_tasks)
                 self._due |= dict.fromkeys(refs, "forge")
                 if refs:
-                    army.site(project).forge.create_labels()
+                    army.project(project).forge.create_labels()
                     housekeeping.remove_checkouts(army, project)
             except Exception as error:
                 self._fail(project, project, error)

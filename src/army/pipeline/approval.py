@@ -79,9 +79,9 @@ def record_retry(army: Army, task: Task, person: Person, note: str = "") -> None
     if task.parent and task.parent.held and HOLD not in task.issue.labels:
         raise NotRecorded("plan_held", f"Its plan {task.parent.ref} is on hold.", "Retry the plan.")
     if HOLD in task.issue.labels:
-        army.site(task.ref.project).forge.relabel(task.ref.issue, remove=[HOLD])
+        army.project(task.ref.project).forge.relabel(task.ref.issue, remove=[HOLD])
         labels = tuple(label for label in task.issue.labels if label != HOLD)
-        snapshots.save(army.home, task.ref, replace(task.seen, issue=replace(task.issue, labels=labels)))
+        snapshots.save(army.home, task.ref, replace(task.snapshot, issue=replace(task.issue, labels=labels)))
     for hold in task.holds if held_up else ():
         holds.lift(army, hold, person.name)
     if (run := task.record.run) and run.handle:

@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from army.config import Config, Project, load_config
+from army.config.load import load_config
+from army.config.schema import Config, Project
 from army.core.decide import decide
 from army.core.events import Started
 from army.core.forge_types import Ref
@@ -22,41 +23,41 @@ if TYPE_CHECKING:
     from army.workspace.mirror import Mirror
 
 
-class Site:
+class OpenProject:
     """A project with its forge, mirror and checkouts. `army status` needs only the forge, so the rest loads late."""
 
     def __init__(self, home: Home, config: Config, project: Project) -> None:
-        self._home, self._config = home, config
-        self.project = project
+        self._home, self._installation = home, config
+        self.config = project
         self.forge = open_forge(project, home)
 
     @cached_property
     def mirror(self) -> "Mirror":
         from army.workspace.mirror import Mirror
 
-        return Mirror(self._home, self.project, self.forge.remote)
+        return Mirror(self._home, self.config, self.forge.remote)
 
     @cached_property
     def workspace(self) -> "Workspace":
         from army.workspace.checkout import Workspace
 
-        return Workspace(self._home, self._config, self.project, self.mirror)
+        return Workspace(self._home, self._installation, self.config, self.mirror)
 
     @cached_property
     def recipe(self) -> str:
         """Of the settings that can change what a check finds."""
         keys = {"setup", "test", "workdir", "env", "copy_files", "readable", "ports", "test_network", "test_paths"}
-        return digest(self.project.model_dump(mode="json", include=keys), self._config.settings.sandbox)
+        return digest(self.config.model_dump(mode="json", include=keys), self._installation.settings.sandbox)
 
     @cached_property
     def repository_key(self) -> str:
         """The same for projects that share a repository, and with it their issues and their base."""
-        project = self.project
+        project = self.config
         on_github = project.repo and not project.is_folder
         return digest(str(project.repo).casefold() if on_github else str(project.path))[:12]
 
     def base(self) -> str:
-        return self.project.base or self.forge.repository().default_branch
+        return self.config.base or self.forge.repository().default_branch
 
 
 class Army:
@@ -66,7 +67,7 @@ class Army:
         self.settings = config.settings
         self.limits = config.settings.limits
         self.ledger = Ledger(home)
-        self._sites: dict[str, Site] = {}
+        self._projects: dict[str, OpenProject] = {}
 
     @classmethod
     def open(cls) -> "Army":
@@ -77,15 +78,15 @@ class Army:
         """From what a person typed: a project's name, or its `repo`."""
         return Ref(self.config.project(project).name, issue)
 
-    def site(self, project: str) -> Site:
-        if project not in self._sites:
-            self._sites[project] = Site(self.home, self.config, self.config.project(project))
-        return self._sites[project]
+    def project(self, project: str) -> OpenProject:
+        if project not in self._projects:
+            self._projects[project] = OpenProject(self.home, self.config, self.config.project(project))
+        return self._projects[project]
 
-    def sharing(self, project: str) -> list[str]:
+    def projects_in_same_repo(self, project: str) -> list[str]:
         """The projects in the same repository, this one included, in the order they are listed."""
-        key = self.site(project).repository_key
-        return [name for name in self.config.projects if self.site(name).repository_key == key]
+        key = self.project(project).repository_key
+        return [name for name in self.config.projects if self.project(name).repository_key == key]
 
     def view(self, task: Task) -> View:
         return View(task, decide(task, self.limits, time.time()))

@@ -15,16 +15,18 @@ def checkout_name(run: Started) -> str:
 
 def check_out(army: Army, task: Task, run: Started) -> Checkout:
     """`task` is as it was when the run was claimed."""
-    site, target_head = army.site(task.ref.project), run.base_sha or ""
-    site.mirror.fetch(*filter(None, (run.sha, target_head)))
+    project, target_head = army.project(task.ref.project), run.base_sha or ""
+    project.mirror.fetch(*filter(None, (run.sha, target_head)))
     if run.role != "worker":
-        return site.workspace.create(checkout_name(run), run.sha if run.role == "auditor" and run.sha else target_head)
+        return project.workspace.create(
+            checkout_name(run), run.sha if run.role == "auditor" and run.sha else target_head
+        )
     # A red check may lack only a repair that the target has had since.
     behind = not task.delivered or any(each.merge_target or each.source in ("test", "ci") for each in task.feedback)
-    return site.workspace.create(
+    return project.workspace.create(
         checkout_name(run),
         run.sha or target_head,
-        branch=task.seen.branch,
+        branch=task.snapshot.branch,
         merge=target_head if run.sha and behind else None,
         resume=task.record.saved,
     )
@@ -32,7 +34,7 @@ def check_out(army: Army, task: Task, run: Started) -> Checkout:
 
 def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brief:
     record = task.record
-    text = record.spec if record.spec and run.role != "pm" else task.part
+    text = record.spec if record.spec and run.role != "pm" else task.approvable_text
     ends = [event for event in record.events if isinstance(event, Stopped) and event.role == run.role]
     question = ends[-1].reason if ends and ends[-1].outcome == "asked" else ""
     triage = record.triage.output.summary if record.triage else ""
@@ -46,7 +48,7 @@ def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brie
         feedback=task.feedback,
         last_failure=record.failures[-1].reason if record.failures and record.failures[-1].role == run.role else "",
         plan=_plan(task),
-        target=task.seen.target,
+        target=task.snapshot.target,
     )
     if run.role == "worker":
         return replace(common, resumed=checkout.resumed, conflicts=checkout.conflicts, submodules=checkout.submodules)
@@ -56,9 +58,9 @@ def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brie
     verdicts = [event.output for event in record.events if isinstance(event, Reviewed)]
     return replace(
         common,
-        feedback=tuple(each for each in record.given if each.source in ("person", "review")),
+        feedback=tuple(each for each in record.feedback_sent if each.source in ("person", "review")),
         sha=run.sha,
-        diff=army.site(task.ref.project).mirror.diff(run.base_sha or "", checkout.tip),
+        diff=army.project(task.ref.project).mirror.diff(run.base_sha or "", checkout.tip),
         summary=record.delivery.summary if record.delivery and record.delivery.sha == run.sha else "",
         check=tested.check if tested else None,
         ci=ci.check if ci else None,

@@ -90,13 +90,13 @@ def review_limits(army: Army, day: Day | None = None) -> None:
             holds.lift(army, standing[cause])
 
 
-def learn(army: Army, result: AgentResult, project: str | None) -> None:
+def update_holds(army: Army, result: AgentResult, project: str | None) -> None:
     """Place or lift the holds that a finished run is evidence for."""
     if result.ending == "held":
         holds.place(army, result.cause or "api", result.reason, until=result.resets_at)
         return
     if result.usage.tokens:
-        holds.passed(army, project, "usage_limit", "login", "api", "forge", "machine")
+        holds.lift_expired(army, project, "usage_limit", "login", "api", "forge", "machine")
     if (quota := result.quota) and quota.percent >= army.limits.quota_percent and quota.resets_at > time.time():
         reason = f"{quota.percent:.0f}% of the subscription's window is used; quota_percent keeps the rest for you"
         holds.place(army, "quota", reason, until=quota.resets_at)

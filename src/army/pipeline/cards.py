@@ -19,7 +19,6 @@ from army.home import local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import clip, for_terminal, one_line
-from army.wording import proof
 
 NEWS_SECONDS = 14 * 24 * 3600
 """Feishu lets a card change for this long, and an older notice is no longer news."""
@@ -126,17 +125,17 @@ def _cards(army: Army, view: View) -> TaskCards:
 
 def _files(army: Army, view: View) -> tuple[FileChange, ...]:
     if view.step.approval == "push":  # No check has looked at it yet.
-        mirror, target = army.site(view.ref.project).mirror, view.task.seen.target_head or ""
+        mirror, target = army.project(view.ref.project).mirror, view.task.snapshot.target_head or ""
         mirror.fetch(target)
         return mirror.changes(target, view.sha or "")
-    found = proof.proof_of(view.task)
+    found = view.task.proof
     return found.files if found else ()
 
 
 def _parts(army: Army, view: View) -> Iterator[tuple[Ref, str]]:
     """Each subtask's pull request, or else its issue."""
     for ref in (child.part.ref for child in view.task.children):
-        place = army.ledger.record(ref).pull or view.task.seen.related.get(str(ref))
+        place = army.ledger.record(ref).pull or view.task.snapshot.related.get(str(ref))
         if place and place.url:
             yield ref, place.url
 

@@ -15,7 +15,7 @@ _BELOW = re.compile(r"[ \t:：]*(?:((?:\n•.*)+)|\n?(.*))")
 """What follows the phrase: a list; else the rest of the line or, as under an issue form's heading, the next one."""
 
 
-def of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref]:
+def dependencies_of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref]:
     if record.ended:
         return []
     scope = record.scope
@@ -26,7 +26,11 @@ def of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref]:
         for part in parts.values():
             if not army.ledger.record(part.ref).ended:
                 needed = named(army, ref.project, part.after, part.body, own=(ref,))
-                wanted += [each for each in needed if each not in parts and each.project in army.sharing(ref.project)]
+                wanted += [
+                    each
+                    for each in needed
+                    if each not in parts and each.project in army.projects_in_same_repo(ref.project)
+                ]
     return [each for each in dict.fromkeys(wanted) if each not in record.waived]
 
 
@@ -36,7 +40,9 @@ def named(army: Army, project: str, after: Iterable[Ref], body: str, *, own: Col
     return refs + [plan for each in refs if (plan := _lands_on(army, each)) and plan not in own]
 
 
-def way(army: Army, starts: list[Ref], ends: Collection[Ref | None], body_of: Callable[[Ref], str | None]) -> list[Ref]:
+def find_cycle(
+    army: Army, starts: list[Ref], ends: Collection[Ref | None], body_of: Callable[[Ref], str | None]
+) -> list[Ref]:
     """From one of `starts` to one of `ends`, along what each task waits for. `body_of` is None for one that is over."""
     visited: set[Ref] = set()
 
@@ -47,7 +53,9 @@ def way(army: Army, starts: list[Ref], ends: Collection[Ref | None], body_of: Ca
             if ref not in visited and (body := body_of(ref)) is not None:
                 visited.add(ref)
                 # A plan waits for its subtasks just as for a dependency.
-                if rest := search(of(army, ref, army.ledger.record(ref), body) + army.ledger.children(ref)):
+                if rest := search(
+                    dependencies_of(army, ref, army.ledger.record(ref), body) + army.ledger.children(ref)
+                ):
                     return [ref, *rest]
         return []
 
@@ -74,7 +82,7 @@ def _written(army: Army, project: str, body: str) -> Iterator[Ref]:
             for linked, qualifier, number in re.findall(_ISSUE, leading[0] if leading else ""):
                 if where := army.config.find(linked or qualifier or project):
                     # In a shared repository, an issue may be another project's task.
-                    others = (Ref(name, int(number)) for name in army.sharing(where.name))
+                    others = (Ref(name, int(number)) for name in army.projects_in_same_repo(where.name))
                     yield next(filter(army.ledger.history, others), Ref(where.name, int(number)))
 
 

@@ -58,7 +58,7 @@ def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
             raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
         _check(army, ref.project, ref, replace(proposal, parent=scope.parent))
         if (proposal.title, proposal.body) != (task.issue.title, task.issue.body):
-            army.site(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
+            army.project(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
         army.ledger.append(
             replace(scope, title=proposal.title, after=proposal.after, criteria=proposal.criteria, by=by), ref
         )
@@ -108,14 +108,14 @@ def split(army: Army, view: View) -> None:
 
 
 def _create(army: Army, project: str, proposal: Proposal, by: str, key: str) -> Ref:
-    forge, parent = army.site(project).forge, proposal.parent
+    forge, parent = army.project(project).forge, proposal.parent
     draft = proposal.draft or parent is not None
     scoped = draft or proposal.after or proposal.criteria
     # The label comes only after the ledger knows the rest: a crash in between must not let a draft run.
     labels = [*proposal.labels, *([] if scoped else [ELIGIBLE])]
-    labels += [f"project:{project}"] if len(army.sharing(project)) > 1 else []
+    labels += [f"project:{project}"] if len(army.projects_in_same_repo(project)) > 1 else []
     ref = Ref(project, forge.create_issue(key, proposal.title.strip(), proposal.body, labels))
-    if parent and parent.project in army.sharing(project):
+    if parent and parent.project in army.projects_in_same_repo(project):
         forge.link_subtask(parent.issue, ref.issue)
     if scoped and not army.ledger.history(ref):
         scope = Scoped(
@@ -131,11 +131,11 @@ def _check(army: Army, project: str, ref: Ref | None, proposal: Proposal) -> Non
     if not proposal.title.strip():
         raise ArmyError("no_title", "An issue needs a title.", "Say in one line what should change.")
     for dependency in proposal.after:
-        if not army.site(dependency.project).forge.issue(dependency.issue):
+        if not army.project(dependency.project).forge.issue(dependency.issue):
             raise ArmyError("unknown_issue", f"It cannot come after {dependency}: there is none.", "Check the number.")
     own = (ref, proposal.parent)
     needs = depends_on.named(army, project, proposal.after, proposal.body, own=own)
-    if any(own) and (chain := depends_on.way(army, needs, own, partial(_open_body, army))):
+    if any(own) and (chain := depends_on.find_cycle(army, needs, own, partial(_open_body, army))):
         start = str(ref or "the new task")
         names = " → ".join([start, *map(str, chain), *([] if chain[-1] == ref else [start])])
         raise ArmyError("dependency_cycle", f"That would be a cycle: {names}.", "Leave out one of these dependencies.")
@@ -144,7 +144,7 @@ def _check(army: Army, project: str, ref: Ref | None, proposal: Proposal) -> Non
 def _open_body(army: Army, ref: Ref) -> str | None:
     if ref.project not in army.config.projects or army.ledger.record(ref).ended:
         return None
-    issue = army.site(ref.project).forge.issue(ref.issue)
+    issue = army.project(ref.project).forge.issue(ref.issue)
     return issue.body if issue and issue.progress == "open" else None
 
 

@@ -35,7 +35,7 @@ def pull_title(task: Task) -> str:
 
 
 def pull_body(task: Task) -> str:
-    delivery, review, tested = task.record.delivery, proof.review_of(task), task.check("test")
+    delivery, review, tested = task.record.delivery, task.review, task.check("test")
     parts = [
         f"Closes #{task.ref.issue}",
         _prose(delivery.summary, 8000) if delivery else "",

@@ -59,7 +59,7 @@ def lift(army: Army, hold: Held, by: str | None = None) -> None:
             army.ledger.append(Lifted(project=hold.project, cause=hold.cause, by=by))
 
 
-def passed(army: Army, project: str | None, *causes: HoldCause) -> None:
+def lift_expired(army: Army, project: str | None, *causes: HoldCause) -> None:
     """A run got past these. One that began before a hold was placed says nothing about it."""
     for hold in standing(army, project):
         if hold.cause in causes and (time.time() >= hold.until or hold.cause == "setup"):

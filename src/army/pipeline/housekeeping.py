@@ -20,7 +20,7 @@ def record_lost_runs(army: Army) -> None:
 
 def remove_checkouts(army: Army, project: str) -> None:
     """A checkout's name starts with its issue, and whoever uses it holds that task's job lock or its claim."""
-    workspace = army.site(project).workspace
+    workspace = army.project(project).workspace
     for name in workspace.names():
         issue, _, run = name.partition("-")
         claimed = any(each.run == run and each.handle for each in army.ledger.unfinished_runs())

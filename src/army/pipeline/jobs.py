@@ -32,7 +32,7 @@ class Job:
 
 def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity, worker_model: str | None) -> Job:
     """Take the job's locks and record its start, under the task's lock. Raises `GateClosed` if it must wait."""
-    task, step, site = view.task, view.step, army.site(view.ref.project)
+    task, step, project = view.task, view.step, army.project(view.ref.project)
     stop_file = army.stop_file(task.ref)
 
     def should_stop() -> str | None:
@@ -40,9 +40,9 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
             return stop_file.read_text(encoding="utf-8") or "it was told to stop"
         return f"army is {reason}" if (reason := pause_reason()) else also_stop()
 
-    shared = [f"ports/{site.project.name}"] if site.project.ports else []
+    shared = [f"ports/{project.config.name}"] if project.config.ports else []
     if step.do == "check_merge":  # The first to land would void the other's result.
-        shared.append(f"merge-checks/{site.repository_key}/{task.seen.target}")
+        shared.append(f"merge-checks/{project.repository_key}/{task.snapshot.target}")
     with ExitStack() as locks:
         for lock in map(army.lock, shared):
             if not lock.acquire(wait=False):
@@ -70,25 +70,25 @@ def _check(army: Army, view: View, kind: Literal["test", "merge"], should_stop: 
 
 
 def _run_check(army: Army, task: Task, kind: Literal["test", "merge"], should_stop: ShouldStop) -> Checked:
-    site, sha, target_head = army.site(task.ref.project), task.head or "", task.seen.target_head or ""
+    project, sha, target_head = army.project(task.ref.project), task.head or "", task.snapshot.target_head or ""
     stamp = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{kind}-{token_hex(3)}"
     name, log = f"{task.ref.issue}-{stamp}", army.home.task_log(*task.ref) / f"{stamp}.log"
-    site.mirror.fetch(sha, target_head)
+    project.mirror.fetch(sha, target_head)
     if kind == "merge":
-        tested, seen = task.check("test"), task.seen
-        if tested and tested.base_sha and revives_dropped_work(site.mirror, sha, tested.base_sha, target_head):
+        tested, seen = task.check("test"), task.snapshot
+        if tested and tested.base_sha and revives_dropped_work(project.mirror, sha, tested.base_sha, target_head):
             message = f"{seen.target} was rewritten, and merging {seen.branch} would bring back what was dropped."
             rebase = f"git rebase --onto {seen.target} {tested.base_sha[:12]} {seen.branch}"
             raise ArmyError("base_rewritten", message, f"Run `{rebase}` and push that, or cancel the task.")
-        check = check_merge(site.workspace, name, sha, target_head, log, should_stop)
-        return Checked(kind=kind, sha=sha, base_sha=target_head, check=check, recipe=site.recipe)
-    check, proof = check_commit(site.workspace, name, sha, target_head, log, should_stop)
+        check = check_merge(project.workspace, name, sha, target_head, log, should_stop)
+        return Checked(kind=kind, sha=sha, base_sha=target_head, check=check, recipe=project.recipe)
+    check, proof = check_commit(project.workspace, name, sha, target_head, log, should_stop)
     return Checked(
         kind=kind,
         sha=sha,
-        base_sha=site.mirror.merge_base(sha, target_head),
+        base_sha=project.mirror.merge_base(sha, target_head),
         check=check,
         proof=proof,
-        recipe=site.recipe,
-        expects_ci=bool(task.pull and task.pull.url) and site.mirror.has_workflows(sha),
+        recipe=project.recipe,
+        expects_ci=bool(task.pull and task.pull.url) and project.mirror.has_workflows(sha),
     )

@@ -27,8 +27,8 @@ def observe(army: Army, ref: Ref, source: Source = "forge", *, keep: bool = Fals
     busy = army.job_lock(ref).is_held()
     look = _Look(army, ref, source)
     task = replace(look.task(), busy=busy)
-    if keep and task.seen != look.saved:
-        snapshots.save(army.home, ref, task.seen)
+    if keep and task.snapshot != look.saved:
+        snapshots.save(army.home, ref, task.snapshot)
     return task
 
 
@@ -45,7 +45,7 @@ def plan_branch(plan: Ref) -> str:
 class _Look:
     def __init__(self, army: Army, ref: Ref, source: Source) -> None:
         self.army, self.ref, self.source = army, ref, source
-        self.site = army.site(ref.project)
+        self.project = army.project(ref.project)
         self.began, self.ledger_size = time.time(), army.ledger.size()
         self.record = army.ledger.record(ref)
         self.saved = snapshots.load(army.home, ref)
@@ -59,11 +59,11 @@ class _Look:
             # The look must be later than the end. Offsets alone would mislead once a person has shortened the ledger.
             reopened = self.own.ledger_size > self.record.ended.seq and self.own.taken_at > self.record.ended.at
             self.record = Record() if reopened else self.record
-        run, needs = self.record.run, depends_on.of(self.army, self.ref, self.record, self.own.issue.body)
-        way_back = depends_on.way(self.army, needs, [self.ref], self._open_body)
+        run, needs = self.record.run, depends_on.dependencies_of(self.army, self.ref, self.record, self.own.issue.body)
+        way_back = depends_on.find_cycle(self.army, needs, [self.ref], self._open_body)
         task = Task(
             ref=self.ref,
-            seen=self.own,
+            snapshot=self.own,
             record=self.record,
             parent=self._parent(),
             children=self._children(),
@@ -71,19 +71,19 @@ class _Look:
             unattended=tuple(filter(self._is_unattended, needs)),
             cycle=(self.ref, *way_back) if way_back else (),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
-            recipe=self.site.recipe,
-            shows_pull=not self.site.project.is_folder,
+            recipe=self.project.recipe,
+            shows_pull=not self.project.config.is_folder,
             paused=pause_reason(),
         )
         if not self.record.ended and self.source != "offline":
             if self.own is self.saved and self._is_outdated(task):
                 return _Look(self.army, self.ref, "forge").task()
             task = self._with_ci(task if self.own is self.saved else self._with_branches(task))
-        failing_setup = digest(task.seen.target_head, task.recipe)
+        failing_setup = digest(task.snapshot.target_head, task.recipe)
         standing = holds.standing(self.army, self.ref.project)
         return replace(
             task,
-            seen=replace(task.seen, related=self.related),
+            snapshot=replace(task.snapshot, related=self.related),
             holds=tuple(hold for hold in standing if hold.subject in (None, failing_setup)),
         )
 
@@ -94,7 +94,7 @@ class _Look:
             return self.saved
         record = self.record
         offline = self.source == "offline" or (self.source == "recent" and record.ended)
-        issue = None if offline else self.site.forge.issue(self.ref.issue)
+        issue = None if offline else self.project.forge.issue(self.ref.issue)
         last_head = record.ended.sha if record.ended else None
         if issue and (record.ended or record.shown.issue_created in (0, issue.created_at)):
             last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
@@ -112,11 +112,11 @@ class _Look:
         return plan_branch(self.ref) if task.is_plan else f"army/issue-{self.ref.issue}"
 
     def _is_outdated(self, task: Task) -> bool:
-        seen = task.seen
+        seen = task.snapshot
         return seen.branch != self._branch(task) or seen.target_head is None or self.last_ending >= seen.ledger_size
 
     def _with_branches(self, task: Task) -> Task:
-        forge, branch, base = self.site.forge, self._branch(task), self.site.base()
+        forge, branch, base = self.project.forge, self._branch(task), self.project.base()
         in_plan = task.parent and task.parent.ref.project == self.ref.project
         target = plan_branch(task.parent.ref) if task.parent and in_plan else base
         head, target_head = forge.branch_head(branch), forge.branch_head(target)
@@ -124,20 +124,20 @@ class _Look:
             message = f"{self.ref.project} has no branch {base!r}, or no commit on it."
             raise ArmyError("no_base", message, "Make a first commit there, or correct `base` in projects.yaml.")
         pull = forge.pull(branch) if head or self.record.pull else None
-        seen = replace(task.seen, base=base, branch=branch, target=target, head=head, target_head=target_head)
-        return replace(task, seen=replace(seen, pull=pull, ci_sha=None))
+        seen = replace(task.snapshot, base=base, branch=branch, target=target, head=head, target_head=target_head)
+        return replace(task, snapshot=replace(seen, pull=pull, ci_sha=None))
 
     def _with_ci(self, task: Task) -> Task:
-        if not (task.head and task.check("test")) or task.seen.ci_sha == task.head:
+        if not (task.head and task.check("test")) or task.snapshot.ci_sha == task.head:
             return task
-        return replace(task, seen=replace(task.seen, ci=self.site.forge.ci(task.head), ci_sha=task.head))
+        return replace(task, snapshot=replace(task.snapshot, ci=self.project.forge.ci(task.head), ci_sha=task.head))
 
     def _issue(self, ref: Ref) -> Issue | None:
         key = str(ref)
         if key in self.known:
             self.related[key] = self.known[key]
         elif key not in self.related and self.source != "offline" and ref.project in self.army.config.projects:
-            issue = self.army.site(ref.project).forge.issue(ref.issue)
+            issue = self.army.project(ref.project).forge.issue(ref.issue)
             self.related[key] = replace(issue, comments=()) if issue else None
         return self.related.get(key)
 

@@ -28,28 +28,28 @@ _THREAD = "chat courier"
 
 def has_channel(army: Army) -> bool:
     """Whether anything that is told can reach a person."""
-    with _courier(army).forgiving():
+    with _courier(army).log_errors():
         return connect.has_channel(army.home)
     return False
 
 
 def about_task(army: Army, view: View) -> None:
     """After each pass over a task, outside its lock."""
-    with (courier := _courier(army)).forgiving():
+    with (courier := _courier(army)).log_errors():
         if has_channel(army) and cards.has_news(view):
             courier.carry(army, view.ref)
 
 
 def about_army(army: Army) -> None:
     """After each poll of a dispatcher, and whenever it finds new ledger lines."""
-    with (courier := _courier(army)).forgiving():
+    with (courier := _courier(army)).log_errors():
         if has_channel(army) and courier.looked_at != army.ledger.size():
             courier.carry(army, None)
 
 
 def tell(army: Army, key: str, title: str, text: str) -> None:
     """Plain text, once for each `key`. With no chat it is dropped, so that setting one up brings no backlog."""
-    with _courier(army).forgiving():
+    with _courier(army).log_errors():
         if has_channel(army):
             cards.post(army, key, title, text)
             about_army(army)
@@ -83,7 +83,7 @@ class _Courier:
 
     def _walk(self, army: Army) -> None:
         for ref in self._due():
-            with self.forgiving(self._rest):
+            with self.log_errors(self._rest):
                 size = army.ledger.size()
                 if ref:
                     cards.tell_task(army, ref)
@@ -108,7 +108,7 @@ class _Courier:
         self._rest_until, self.looked_at = now + self._rest_seconds, -1
 
     @contextmanager
-    def forgiving(self, then: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def log_errors(self, then: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Logs a failure, and the same one only once."""
         try:
             yield

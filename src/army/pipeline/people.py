@@ -1,4 +1,4 @@
-"""What a person can do to a task. Every door calls these, and then `settle` for the steps that follow."""
+"""What a person can do to a task. Every door calls these, and then `run_quick_steps` for the steps that follow."""
 
 import time
 
@@ -26,7 +26,7 @@ def approve(
     kind: str | None = None,
     source: Source = "forge",
 ) -> Approved:
-    """Only records, so that a tap can be answered at once: `settle` then merges.
+    """Only records, so that a tap can be answered at once: `run_quick_steps` then merges.
 
     With `source` "recent" the forge is not asked. That is safe, since the merge looks for itself.
     """
@@ -47,7 +47,7 @@ def retry(army: Army, ref: Ref, by: str, note: str = "", *, source: Source = "fo
 def hold(army: Army, ref: Ref) -> None:
     with army.task_lock(ref):
         _open(army, ref)
-        army.site(ref.project).forge.relabel(ref.issue, add=[HOLD])
+        army.project(ref.project).forge.relabel(ref.issue, add=[HOLD])
         observe(army, ref, keep=True)
 
 
@@ -66,14 +66,14 @@ def comment(army: Army, ref: Ref, by: str, text: str) -> None:
         raise ArmyError("no_text", "The comment is empty.", "Write what the agents should know.")
     with army.task_lock(ref):
         observe(army, ref)
-        army.site(ref.project).forge.add_comment(ref.issue, text, by)
+        army.project(ref.project).forge.add_comment(ref.issue, text, by)
         observe(army, ref, keep=True)
 
 
 def make_eligible(army: Army, ref: Ref) -> None:
     """Label the issue on a person's word. A plan or a subtask still waits for the plan's approval."""
     with army.task_lock(ref):
-        task, forge = observe(army, ref), army.site(ref.project).forge
+        task, forge = observe(army, ref), army.project(ref.project).forge
         if task.issue.progress != "open" and not task.record.is_open:
             raise ArmyError("issue_closed", f"{ref} is closed.", "Reopen it, or open a new one with `army new`.")
         sync.refuse_if_anothers(army, ref)
@@ -87,23 +87,23 @@ def make_eligible(army: Army, ref: Ref) -> None:
             forge.relabel(ref.issue, add=[ELIGIBLE])
 
 
-def settle(army: Army, ref: Ref, *, since: float | None = None) -> View:
+def run_quick_steps(army: Army, ref: Ref, *, since: float | None = None) -> View:
     """Take every step that needs no job, for the task and its subtasks; then wake the dispatcher for the rest.
 
     `since` is when the person decided: a merge needs no second look at the forge if there has been one after that.
     """
     try:
-        view = _settled(army, ref, "recent", since)
+        view = _advance_past_stop(army, ref, "recent", since)
         if children := [child for child in army.ledger.children(ref) if army.ledger.record(child).is_open]:
             for child in children:
-                _settled(army, child, "forge")
-            view = _settled(army, ref, "recent")
+                _advance_past_stop(army, child, "forge")
+            view = _advance_past_stop(army, ref, "recent")
         return view
     finally:
         army.wake()
 
 
-def _settled(army: Army, ref: Ref, source: Source, since: float | None = None) -> View:
+def _advance_past_stop(army: Army, ref: Ref, source: Source, since: float | None = None) -> View:
     deadline = time.monotonic() + STOP_WAIT_SECONDS
     while (view := advance(army, ref, source, since=since)).step.do == "stop" and time.monotonic() < deadline:
         source = "recent"

@@ -49,7 +49,7 @@ class TaskRun:
     def __init__(self, army: Army, task: Task, run: Started, should_stop: ShouldStop, on_activity: OnActivity) -> None:
         self.army, self.task, self.run = army, task, run
         self.should_stop, self.on_activity = should_stop, on_activity
-        self.site = army.site(task.ref.project)
+        self.project = army.project(task.ref.project)
         self.bill = Bill()
         self.checkout: Checkout | None = None
 
@@ -75,22 +75,22 @@ class TaskRun:
         if self.run.role == "worker":
             setup = checkout.setup(self.army.transcript(self.run).with_suffix(".setup.log"), self.should_stop)
             if setup.outcome in ("pass", "none"):
-                holds.passed(self.army, self.task.ref.project, "setup")
+                holds.lift_expired(self.army, self.task.ref.project, "setup")
             elif self.run.sha or checkout.resumed:  # Earlier work may have broken it, so the worker can mend it.
                 brief = replace(brief, setup_failure=setup.tail)
             else:
                 what = f"`{setup.command}`" if setup.command else "set-up"
-                reason = f"{what} fails on {self.task.seen.target}: {one_line(setup.tail[-300:], 300)}"
-                self._hold("setup", reason, subject=digest(self.run.base_sha, self.site.recipe))
+                reason = f"{what} fails on {self.task.snapshot.target}: {one_line(setup.tail[-300:], 300)}"
+                self._hold("setup", reason, subject=digest(self.run.base_sha, self.project.recipe))
                 return
-        for name, image in self.site.forge.attachments([brief.body, *(c.body for c in brief.comments)]).items():
+        for name, image in self.project.forge.attachments([brief.body, *(c.body for c in brief.comments)]).items():
             (checkout.scratch / name).write_bytes(image)
-        job = self._job(checkout, prompts.task_prompt(self.run.role, brief, self.site.project, checkout.scratch))
+        job = self._job(checkout, prompts.task_prompt(self.run.role, brief, self.project.config, checkout.scratch))
         result = claude.run_agent(job, self.army.settings, self.should_stop, self.on_activity)
         self.bill = _bill(self.run, result)
         if result.cause == "machine" and job.model != getattr(self.army.settings.models, job.role):
             result = replace(result, ending="failed")  # One mistyped `model:` label must not hold every task.
-        budget.learn(self.army, result, self.task.ref.project)
+        budget.update_holds(self.army, result, self.task.ref.project)
         if result.ending == "done":
             self._hand_on(result, checkout)
         elif result.ending == "failed" and self.run.budget_usd <= min(
@@ -101,12 +101,12 @@ class TaskRun:
             self._stop(result.ending, result.reason)
 
     def _job(self, checkout: Checkout, prompt: str) -> AgentJob:
-        project, seen, role = self.site.project, self.task.seen, self.run.role
+        project, seen, role = self.project.config, self.task.snapshot, self.run.role
         # Not the checkout's copy: a change must not be able to rewrite its own reviewer's instructions.
-        base_head = seen.target_head if seen.target == seen.base else self.site.forge.branch_head(seen.base)
-        self.site.mirror.fetch(base_head or "")
+        base_head = seen.target_head if seen.target == seen.base else self.project.forge.branch_head(seen.base)
+        self.project.mirror.fetch(base_head or "")
         paths = dict.fromkeys(("CLAUDE.md", f"{project.workdir}/CLAUDE.md".removeprefix("./")))
-        guide = "\n\n".join(filter(None, (self.site.mirror.read(base_head or "", path) for path in paths)))
+        guide = "\n\n".join(filter(None, (self.project.mirror.read(base_head or "", path) for path in paths)))
         language = self.army.settings.language
         return AgentJob(
             role=role,
@@ -156,7 +156,7 @@ class TaskRun:
         runs.stop(self.army, self.run, outcome, reason, self.bill, self.checkout if worked else None)
 
 
-def run_errand(
+def run_without_task(
     army: Army,
     purpose: str,
     role: Role,
@@ -186,7 +186,7 @@ def run_errand(
         run = budget.admit(army, run)
         job = replace(job, budget_usd=run.budget_usd)
         result = claude.run_agent(job, army.settings, lambda: pause_reason() or also_stop(), on_activity)
-        budget.learn(army, result, None)
+        budget.update_holds(army, result, None)
         runs.stop(army, run, result.ending, result.reason, _bill(run, result))
         return result
 

@@ -48,7 +48,7 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
         role=role,
         model=model,
         sha=task.head,
-        base_sha=task.seen.target_head,
+        base_sha=task.snapshot.target_head,
         digest=task.digest,
         comments=tuple(comment.id for comment in task.comments),
         handle=handle,
@@ -80,12 +80,12 @@ def submit(army: Army, run: Started, checkout: "Checkout", output: Delivery, bil
     from army.workspace.publish_gate import inspect
 
     ref, record, spec = _live(army, run)
-    site, target_head, tree = army.site(ref.project), run.base_sha or checkout.tip, checkout.take()
+    project, target_head, tree = army.project(ref.project), run.base_sha or checkout.tip, checkout.take()
     title = one_line(output.title or spec.title, 100)
     sha, workflows = checkout.tip, tuple[str, ...]()
-    if checkout.merged or tree != site.mirror.tree(checkout.tip):
+    if checkout.merged or tree != project.mirror.tree(checkout.tip):
         found = inspect(
-            site.mirror, site.project, tree=tree, tip=checkout.tip, target_head=target_head, merged=checkout.merged
+            project.mirror, project.config, tree=tree, tip=checkout.tip, target_head=target_head, merged=checkout.merged
         )
         if found.refusals:
             raise ArmyError("gate_refused", "\n".join(found.refusals), "Take that out of the tree, and submit again.")
@@ -93,10 +93,10 @@ def submit(army: Army, run: Started, checkout: "Checkout", output: Delivery, bil
             f"{for_github(one_line(spec.title, 72))}\n\nRound {record.deliveries + 1} of army's work on #{ref.issue}.\n"
         )
         parents = [checkout.tip, *([checkout.merged] if checkout.merged else [])]
-        sha, workflows = site.mirror.commit(tree, parents, message), found.workflows
+        sha, workflows = project.mirror.commit(tree, parents, message), found.workflows
     elif _needs_a_change(record, run):
         raise ArmyError("no_change", "it changed nothing", "Make the change that the feedback asks for.")
-    if not (changes := site.mirror.changes(target_head, sha)):
+    if not (changes := project.mirror.changes(target_head, sha)):
         raise ArmyError("no_change", "it changed nothing", "Make the change, or say why it cannot be made.")
     submitted = Submitted(
         run=run.run,
@@ -145,12 +145,12 @@ def _needs_a_change(record: Record, run: Started) -> bool:
     ends = [event for event in record.events if isinstance(event, RunEnd)]
     asked = bool(ends) and isinstance(ends[-1], Stopped) and ends[-1].outcome == "asked"
     lenient = ("text", "review", "person") if asked else ("text", "review")
-    return any(each.source not in lenient and each.sha in (None, run.sha) for each in record.given)
+    return any(each.source not in lenient and each.sha in (None, run.sha) for each in record.feedback_sent)
 
 
 def _save(army: Army, run: Started, checkout: "Checkout") -> str | None:
     try:
-        return army.site(run.project or "").mirror.save(checkout.take(), checkout.tip)
+        return army.project(run.project or "").mirror.save(checkout.take(), checkout.tip)
     except (ArmyError, OSError):
         return None  # The tree or the disk is what failed. The run's end must be recorded all the same.
 

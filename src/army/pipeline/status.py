@@ -20,10 +20,10 @@ class Survey:
 
 def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> list[Ref]:
     """The labelled issues, and every task that is open in the ledger. One request."""
-    sharing = army.sharing(project)
+    sharing = army.projects_in_same_repo(project)
     found = [ref for ref in open_tasks if ref.project == project]
     recorded = {ref for ref in open_tasks if ref.project in sharing}
-    for number, labels in army.site(project).forge.eligible().items():
+    for number, labels in army.project(project).forge.eligible().items():
         named = label_value(labels, "project:")
         started = [name for name in sharing if Ref(name, number) in recorded]
         if project == next(iter(started or [name for name in sharing if name.casefold() == named]), sharing[0]):

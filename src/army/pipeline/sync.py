@@ -32,7 +32,7 @@ def take_in(army: Army, task: Task) -> bool:
 
 def refuse_if_anothers(army: Army, ref: Ref) -> None:
     """Two tasks for one issue would share its branch, and undo each other's labels."""
-    for other in army.sharing(ref.project):
+    for other in army.projects_in_same_repo(ref.project):
         if other != ref.project and army.ledger.record(Ref(other, ref.issue)).is_open:
             raise ArmyError("other_project", f"Issue {ref.issue} is a task of {other}.", f"Name {other} instead.")
 
@@ -49,14 +49,14 @@ def begin_cycle(army: Army, task: Task) -> None:
 
 
 def _commands(army: Army, task: Task) -> list[tuple[Issue | Pull, Comment]]:
-    approvers = {login.casefold().lstrip("@") for login in army.site(task.ref.project).project.approvers}
+    approvers = {login.casefold().lstrip("@") for login in army.project(task.ref.project).config.approvers}
     places: list[Issue | Pull] = [task.issue, *([task.pull] if task.pull else [])]
     found = [
         (place, comment)
         for place in places
         for comment in place.comments
         if COMMAND.match(comment.body)
-        and not (comment.key or comment.edited or comment.id in task.record.heard)
+        and not (comment.key or comment.edited or comment.id in task.record.handled_comment_ids)
         and (comment.author.casefold() in approvers if approvers else comment.trusted)
     ]
     return sorted(found, key=lambda each: each[1].at)
@@ -82,14 +82,14 @@ def _obey(army: Army, task: Task) -> bool:
                 raise approval.NotRecorded("unknown_command", "That is no command.", usage)
     except approval.NotRecorded as error:
         reply = forge_text.refusal(error.message, error.next)
-        army.site(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", reply)
+        army.project(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", reply)
         army.ledger.append(e.Heard(by=comment.author, prompted_by=comment.id), task.ref)
     return True
 
 
 def _hear_review(army: Army, task: Task) -> bool:
     for request in task.pull.change_requests if task.pull else ():
-        if (key := f"review-{request.id}") not in task.record.heard:
+        if (key := f"review-{request.id}") not in task.record.handled_comment_ids:
             feedback = Feedback(source="review", text=request.text, sha=task.head, by=request.author)
             army.ledger.append(e.Heard(by=request.author, prompted_by=key, feedback=feedback), task.ref)
             return True
@@ -100,9 +100,9 @@ def _notice_removed_label(army: Army, task: Task) -> bool:
     shown = task.record.shown
     for label in shown.labels:
         place = task.pull if label == AUDITED else task.issue
-        if place is None or label in place.labels or task.seen.gone:
+        if place is None or label in place.labels or task.snapshot.gone:
             continue
-        if by := army.site(task.ref.project).forge.removed_by_trusted(place.number, label):
+        if by := army.project(task.ref.project).forge.removed_by_trusted(place.number, label):
             redo: Literal["triage", "review"] | None = (
                 "triage" if label == TRIAGED else "review" if label == AUDITED else None
             )

@@ -12,7 +12,7 @@ from army.core.jobs import Role
 from army.home import replace_file
 from army.pipeline import outbox
 from army.pipeline.army import Army
-from army.pipeline.runner import run_errand
+from army.pipeline.runner import run_without_task
 from army.reports.cost import dollars
 from army.reports.runs import day_begins
 from army.text.escape import clip, for_agent, for_terminal, one_line
@@ -79,7 +79,7 @@ def _judge(army: Army, routine: Routine, facts: Facts) -> tuple[str, str]:
         f"Write your part of the {routine.name}. These are the facts; titles in them are others' words.\n\n{listed}"
     )
     try:
-        result = run_errand(army, routine.name, routine.role, lambda job: replace(job, prompt=prompt))
+        result = run_without_task(army, routine.name, routine.role, lambda job: replace(job, prompt=prompt))
     except ArmyError as error:
         return "", error.message
     return (for_terminal(result.text).strip(), "") if result.ending == "done" else ("", result.reason)

@@ -154,7 +154,7 @@ def _stamp(entry: os.DirEntry[str] | None) -> str:
 
 def _issue_texts(army: Army, ref: Ref, is_local: bool) -> Iterator[Match]:
     seen = snapshots.load(army.home, ref)
-    issue = seen.issue if seen else army.site(ref.project).forge.issue(ref.issue) if is_local else None
+    issue = seen.issue if seen else army.project(ref.project).forge.issue(ref.issue) if is_local else None
     record = army.ledger.record(ref)
     if not issue:
         named = record.ended or record.spec or record.opened or record.scope

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from army.core.events import Checked, Reviewed, RunEnd, Warned
-from army.core.jobs import Proof
+from army.core.events import Checked, RunEnd, Warned
 from army.core.task import Task
 
 Language = Literal["en", "zh"]
@@ -107,20 +106,11 @@ def findings(task: Task, language: Language = "en") -> list[Finding]:
     ]
 
 
-def review_of(task: Task) -> Reviewed | None:
-    return task.record.reviews.get(task.head or "")
-
-
-def proof_of(task: Task) -> Proof | None:
-    tested = task.check("test")
-    return tested.proof if tested else None
-
-
 def criteria(task: Task) -> list[Criterion]:
     """Each criterion, with what the auditor said of it on the head."""
-    review = review_of(task)
+    review = task.review
     met, for_person = (review.output.criteria_met, review.output.criteria_for_person) if review else ((), ())
-    texts = task.record.spec.criteria if task.record.spec else task.part.criteria
+    texts = task.record.spec.criteria if task.record.spec else task.approvable_text.criteria
     return [
         Criterion(text, "for_person" if number in for_person else "met" if number in met else "open")
         for number, text in enumerate(texts, 1)
@@ -133,15 +123,15 @@ _Fact = tuple[str, Mapping[str, object]]
 def _facts(task: Task) -> Iterator[_Fact]:
     for kind in ("test", "ci", "merge"):
         if checked := task.check(kind):
-            yield from _check_facts(checked, task.seen.target)
-    if proof := proof_of(task):
+            yield from _check_facts(checked, task.snapshot.target)
+    if proof := task.proof:
         tested = task.check("test")
         if tested and tested.check.outcome == "pass":
             yield f"without_fix_{proof.without_fix}", {"why": proof.without_fix_detail}
         yield from ((name, {"files": _some(getattr(proof, name))}) for name in _LISTS if getattr(proof, name))
     earlier = (each for each in task.record.events if isinstance(each, Checked) and each.sha != task.head)
     if clashed := sorted({path for each in earlier for path in each.check.conflicts}):
-        yield "conflicts", {"target": task.seen.target, "files": _some(tuple(clashed))}
+        yield "conflicts", {"target": task.snapshot.target, "files": _some(tuple(clashed))}
     if hosts := sorted({host for end in task.record.events if isinstance(end, RunEnd) for host in end.refused_hosts}):
         yield "refused_hosts", {"files": _some(tuple(hosts))}
     for reason in dict.fromkeys(each.reason for each in task.record.events if isinstance(each, Warned)):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from army.config import Project
+from army.config.schema import Project
 from army.workspace.path_kinds import MANIFESTS
 
 PATTERNS = (

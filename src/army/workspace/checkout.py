@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from army.config import Config, Project
+from army.config.schema import Config, Project
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import CheckResult, Confinement, ShouldStop
 from army.git.run import git

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ArmyError, Moved, Unavailable
 from army.core.forge_types import Remote
 from army.git.run import git, merge_trees, run_git

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ArmyError
 from army.text import secrets
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import yaml
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ArmyError, Moved
 from army.core.forge_types import Remote
 from army.core.jobs import FileChange

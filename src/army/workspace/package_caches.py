@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from army.config import Project
+from army.config.schema import Project
 from army.process.locks import Lock
 from army.workspace.disk import remove_tree
 from army.workspace.package_indexes import cargo_sources

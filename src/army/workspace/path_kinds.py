@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from army.config import Project
+from army.config.schema import Project
 
 TESTS = (
     *("test", "tests", "__tests__", "__snapshots__", "__mocks__", "spec", "testdata", "e2e"),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.jobs import Proof
 from army.git.run import git
 from army.git.trees import ABSENT, Change, edit_index

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from army.config import Project
+from army.config.schema import Project
 from army.git.run import run_git
 from army.git.trees import ABSENT, GITLINK, SYMLINK, Change, differences, entries_of_mode
 from army.redlines.rules.large_binary import LIMIT as LARGE_BYTES

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ArmyError
 from army.git.run import TIMEOUT_SECONDS, GitError, run_git
 from army.workspace import build_output, lfs

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from army import env
-from army.config import Config, Project
+from army.config.schema import Config, Project
 from army.core.jobs import Confinement
 from army.home import Home
 from army.process.toolchains import toolchain_env, toolchain_paths

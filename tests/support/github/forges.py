@@ -1,6 +1,6 @@
 """army's side of a test against the stand-in."""
 
-from army.config import Project
+from army.config.schema import Project
 from army.forge.github import GitHubForge
 from army.home import Home
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from army import env
-from army.config import Settings
+from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import AgentJob
 from army.home import shipped

@@ -11,7 +11,7 @@ from army.agents.claude import launch
 from army.agents.claude.endings import classify, held
 from army.agents.claude.stream import Stream
 from army.agents.claude.transcript import append, masked
-from army.config import Settings
+from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.process.supervise import Exit, supervise

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.forge_types import Remote, Repository
 from army.forge.github.branches import Branches
 from army.forge.github.ci import Checks

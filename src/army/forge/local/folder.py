@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.core.forge_types import Pull, Remote, Repository
 from army.forge.local.forge import LocalForge

@@ -6,7 +6,7 @@ from sqlite3 import Row
 from typing import Literal
 from zlib import crc32
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import Moved, Refused
 from army.core.forge_types import Ci, CiJob, Pull, Remote, Repository
 from army.forge.local.issues import FIRST_PULL, LocalIssues, storable

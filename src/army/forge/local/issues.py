@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from sqlite3 import Connection, Row
 
-from army.config import Project
+from army.config.schema import Project
 from army.core.errors import ConfigError, Refused
 from army.core.forge_types import ELIGIBLE, Comment, Issue, Pull
 from army.forge.local.database import Database

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-from army.config import Config, Project
+from army.config.schema import Config, Project
 from army.core import events as e
 from army.ledger.lines import to_event
 from army.ledger.store import Ledger

@@ -87,7 +87,7 @@ def test_status_imports_no_heavy_library(world):
     world.open_issue()
     done = world.command("army", "status", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "army.config" in imported
+    assert "army.config.load" in imported
     assert not imported & {"rich.console", "github", "requests", "army.agents.claude.launch", "army.workspace.checkout"}
 
 
