@@ -228,7 +228,7 @@ def test_a_stopped_run_reports_its_cost_and_keeps_its_work(agent):
 def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):
     agent.model.script = in_turn(bash("touch started; sleep 100"))
     (tmp_path / "job").write_bytes(pickle.dumps((agent.job("worker"), agent.settings)))
-    start = "import pickle, army.agents.claude as c; c.run_agent(*pickle.load(open('job', 'rb')), lambda: None)"
+    start = "import pickle, army.agents.claude.run as c; c.run_agent(*pickle.load(open('job', 'rb')), lambda: None)"
 
     with subprocess.Popen([sys.executable, "-c", start], cwd=tmp_path) as runner:
         try:

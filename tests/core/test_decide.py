@@ -122,7 +122,7 @@ def test_nothing_merges_into_the_base_without_a_check_a_verdict_and_an_approval_
     for seed in range(800):
         for task, step in histories(seed):
             steps[step.do, task.snapshot.target] += 1
-            assert step.reason and (step.who or step.action == "none"), seed
+            assert step.why and (step.who or step.action == "none"), seed
             if step.do != "merge":
                 continue
             sha, events, seen = step.subject, task.record.events, task.snapshot

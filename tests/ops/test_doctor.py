@@ -11,7 +11,6 @@ from support.model import expired_login, subscription_env
 
 from army.demo.model import Text
 from army.ops import doctor
-from army.pipeline import holds
 from army.switch import set_paused
 
 
@@ -77,7 +76,7 @@ def test_each_failure_is_found_though_others_come_before_it(make_world, examine)
 
     world.cast.prose.usually = lambda _: Text("ready")
     has(examine(code=1), "ok login")
-    assert holds.everything(world.army) == []
+    assert world.army.ledger.holds() == []
 
 
 def test_who_is_billed(make_world, examine):

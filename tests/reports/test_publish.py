@@ -15,7 +15,7 @@ PAGE = "army/index.html"
 
 
 @pytest.fixture
-def project(world, tmp_path):
+def site(world, tmp_path):
     path, remote = tmp_path / "my site", tmp_path / "site.git"
     run_git(tmp_path, "init", "-q", "--bare", remote)
     world.make_repository(path, {"index.html": "Home\n"})

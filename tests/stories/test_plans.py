@@ -375,7 +375,7 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
             "Depends on：#3、#4\r\n#5 is related.": "shop#3 shop#4",
             "### Depends on\n\n#3\n\n### Related\n\n#4": "shop#3",
             "Depends on:\n\n- #3, the parser, unlike #9\n- [ ] #4\n\nSee #5.": "shop#3 shop#4",
-            "Depends on site#3, Acme/OpenProject#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
+            "Depends on site#3, Acme/Site#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
             "Depends on [#3](https://github.com/acme/shop/issues/3) and other/library#4": "shop#3",
             "<!-- Depends on #3 -->\n\n`Depends on #4`\n\n```\nDepends on #5\n```": "",
             "~~Depends on #3~~. Depends on ~~#4~~ #5. It no longer depends on #6.": "shop#5",

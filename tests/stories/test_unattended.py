@@ -17,6 +17,7 @@ from army.core.errors import ArmyError
 from army.core.jobs import AgentResult, Quota
 from army.ops.trial import try_base
 from army.pipeline import holds
+from army.pipeline.status import holds_in_force
 
 
 def held(cause, resets_at=None):
@@ -24,7 +25,7 @@ def held(cause, resets_at=None):
 
 
 def causes(world):
-    return [hold.cause for hold in holds.in_force(world.army)]
+    return [hold.cause for hold in holds_in_force(world.army)]
 
 
 @pytest.fixture
@@ -274,7 +275,7 @@ def test_a_set_up_that_fails_on_the_base_holds_the_project_until_the_base_change
 
     world.push("main", {"lockfile": ""})
     world.tick()
-    assert (world.state(issue), holds.everything(world.army)) == ("awaiting-approval", [])
+    assert (world.state(issue), world.army.ledger.holds()) == ("awaiting-approval", [])
 
 
 def test_a_set_up_that_was_cured_outside_the_repository_is_tried_again_by_the_doctors_trial(world, tmp_path):
@@ -423,7 +424,7 @@ def test_old_logs_go_but_not_an_open_tasks_or_anyone_elses(world):
 def test_holds_for_the_set_up_of_two_targets_stand_side_by_side(world):
     for target in ("main", "army/plan-1", "main"):
         holds.place(world.army, "setup", "it fails", project="shop", subject=target)
-    assert [hold.subject for hold in holds.in_force(world.army)] == ["main", "army/plan-1"]
+    assert [hold.subject for hold in holds_in_force(world.army)] == ["main", "army/plan-1"]
     assert len(world.lines("held")) == 2
 
 

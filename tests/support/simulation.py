@@ -53,7 +53,7 @@ class Simulation:
             self._tick()
             if not (views := status.survey(world.army).views):
                 break
-            assert all(view.step.who and view.step.reason for view in views)
+            assert all(view.step.who and view.step.why for view in views)
             self._be_the_person()
         self._verify(tasks)
         return Counter(line["state"] for line in world.lines("ended"))

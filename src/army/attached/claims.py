@@ -14,9 +14,9 @@ from army.core.jobs import Role
 from army.core.outputs import Delivery, Triage, Verdict
 from army.core.view import View
 from army.pipeline import act, brief, housekeeping, runs, status
-from army.pipeline.advance import advance
 from army.pipeline.army import Army
-from army.pipeline.observe import observe
+from army.pipeline.dispatch import advance
+from army.pipeline.status import observe
 from army.text.escape import one_line
 from army.wording.history import narrate
 from army.workspace.checkout import Checkout
@@ -167,7 +167,7 @@ def _not_due(army: Army, view: View, agent: Member) -> ArmyError:
         message = f"{view.ref} is claimed by {run.handle or f'a {run.role} that army started'}."
         return ArmyError("claimed", message, "Call `dispatch_task` without a task, for any that is free.")
     turn = f"it is the {step.who}'s turn, because " if step.do == "launch" else ""
-    message = f"{view.ref} has nothing for the {agent.role} now: {turn}{step.reason}."
+    message = f"{view.ref} has nothing for the {agent.role} now: {turn}{step.why}."
     return ArmyError("not_due", message, "`whoami` lists what you can take.")
 
 
@@ -178,7 +178,7 @@ def _checkout(army: Army, run: Started) -> Checkout:
         return open_checkout(army, run)
     checkout = brief.check_out(army, observe(army, task_of(run), "recent"), run)
     with suppress(ArmyError):  # The checks will name a missing file to a person. It must not stop the work.
-        copy_local_files(army.project(task_of(run).config).project, checkout.path)
+        copy_local_files(army.project(task_of(run).project).config, checkout.path)
     return checkout
 
 

@@ -8,10 +8,10 @@ from army.attached import messages, team
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.record import digest
-from army.pipeline import drafts
+from army.pipeline import people
 from army.pipeline.army import Army
-from army.pipeline.drafts import Proposal
-from army.pipeline.observe import observe
+from army.pipeline.people import Proposal
+from army.pipeline.status import observe
 
 
 def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve: bool = False) -> Ref:
@@ -21,11 +21,11 @@ def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve
         team.require_task(army, proposal.parent)
     for generation in count():
         key = digest(agent.handle, project, proposal, generation)[:16]
-        ref = drafts.create(army, project, proposal, agent.handle, key=key)
+        ref = people.create(army, project, proposal, agent.handle, key=key)
         if not (record := army.ledger.record(ref)).ended:
             break
     if reserve and not record.reserved:
-        drafts.reserve(army, ref, agent.handle)
+        people.reserve(army, ref, agent.handle)
     return ref
 
 
@@ -38,11 +38,11 @@ def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
     old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
     new = replace(old, **given).inert()
     # Only the agent's own words are made inert. A person's title or body stays as they wrote it.
-    drafts.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
+    people.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
 
 
 def offer(army: Army, handle: str, ref: Ref) -> None:
-    drafts.offer(army, ref, team.writer(army, handle, "pm").handle)
+    people.offer(army, ref, team.writer(army, handle, "pm").handle)
 
 
 def complete(army: Army, handle: str, ref: Ref, summary: str) -> None:

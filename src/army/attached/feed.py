@@ -12,7 +12,7 @@ from army.core.team import HUMAN, Posted
 from army.ledger.lines import to_event
 from army.pipeline import status
 from army.pipeline.army import Army
-from army.pipeline.observe import lease_until
+from army.pipeline.status import lease_until
 from army.wording.history import narrate
 
 NAP_SECONDS = 0.3
@@ -60,5 +60,5 @@ def _waits_for_person(army: Army, ref: Ref) -> str | None:
     with suppress(ArmyError):  # Its project may have been removed.
         view = status.last_view(army, ref)
         if view.step.who == "person" and view.step.state != "draft" and not view.task.paused:
-            return view.step.reason
+            return view.step.why
     return None

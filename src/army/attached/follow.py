@@ -13,10 +13,8 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.view import View
 from army.pipeline import status
-from army.pipeline.advance import advance
-from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
-from army.pipeline.dispatch import Dispatcher
+from army.pipeline.dispatch import Dispatcher, Listener, advance
 
 
 def carry_on(army: Army, ref: Ref) -> tuple[View, str | None]:

@@ -9,7 +9,7 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
 from army.home import local_time
-from army.pipeline import outbox
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.text.escape import for_terminal
 
@@ -51,7 +51,7 @@ def post(
         (posted,) = army.ledger.events(Posted, last=1)
     if HUMAN in posted.recipients:
         title = f"{posted.author} {'asks' if question else 'says'} ({posted.place})"
-        outbox.tell(army, f"message-{posted.id}", title, f"{text}\n\narmy inbox reply {posted.id} TEXT")
+        people.tell(army, f"message-{posted.id}", title, f"{text}\n\narmy inbox reply {posted.id} TEXT")
     return posted
 
 

@@ -18,7 +18,7 @@ from army.core.team import HUMAN, ROLES, Frozen, Joined, Left
 from army.home import operator
 from army.pipeline import act, runs, status
 from army.pipeline.army import Army
-from army.pipeline.observe import lease_until, observe
+from army.pipeline.status import lease_until, observe
 from army.process.locks import Lock
 from army.switch import pause_reason
 
@@ -216,7 +216,7 @@ def reassign(army: Army, ref: Ref, handle: str, by: str) -> Started:
         ended = Stopped(run=run.run, role=run.role, outcome="stopped")
         then = army.view(replace(task, record=cycles([*task.record.events, ended])[-1], holds=())).step
         if (then.do, then.who) != ("launch", run.role):
-            message = f"{ref} has nothing more for the {run.role}: {then.reason}."
+            message = f"{ref} has nothing more for the {run.role}: {then.why}."
             raise ArmyError("not_due", message, f"Release the claim: `army team release {ref.project} {ref.issue}`.")
         act.release(army, run, f"{by} reassigned it to {agent.handle}")
         return take(army, observe(army, ref, "recent"), agent)

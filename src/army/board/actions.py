@@ -31,7 +31,7 @@ def ask(request: Request, picture: BoardState) -> Response:
     view = look(picture.army, ref_of(request, picture.army))
     if not (move := next((each for each in moves(view) if each.verb == request.path_params["verb"]), None)):
         message = f"That cannot be done to {view.ref} now."
-        raise ArmyError("not_due", message, f"Its state is {view.step.state}: {view.step.reason}.")
+        raise ArmyError("not_due", message, f"Its state is {view.step.state}: {view.step.why}.")
     current = next((each for each in reversed(rounds(view.task)) if each.sha == view.sha), None)
     return page(request, picture, "decide", view=view, move=move, round=current)
 
@@ -65,7 +65,7 @@ def settled(request: Request, picture: BoardState, ref: Ref, *, go: bool = False
     chosen = language_of(request, picture)
     try:
         step = people.run_quick_steps(picture.army, ref).step
-        said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.reason)}"
+        said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.why)}"
     except ArmyError as error:
         said = language.word(chosen, "Recorded. The next tick goes on from here, since: {}", error.message)
     return JSONResponse({"said": said, "go": link(ref) if go else None})

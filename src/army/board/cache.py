@@ -13,7 +13,7 @@ from army.core.errors import ArmyError
 from army.core.events import Held
 from army.core.forge_types import Ref
 from army.core.view import View
-from army.pipeline import holds, snapshots, status
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
@@ -43,7 +43,7 @@ class BoardState:
 def look(army: Army, ref: Ref) -> View:
     """A local issue that no tick has seen yet has no snapshot, and costs nothing to read."""
     project = army.config.project(ref.project)
-    if (not project.repo or project.is_folder) and not snapshots.load(army.home, ref):
+    if (not project.repo or project.is_folder) and not status.last_snapshot(army, ref):
         return status.look_at(army, ref)
     return status.last_view(army, ref)
 
@@ -93,7 +93,7 @@ class Desk:
             except ArmyError as error:
                 self._problems["registry"] = error
         if appended := self._differs("ledger", _stamp(home.ledger)):
-            self._holds = holds.everything(self._army)
+            self._holds = self._army.ledger.holds()
         size = self._army.ledger.size()
         everything = self._differs("all", (pause_reason(), self._in_force())) or reconfigured or size < self._offset
         folders = [home.cache / "tasks" / project for project in self._army.config.projects]
@@ -121,7 +121,7 @@ class Desk:
                     found |= dict.fromkeys(status.tasks_of(army, name, recorded))
                 else:
                     known = army.ledger.issues(name)
-                    found |= {ref: None for ref in snapshots.known(army.home, name) if ref.issue not in known}
+                    found |= {ref: None for ref in status.seen_tasks(army, name) if ref.issue not in known}
                 self._problems.pop(name, None)
             except ArmyError as error:
                 self._problems[name] = error

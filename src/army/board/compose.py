@@ -16,9 +16,9 @@ from army.board.render import page
 from army.board.task_pages import ref_of
 from army.core.errors import ArmyError
 from army.core.record import digest
-from army.pipeline import drafts, status
+from army.pipeline import people, status
 from army.pipeline.army import Army
-from army.pipeline.drafts import Proposal
+from army.pipeline.people import Proposal
 from army.reports.search import search
 
 SUGGESTIONS = 6
@@ -53,13 +53,13 @@ def create(request: Request, picture: BoardState) -> Response:
     labels = (form["priority"],) if form.get("priority") in ("P0", "P1", "P2", "P3") else ()
     project = parent.project if parent else form.get("project", "")
     proposal = replace(_proposal(army, form), parent=parent, labels=labels, draft="draft" in form or bool(subtasks))
-    ref = drafts.create(army, project, proposal, by, key=key)
+    ref = people.create(army, project, proposal, by, key=key)
     made = {0: ref}
     for number, (subtask, after) in enumerate(subtasks, 1):
         subtask = replace(subtask, parent=ref, labels=labels, after=tuple(made[earlier] for earlier in after))
-        made[number] = drafts.create(army, project, subtask, by, key=f"{key}-{number}")
+        made[number] = people.create(army, project, subtask, by, key=f"{key}-{number}")
     if subtasks and "draft" not in form and status.look_at(army, ref).step.approval:
-        drafts.offer(army, ref, by)
+        people.offer(army, ref, by)
     return settled(request, picture, parent or ref, go=True)
 
 
@@ -69,7 +69,7 @@ def edit(request: Request, picture: BoardState) -> Response:
     if form.get("once") != digest(status.look_at(army, ref, keep=True).task.approvable_text):
         message = f"{ref} was changed while you were editing it; nothing was saved."
         raise ArmyError("edited_meanwhile", message, "Copy your text, and open Edit again.")
-    drafts.edit(army, ref, _proposal(army, form), request.app.state.operator)
+    people.edit(army, ref, _proposal(army, form), request.app.state.operator)
     return settled(request, picture, ref)
 
 

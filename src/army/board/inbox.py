@@ -41,7 +41,7 @@ def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> li
     needs = [
         Need(
             label=_label(view),
-            text=view.step.reason,
+            text=view.step.why,
             since=waiting_since(view),
             priority=view.task.priority,
             holds_up=_count(view.ref, behind),
@@ -51,7 +51,7 @@ def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> li
         if _is_a_persons(view)
     ]
     for hold in holds:
-        kept = [view for view in views.values() if is_held_up(view) and view.step.reason == hold.reason]
+        kept = [view for view in views.values() if is_held_up(view) and view.step.why == hold.reason]
         first, since = next(iter(kept), None), hold.began or hold.at
         needs.append(
             Need(label="Held up", text=hold.reason, since=since, priority=0, holds_up=len(kept), view=first, hold=hold)

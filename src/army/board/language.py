@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
+from army.catalogue import Language, say
 from army.core.jobs import Role
 from army.core.steps import State
 from army.text.chinese import in_chinese
-from army.wording.proof import Language
 
 _NAMES = {
     **{name: name.replace("-", " ").capitalize() for name in (*get_args(State), *get_args(Role))},
@@ -37,5 +37,5 @@ def word(language: Language, english: str, *values: object) -> str:
 def sentence(language: Language, english: str) -> str:
     """A reason or an event."""
     if language == "zh":
-        return in_chinese(english)
+        return say(language, english)
     return _OPENING.sub(lambda first: _NAMES.get(first[0], first[0].capitalize()), english)

@@ -67,4 +67,4 @@ def _decisions(view: View) -> list[Move]:
 
 def is_held_up(view: View) -> bool:
     """By the environment."""
-    return view.step.action == "wait" and any(hold.reason == view.step.reason for hold in view.task.holds)
+    return view.step.action == "wait" and any(hold.reason == view.step.why for hold in view.task.holds)

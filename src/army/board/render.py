@@ -16,6 +16,7 @@ from army.board import language
 from army.board.cache import BoardState
 from army.board.columns import assignee
 from army.board.moves import moves
+from army.catalogue import Language
 from army.core.forge_types import Ref
 from army.home import local_time
 from army.reports.charts import bar_chart
@@ -25,7 +26,6 @@ from army.text.escape import for_terminal
 from army.text.secrets import SHORTEST
 from army.wording import proof
 from army.wording.history import narrate
-from army.wording.proof import Language
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])

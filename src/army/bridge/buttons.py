@@ -15,9 +15,9 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.notices import Told
 from army.core.view import View
-from army.pipeline import outbox, people, status
+from army.pipeline import people, status
 from army.pipeline.army import Army
-from army.pipeline.observe import Source
+from army.pipeline.status import Source
 from army.switch import pause_reason
 
 log = logging.getLogger(__name__)
@@ -97,9 +97,9 @@ def _settle(army: Army, voice: Voice, tap: Tap, ref: Ref) -> None:
     try:
         people.run_quick_steps(army, ref)
     except ArmyError as error:
-        outbox.about_task(army, status.last_view(army, ref))
+        people.about_task(army, status.last_view(army, ref))
         voice.reply(tap.card, remark(voice.say.error(error), voice.say("not_finished"), "warn"))
-    outbox.about_army(army)  # The tap may have come before the card's sender had noted it.
+    people.about_army(army)  # The tap may have come before the card's sender had noted it.
 
 
 def _send_diff(army: Army, voice: Voice, tap: Tap, view: View) -> None:
@@ -124,5 +124,5 @@ def _completed(army: Army, tap: Tap) -> Tap:
 
 
 def _stale(view: View) -> ArmyError:
-    now = f"{view.ref} is {view.step.state}: {view.step.reason.rstrip('.')}."
+    now = f"{view.ref} is {view.step.state}: {view.step.why.rstrip('.')}."
     return ArmyError("card_stale", "This card is out of date; nothing was changed.", now)

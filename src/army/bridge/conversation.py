@@ -16,7 +16,7 @@ from army.chat.base import Card, Message, Section
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.core.notices import Answered
-from army.pipeline import outbox
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.runner import run_without_task
 from army.switch import pause_reason
@@ -54,7 +54,7 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
         why = say.error(error) if isinstance(error, ArmyError) else repr(error)
         card = replies.pm_reply(say, "", problem=Section(say("no_reply"), why))
         session = earlier or ""
-    outbox.about_army(army)  # The run may have placed or lifted a hold.
+    people.about_army(army)  # The run may have placed or lifted a hold.
     voice.redraw(shown, card)
     army.ledger.append(Answered(key=message.id, chat=message.chat, session=session or None))
 

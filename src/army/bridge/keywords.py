@@ -6,7 +6,7 @@ from army.chat import replies
 from army.chat.base import Card
 from army.chat.words import Words
 from army.core.errors import ArmyError
-from army.pipeline import budget, holds, status
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason, set_paused
 
@@ -41,6 +41,8 @@ def obey(army: Army, keyword: str) -> Callable[[], Card]:
 
 
 def _status(army: Army, say: Words) -> Card:
-    found, day = status.survey(army), budget.today(army)
+    found, day = status.survey(army), status.today(army)
     today = say("today", runs=day.runs, cost=day.spent_usd)
-    return replies.status(say, found.views, holds.in_force(army), list(found.problems), bool(pause_reason()), today)
+    return replies.status(
+        say, found.views, status.holds_in_force(army), list(found.problems), bool(pause_reason()), today
+    )

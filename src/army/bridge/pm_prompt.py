@@ -8,7 +8,7 @@ from army.agents.quoting import fence
 from army.core.errors import ArmyError
 from army.core.events import Event
 from army.home import local_time
-from army.pipeline import budget, holds, status
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import clip, for_agent, for_terminal, one_line
 from army.wording.history import narrate
@@ -36,7 +36,7 @@ def code_to_read(army: Army) -> dict[str, Path]:
 
 
 def prompt(army: Army, code: dict[str, Path], question: str) -> str:
-    found, day = status.survey(army), budget.today(army)
+    found, day = status.survey(army), status.today(army)
     projects = [
         f"- {name}: "
         + (f"its code is in {code[name] / project.workdir}" if name in code else "its code cannot be read now")
@@ -45,7 +45,7 @@ def prompt(army: Army, code: dict[str, Path], question: str) -> str:
     ]
     tasks = [
         f"{view.ref} [{view.step.state}] {_line(view.task.issue.title)} | PR {view.pr or 'none'} | "
-        f"${view.task.record.cost_usd:.2f} | next is {view.step.who}: {_line(view.step.reason)}"
+        f"${view.task.record.cost_usd:.2f} | next is {view.step.who}: {_line(view.step.why)}"
         for view in found.views[:MOST_TASKS]
     ]
     told = ((event, narrate(event)) for event in army.ledger.events(Event, last=5 * MOST_EVENTS))
@@ -57,7 +57,7 @@ def prompt(army: Army, code: dict[str, Path], question: str) -> str:
         "# Projects",
         "\n".join(projects) or "None.",
         "# Holds",
-        _quoted([_line(hold.reason) for hold in holds.in_force(army)]),
+        _quoted([_line(hold.reason) for hold in status.holds_in_force(army)]),
         f"# Open tasks: {len(found.views)}, the most urgent first",
         _quoted(tasks),
         "# The ledger's latest events",

@@ -11,7 +11,7 @@ from army.chat.words import Words
 from army.core.errors import ArmyError
 from army.core.forge_types import Issue, Ref
 from army.core.notices import Answered, Proposed
-from army.pipeline import drafts, people
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.text.escape import clip, for_agent, one_line
 
@@ -59,8 +59,8 @@ def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
     if any(each.key == done for each in army.ledger.events(Answered, since=proposed.at)):
         raise ArmyError("already_started", "This proposal has already been started.", "Send status to see it.")
     if proposed.number is None:
-        text = drafts.Proposal(title=proposed.title, body=proposed.body).inert()
-        ref = drafts.create(army, proposed.where, text, by, key=f"chat-{key}")
+        text = people.Proposal(title=proposed.title, body=proposed.body).inert()
+        ref = people.create(army, proposed.where, text, by, key=f"chat-{key}")
     else:
         ref = army.ref(proposed.where, proposed.number)
         if _shown(_issue(army, ref)) != (proposed.title, proposed.body):

@@ -26,7 +26,7 @@ def status(
         lines = [
             f"{view.ref} · {say.own(view.step.state)}"
             + (
-                f" · {_short(view.task.issue.title, 80)}\n    {_short(say.own(view.step.reason), 140)}"
+                f" · {_short(view.task.issue.title, 80)}\n    {_short(say.own(view.step.why), 140)}"
                 if with_text
                 else ""
             )

@@ -91,7 +91,7 @@ class TaskCards:
                 return [self._question()]
             case "held":
                 return [Section("", say("held_text"))]
-        why = Section(say("why"), say.own(self.view.step.reason))
+        why = Section(say("why"), say.own(self.view.step.why))
         return [why, *(self._change(files) if task.check("test") else ())]
 
     def _change(self, files: Sequence[FileChange]) -> list[Section]:
@@ -151,7 +151,7 @@ class TaskCards:
         if record.triage and record.triage.output.decision in ("ask", "decline"):
             heading = "pm_asks" if record.triage.output.decision == "ask" else "pm_declined"
             return Section(self.say(heading), record.triage.output.summary)
-        return Section(self.say("worker_asks"), record.question.reason if record.question else self.view.step.reason)
+        return Section(self.say("worker_asks"), record.question.reason if record.question else self.view.step.why)
 
     def _essentials(self) -> str:
         tested, review = self.view.task.check("test"), self.view.task.review

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from army.chat.base import Tone
 from army.core import events as e
-from army.core.forge_types import HOLD
 from army.core.notices import Told
+from army.core.offers import needs_person
 from army.core.record import Record, digest
 from army.core.view import View
 from army.wording import proof
@@ -45,20 +45,14 @@ def turn_of(view: View) -> Turn | None:
         decided = sum(isinstance(each, e.Approved | e.Rejected) and each.sha == view.sha for each in record.events)
         cause: tuple[object, ...] = (decided,)
     else:
-        cause = (step.reason, record.retries, record.last_run and record.last_run.run)
+        cause = (step.why, record.retries, record.last_run and record.last_run.run)
     key = digest(view.ref, record.events[0].at, about, view.sha, cause)[:20]
     return Turn(key, about, digest(proof.findings(task), proof.criteria(task), task.snapshot.ci.preview_url)[:12])
 
 
 def _about(view: View) -> str | None:
     task, step = view.task, view.step
-    if step.who != "person" or task.paused or not task.record.is_open or step.state == "draft":
-        return None
-    if step.state == "held":
-        return "held" if HOLD in task.issue.labels else None  # Otherwise its plan's card says it.
-    if step.action == "wait":
-        return None if any(step.reason == hold.reason for hold in task.holds) else "waits"
-    return step.approval or ("answer" if step.action == "answer" else "blocked")
+    return None if task.paused or not task.record.is_open or step.state == "draft" else needs_person(view)
 
 
 def outcome_of(told: Told, record: Record, view: View) -> Outcome | None:

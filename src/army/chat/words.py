@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
+from army.catalogue import Language, say
 from army.core.errors import ArmyError
-from army.text.chinese import in_chinese
-from army.wording.proof import Language
 
 PHRASES: dict[str, tuple[str, str]] = {
     # A person's turn.
@@ -117,6 +116,10 @@ PHRASES: dict[str, tuple[str, str]] = {
     ),
     "cause_api": ("Claude's API is out of reach.", "无法连接 Claude API。"),
     "cause_forge": ("The forge is out of reach.", "无法连接代码托管平台。"),
+    "cause_forge_login": ("The forge does not accept army's token.", "代码托管平台不接受 army 的令牌。"),
+    "cause_project": ("The project cannot be used as it is set up.", "项目按当前配置无法使用。"),
+    "cause_task": ("army cannot work out this task's next step.", "army 无法确定此任务的下一步。"),
+    "hold_each_tick": ("army keeps trying, and says when it works again.", "army 会持续重试，恢复后会通知你。"),
     "cause_disk": ("The disk is nearly full. Make room.", "磁盘将满，请清理空间。"),
     "cause_day_cap": ("Today's cap is reached.", "已达到今日上限。"),
     "cause_setup": (
@@ -203,7 +206,7 @@ class Words:
 
     def own(self, english: str) -> str:
         """A state or a reason, as the pipeline words it."""
-        return in_chinese(english) if self.language == "zh" else english
+        return say(self.language, english)
 
     def error(self, error: ArmyError) -> str:
         known = _ERRORS_IN_CHINESE.get(error.code) if self.language == "zh" else None

@@ -13,8 +13,8 @@ from army.core.forge_types import Ref
 from army.core.view import View
 from army.home import operator
 from army.pipeline import people, status
-from army.pipeline.approval import refuse_if_paused
 from army.pipeline.army import Army
+from army.pipeline.people import refuse_if_paused
 from army.switch import set_paused
 
 _QUESTIONS = {
@@ -158,7 +158,7 @@ def _open(project: str, issue: int) -> tuple[Army, Ref]:
 def _check_askable(view: View, override: str | None, as_json: bool) -> None:
     refuse_if_paused(view.task)
     if not view.sha or not (view.step.approval or override is not None):
-        stands = f"Its state is {view.step.state}: {view.step.reason.rstrip('.')}."
+        stands = f"Its state is {view.step.state}: {view.step.why.rstrip('.')}."
         raise ArmyError("not_due", f"No approval is due on {view.ref}; nothing was recorded.", stands)
     if as_json or not is_interactive():
         task = f"{view.ref.project} {view.ref.issue}"
@@ -186,7 +186,7 @@ def _settled(army: Army, ref: Ref, as_json: bool, *, merging_since: float | None
         if merging_since and view.step.do == "check_merge":
             from army.cli.foreground import drive
 
-            put(*([] if as_json else hang("  ", f"{view.step.reason}.", "faint")))
+            put(*([] if as_json else hang("  ", f"{view.step.why}.", "faint")))
             view = drive(army, ref, until=lambda then: then.step.action not in ("check", "merge"), quiet=as_json)
         return view
     except ArmyError as error:

@@ -16,7 +16,7 @@ from army.demo import sample
 from army.demo.stage import staged
 from army.git.run import git
 from army.home import operator
-from army.pipeline import drafts, status
+from army.pipeline import people, status
 from army.pipeline.army import Army
 from army.process.sandbox import probe
 
@@ -69,7 +69,7 @@ def _has_sandbox(*, required: bool) -> bool:
 
 
 def _play(army: Army, yes: bool) -> None:
-    ref = drafts.create(army, sample.NAME, drafts.Proposal(title=sample.TITLE, body=sample.BODY), operator())
+    ref = people.create(army, sample.NAME, people.Proposal(title=sample.TITLE, body=sample.BODY), operator())
     put(*heading("1. An issue is labelled auto-eligible"), styled(f"{ref} {sample.TITLE}"))
     put(*hang("", sample.BODY, "faint"), *heading("2. The team works on it"))
     view = drive(army, ref)

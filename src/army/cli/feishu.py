@@ -102,7 +102,7 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     """
     from army.cli import foreground
     from army.cli.legacy import task_of_pull
-    from army.pipeline import cards, status
+    from army.pipeline import people, status
     from army.pipeline.army import Army
 
     if reason := pause_reason():
@@ -117,7 +117,7 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
         view, again = foreground.drive(army, ref), False
     if not view.step.approval:
         raise foreground.stuck(view, "not_due", f"No approval is due on {ref}")
-    cards.tell_task(army, ref, again=again)
+    people.tell_task(army, ref, again=again)
     say(f"The card for {ref} at {(view.sha or '')[:7]} is in the chat.")
 
 

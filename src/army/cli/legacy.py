@@ -169,14 +169,14 @@ pm.context_settings["ignore_unknown_options"] = True
 def _today(army: "Army") -> str:
     from army.agents.quoting import fence
     from army.home import local_time
-    from army.pipeline import budget, holds, status
+    from army.pipeline import status
     from army.text.escape import for_agent
 
-    found, day = status.survey(army), budget.today(army)
+    found, day = status.survey(army), status.today(army)
     state = {
         "projects": {name: str(each.path or each.repo) for name, each in army.config.projects.items()},
         "paused": pause_reason(),
-        "holds": [hold.reason for hold in holds.in_force(army)],
+        "holds": [hold.reason for hold in status.holds_in_force(army)],
         "out_of_reach": {name: error.message for name, error in found.problems.items()},
         "today": {"runs": day.runs, "cost_usd": round(day.spent_usd, 2)},
         "open": [view.as_json() for view in found.views],

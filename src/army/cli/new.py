@@ -9,7 +9,7 @@ from army.cli.screen import marked, put, suggest
 from army.core.errors import ConfigError
 from army.core.forge_types import ELIGIBLE, Ref
 from army.home import operator
-from army.pipeline import drafts, people
+from army.pipeline import people
 from army.pipeline.army import Army
 
 
@@ -42,7 +42,7 @@ def new(
     """
     army = Army.open()
     project = army.config.project(project).name
-    proposal = drafts.Proposal(
+    proposal = people.Proposal(
         title=title,
         body=body,
         parent=_task(army, project, parent) if parent is not None else None,
@@ -51,9 +51,9 @@ def new(
         labels=tuple(label for label in map(str.strip, labels) if label.lower() not in ("", ELIGIBLE)),
         draft=draft or reserve,  # Until it is reserved, a running dispatcher would start on it.
     )
-    ref = drafts.create(army, project, proposal, operator())
+    ref = people.create(army, project, proposal, operator())
     if reserve:
-        drafts.reserve(army, ref, operator())
+        people.reserve(army, ref, operator())
         if not (draft or parent):
             people.make_eligible(army, ref)
     army.wake()

@@ -17,7 +17,7 @@ def patch_of(army: Army, view: View) -> tuple[str, str]:
         then = record.checks.get(("test", sha)) or record.last_run
         target = then.base_sha if then else target
     if not sha or not target:
-        message = f"{view.ref} has no commit{'' if record.ended else ' yet'}: {view.step.reason.rstrip('.')}."
+        message = f"{view.ref} has no commit{'' if record.ended else ' yet'}: {view.step.why.rstrip('.')}."
         raise ArmyError("no_commit", message, f"`army show {view.ref.project} {view.ref.issue}` says how it stands.")
     mirror = army.project(view.ref.project).mirror
     mirror.fetch(sha, target)

@@ -15,8 +15,8 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
-from army.pipeline.agenda import Listener
 from army.pipeline.army import Army
+from army.pipeline.dispatch import Listener
 from army.reports.cost import dollars
 from army.text.escape import for_terminal, one_line
 

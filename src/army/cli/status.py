@@ -12,9 +12,8 @@ from army.cli.screen import hang, marked, page, put, warn
 from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
 from army.core.view import View
-from army.pipeline import holds
 from army.pipeline.army import Army
-from army.pipeline.status import best_view, ended, survey
+from army.pipeline.status import best_view, ended, holds_in_force, survey
 from army.text.amounts import span
 from army.wording import proof
 
@@ -156,7 +155,7 @@ def _nothing_open(army: Army) -> str:
 
 def _unattended(army: Army, views: list[View]) -> list[str]:
     """Work that is due looks as if it were about to start, even where no dispatcher will ever come."""
-    if not any(view.step.do in get_args(Job) and not view.task.reserved for view in views) or holds.in_force(army):
+    if not any(view.step.do in get_args(Job) and not view.task.reserved for view in views) or holds_in_force(army):
         return []
     age = time.time() - army.tick_file.stat().st_mtime if army.tick_file.exists() else None
     if age is not None and age < 2 * army.settings.poll_seconds:

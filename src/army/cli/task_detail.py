@@ -57,7 +57,7 @@ def _header(view: View) -> Iterator[str]:
         f"part of plan {task.parent.ref}" if task.parent else "",
         f"after {', '.join(map(str, task.dependencies))}" if task.dependencies else "",
         "reserved for attached agents" if task.reserved else "",
-        "" if view.step.who else view.step.reason,
+        "" if view.step.who else view.step.why,
     ]
     yield from hang(f"{styled(state, STATE_STYLES[state])} ", " ".join(f"· {fact}" for fact in facts if fact), "faint")
     if url := (task.pull.url if task.pull else None) or task.issue.url:
@@ -134,7 +134,7 @@ def _proof(view: View) -> Iterator[str]:
     if task.record.unpushed:  # The checks are about the branch's head, which is an older commit.
         yield from heading("Proof")
         yield from marked("warn", "None yet: a commit is tested and reviewed once it is pushed", indent=2)
-        yield from marked("warn", view.step.reason, indent=2) if view.step.approval == "push" else ()
+        yield from marked("warn", view.step.why, indent=2) if view.step.approval == "push" else ()
         return
     if findings := proof.findings(task):
         yield from heading("Proof", "what army itself ran and found")

@@ -10,7 +10,7 @@ from army.core.errors import ArmyError
 from army.core.steps import State
 from army.core.view import View
 from army.home import local_time
-from army.pipeline import holds
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.amounts import count, span
@@ -40,7 +40,7 @@ _DEEDS = {
 def next_step(view: View) -> str:
     step = view.step
     is_due = step.do not in ("wait", "await_ci") and step.action in _DEEDS
-    return f"{_DEEDS[step.action]} next: {step.reason}" if is_due else step.reason
+    return f"{_DEEDS[step.action]} next: {step.why}" if is_due else step.why
 
 
 def command_for(view: View) -> str | None:
@@ -77,7 +77,7 @@ def grouped(views: Sequence[View]) -> list[str]:
 def stoppages(army: Army) -> list[str]:
     """The pause and the holds: why nothing starts, and until when."""
     lines = marked("warn", f"army is {reason}. `army resume` goes on.") if (reason := pause_reason()) else []
-    for hold in holds.in_force(army):
+    for hold in status.holds_in_force(army):
         what = f"{hold.project} is" if hold.project else "Agents are"
         until = f"{moment(hold.until)} ({span(hold.until - time.time())} from now)"
         lines += marked("warn", f"{what} on hold until {until}: {hold.reason}")

@@ -9,15 +9,14 @@ from html import escape
 
 import click
 
-from army.attached import feed, messages
-from army.attached import team as agents
+from army.attached import feed, messages, team as agents
 from army.cli.base import Command, Group, json_option, print_json, say, task_arguments
 from army.cli.screen import hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.home import local_time, operator, zone
-from army.pipeline import drafts, people
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.text.amounts import count, span
 from army.text.escape import for_terminal, one_line
@@ -89,14 +88,14 @@ def reserve(project: str, issue: int, off: bool) -> None:
     """Leave a task, or a plan with its subtasks, to attached agents."""
     army = Army.open()
     agents.require_task(army, ref := army.ref(project, issue))
-    drafts.reserve(army, ref, operator(), attached=not off)
+    people.reserve(army, ref, operator(), attached=not off)
     _settled(army, ref, f"{ref} is {'no longer ' * off}reserved for attached agents.")
 
 
 def _settled(army: Army, ref: Ref, done: str) -> None:
     say(done)
     step = people.run_quick_steps(army, ref).step
-    say(f"Its state is {step.state}: {step.reason}.")
+    say(f"Its state is {step.state}: {step.why}.")
 
 
 @click.group(cls=Group, invoke_without_command=True)

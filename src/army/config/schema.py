@@ -13,9 +13,9 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    field_validator as validates,
     model_validator,
 )
-from pydantic import field_validator as validates
 
 from army.core.errors import ConfigError
 from army.core.limits import Limits

@@ -22,6 +22,12 @@ class Feedback:
     merge_target: bool = False
     """The worker starts with the target merged in."""
     log: str | None = None
+    summary: str = ""
+    """Set where army itself says what went wrong."""
+
+    @property
+    def headline(self) -> str:
+        return self.summary or self.text.strip().partition("\n")[0]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,13 @@
 """The only place that knows what comes next. The first rule that has something to say wins."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from army.catalogue import Phrase
+from army.core.clock import is_within
 from army.core.events import ApprovalKind, Checked
 from army.core.forge_types import RED_LINE, Outcome
-from army.core.jobs import Role
+from army.core.jobs import CURED_BY_A_PERSON, Role
 from army.core.limits import Limits
 from army.core.record import digest
 from army.core.steps import Action, Job, Quick, State, Step, Who
@@ -18,7 +21,6 @@ RED_BASE_RECHECK_SECONDS = 3600
 
 _ACTIONS: dict[Role, Action] = {"pm": "triage", "worker": "work", "auditor": "review"}
 _RUNNING: dict[Role, State] = {"pm": "triage", "worker": "in-progress", "auditor": "review"}
-_NAMES: dict[Role, str] = {"pm": "the PM", "worker": "the worker", "auditor": "the auditor"}
 
 
 def decide(task: Task, limits: Limits, now: float) -> Step:
@@ -27,6 +29,7 @@ def decide(task: Task, limits: Limits, now: float) -> Step:
         or _occupied(task, now)
         or _admission(task)
         or (_drafting(task, limits) if task.is_plan else None)
+        or _foreign_branch(task)
         or _dependencies(task)
         or (_subtasks(task) if task.is_plan else _triage(task, limits))
         or _publishing(task)
@@ -45,28 +48,28 @@ def _ending(task: Task) -> Step | None:
     if record.ended:
         return Step("wait", record.ended.state, "none", None, record.ended.reason)
     if record.merged or (pull and pull.state == "merged"):
-        return _stop_first(task, _army("finish", "done", f"merged into {task.snapshot.target}"))
+        return _stop_first(task, _army("finish", "done", Phrase("why.merged", target=task.snapshot.target)))
     if _is_done_elsewhere(task):
-        return _stop_first(task, _army("finish", "done", "its subtasks were merged in their own projects"))
+        return _stop_first(task, _army("finish", "done", Phrase("why.merged_elsewhere")))
     if not record.is_open and not (task.labelled and task.issue.progress == "open"):
-        why = "it is not labelled auto-eligible" if task.issue.progress == "open" else "the issue is closed"
-        return Step("wait", "draft", "none", None, why)
+        key = "why.not_labelled" if task.issue.progress == "open" else "why.is_closed"
+        return Step("wait", "draft", "none", None, Phrase(key))
     if record.cancelling:
         why = record.cancelling.reason
     elif task.snapshot.gone:
-        why = "the project's forge no longer has the issue"
+        why = Phrase("why.issue_gone")
     elif task.issue.progress != "open":
-        why = "the issue was closed"
+        why = Phrase("why.issue_closed")
     elif pull and pull.state == "closed":
-        why = "the pull request was closed"
+        why = Phrase("why.pull_closed")
     elif record.opened and not task.labelled:
-        why = "the auto-eligible label was removed"
+        why = Phrase("why.unlabelled")
     elif task.parent and task.parent.dropped:
-        why = f"it is no longer part of plan {task.parent.ref}"
+        why = Phrase("why.dropped", plan=task.parent.ref)
     else:
         return None
     if record.cancelling and any(child.progress == "open" for child in task.children):
-        return _stop_first(task, Step("wait", "cancelled", "wait", "army", "its open subtasks are cancelled first"))
+        return _stop_first(task, Step("wait", "cancelled", "wait", "army", Phrase("why.subtasks_first")))
     return _stop_first(task, _army("cancel", "cancelled", why))
 
 
@@ -79,35 +82,36 @@ def _is_done_elsewhere(task: Task) -> bool:
 
 def _occupied(task: Task, now: float) -> Step | None:
     if task.held:
-        what = f"its plan {task.parent.ref} is" if task.parent and task.parent.held else "it is"
-        return _stop_first(task, Step("wait", "held", "retry", "person", f"{what} on hold"))
+        why = Phrase("why.plan_held", plan=task.parent.ref) if task.parent and task.parent.held else Phrase("why.held")
+        return _stop_first(task, Step("wait", "held", "retry", "person", why))
     if not (run := task.record.run):
         return None
     if run.handle and now > task.lease_until:
-        return _blocked(f"{run.handle}'s claim ran out; a retry releases it and keeps the work")
+        return _blocked(Phrase("why.claim_expired", handle=run.handle))
     if not run.handle and not task.busy:
-        return Step("wait", _RUNNING[run.role], "wait", "army", "its run was cut off; the next tick starts it again")
-    return Step("wait", _RUNNING[run.role], _ACTIONS[run.role], run.role, f"{run.handle or _NAMES[run.role]} is on it")
+        return Step("wait", _RUNNING[run.role], "wait", "army", Phrase("why.run_lost"))
+    why = Phrase("why.running", who=run.handle or _name(run.role))
+    return Step("wait", _RUNNING[run.role], _ACTIONS[run.role], run.role, why)
 
 
 def _admission(task: Task) -> Step | None:
     """May work start at all?"""
     record, parent = task.record, task.parent
     if task.labelled and task.issue.distrust:
-        return _blocked(f"{task.issue.distrust}; read the issue, then label it again yourself")
+        return _blocked(Phrase("why.distrusted", distrust=task.issue.distrust))
     if parent and parent.approved != task.approvable_text:
-        change = " again, since this subtask has changed" if parent.approved else ""
-        return Step("wait", "draft", "wait", "army", f"a person must approve plan {parent.ref}{change}")
+        why = Phrase("why.subtask_changed" if parent.approved else "why.plan_unapproved", plan=parent.ref)
+        return Step("wait", "draft", "wait", "army", why)
     text = digest(task.authored_text)
     may_start = ("start", text) in record.approvals
     draft = bool(record.scope and record.scope.draft and not task.labelled and not parent and not task.is_plan)
     if draft and not may_start:
-        step = _ask("start", text, "it is a draft: approve it to start the work")
+        step = _ask("start", text, Phrase("why.draft"))
         return step if record.offered else replace(step, state="draft")
     if RED_LINE in task.issue.labels and not may_start:
-        return _ask("start", text, "it is labelled red-line: approve it before any work starts")
+        return _ask("start", text, Phrase("why.red_line"))
     if not task.is_plan and (not task.labelled or (parent and not task.is_pinned)):
-        return _army("mark_eligible", "ready" if parent else "triage", "it may start")
+        return _army("mark_eligible", "ready" if parent else "triage", Phrase("why.may_start"))
     return None
 
 
@@ -115,40 +119,45 @@ def _drafting(task: Task, limits: Limits) -> Step | None:
     """A plan is settled before it waits for anything, so that an edit can take a dependency away."""
     record = task.record
     if record.retriage:
-        return _launch(task, limits, "pm", "triage", "a person sent the plan back")
+        return _launch(task, limits, "pm", "triage", Phrase("why.plan_rejected"))
     triage, approval, decision = record.triage, record.plan_approval, record.plan_decision
     if triage and decision and triage.seq > decision.seq and triage.output.decision in ("ask", "decline"):
-        return _pms_question(task) or _launch(task, limits, "pm", "triage", "its text has changed")
+        return _pms_question(task) or _launch(task, limits, "pm", "triage", Phrase("why.text_changed"))
     if triage and triage.output.decision == "split" and not record.offered:
-        return _army("split", "triage", "the PM split it into subtasks")
+        return _army("split", "triage", Phrase("why.split"))
     if not task.children:
-        return _blocked("the plan has no subtasks left; add one, or cancel it")
+        return _blocked(Phrase("why.plan_empty"))
     if not approval or approval.sha != digest(task.scope):
-        changed = "the plan has changed since it was approved" if approval else "the plan is drafted"
-        step = _ask("plan", digest(task.scope), f"{changed}: approve its {len(task.children)} subtasks as a whole")
+        why = Phrase("why.plan_changed" if approval else "why.plan_drafted", count=len(task.children))
+        step = _ask("plan", digest(task.scope), why)
         by_person = not (record.offered or task.labelled or approval)
         return replace(step, state="draft") if by_person else step
     if not task.labelled or not task.is_pinned:
-        return _army("mark_eligible", "in-progress", "the plan is approved")
+        return _army("mark_eligible", "in-progress", Phrase("why.plan_approved"))
     return None
+
+
+def _foreign_branch(task: Task) -> Step | None:
+    """After a restore from a backup an issue's number can come again, and find the branch of a forgotten task."""
+    if task.head in (None, task.snapshot.target_head) or task.owns_branch:
+        return None
+    return _blocked(Phrase("why.foreign_branch", branch=task.snapshot.branch))
 
 
 def _dependencies(task: Task) -> Step | None:
     unmet = {ref: progress for ref, progress in task.dependencies.items() if progress != "done"}
     if task.cycle:
-        return _blocked(f"its dependencies form a cycle: {' → '.join(map(str, task.cycle))}; remove one of them")
-    if cancelled := [str(ref) for ref, progress in unmet.items() if progress == "cancelled"]:
-        return _blocked(
-            f"it depends on {', '.join(cancelled)}, which was cancelled or is no issue; a retry goes on without that"
-        )
+        return _blocked(Phrase("why.cycle", chain=" → ".join(map(str, task.cycle))))
+    if cancelled := [ref for ref, progress in unmet.items() if progress == "cancelled"]:
+        return _blocked(Phrase("why.dependency_cancelled", tasks=_listed(cancelled)))
     state: State = "ready" if task.record.spec else "triage"
     if task.unattended:
-        names = ", ".join(map(str, task.unattended))
-        return Step("wait", state, "wait", "person", f"it waits for {names}, which army is not working on")
+        why = Phrase("why.dependency_unattended", tasks=_listed(task.unattended))
+        return Step("wait", state, "wait", "person", why)
     if unmet:
-        return Step("wait", state, "wait", "army", f"it waits for {', '.join(map(str, unmet))}")
+        return Step("wait", state, "wait", "army", Phrase("why.waits_for", tasks=_listed(unmet)))
     if task.parent and task.snapshot.target_head is None:
-        return Step("wait", state, "wait", "army", f"it waits for plan {task.parent.ref} to start")
+        return Step("wait", state, "wait", "army", Phrase("why.waits_for_plan", plan=task.parent.ref))
     return None
 
 
@@ -160,7 +169,7 @@ def _triage(task: Task, limits: Limits) -> Step | None:
         return question
     if task.is_pinned and not record.retriage:
         return None
-    return _launch(task, limits, "pm", "triage", "its text has changed" if record.triage else "it is new")
+    return _launch(task, limits, "pm", "triage", Phrase("why.text_changed") if record.triage else Phrase("why.new"))
 
 
 def _pms_question(task: Task) -> Step | None:
@@ -168,39 +177,36 @@ def _pms_question(task: Task) -> Step | None:
     if not triage or triage.digest != task.text_digest:
         return None
     if triage.output.decision == "ask":
-        return Step("wait", "blocked", "answer", "person", f"the PM asks: {triage.output.summary}")
+        return Step("wait", "blocked", "answer", "person", Phrase("why.pm_asks", question=triage.output.summary))
     if triage.output.decision == "decline":
-        return Step("wait", "blocked", "answer", "person", f"the PM declined it: {triage.output.summary}")
+        return Step("wait", "blocked", "answer", "person", Phrase("why.pm_declined", reason=triage.output.summary))
     return None
 
 
 def _subtasks(task: Task) -> Step | None:
     own = [child for child in task.children if child.part.ref.project == task.ref.project]
     if task.head is None and any(child.progress == "done" for child in own):
-        return _blocked(f"{task.snapshot.branch} is gone, with its subtasks' work; restore it, or cancel the plan")
+        return _blocked(Phrase("why.plan_branch_gone", branch=task.snapshot.branch))
     if task.head is None and own:
-        return _army("branch", "in-progress", f"its subtasks need {task.snapshot.branch}")
-    if unfinished := [str(child.part.ref) for child in task.children if child.progress == "open"]:
-        return Step("wait", "in-progress", "wait", "army", f"it waits for {', '.join(unfinished)}")
+        return _army("branch", "in-progress", Phrase("why.needs_branch", branch=task.snapshot.branch))
+    if unfinished := [child.part.ref for child in task.children if child.progress == "open"]:
+        return Step("wait", "in-progress", "wait", "army", Phrase("why.waits_for", tasks=_listed(unfinished)))
     if all(child.progress == "cancelled" for child in task.children):
-        return _army("cancel", "cancelled", "every subtask was cancelled")
+        return _army("cancel", "cancelled", Phrase("why.subtasks_cancelled"))
     return None
 
 
 def _publishing(task: Task) -> Step | None:
     if submitted := task.record.unpushed:
         if task.head not in (submitted.onto, submitted.sha):
-            return _army("void", "in-progress", "the branch moved while the worker ran")
+            return _army("void", "in-progress", Phrase("why.branch_moved"))
         if submitted.workflows and ("push", submitted.sha) not in task.record.approvals:
-            files = ", ".join(submitted.workflows)
-            return _ask(
-                "push", submitted.sha, f"it changes {files}, which can use the repository's secrets once pushed"
-            )
-        return _army("push", "in-progress", "the worker has delivered")
+            return _ask("push", submitted.sha, Phrase("why.changes_workflows", files=_listed(submitted.workflows)))
+        return _army("push", "in-progress", Phrase("why.delivered"))
     if task.delivered and not task.pull:
-        return _army("open_pull", "in-progress", "the branch has no pull request")
+        return _army("open_pull", "in-progress", Phrase("why.no_pull"))
     if task.pull and task.pull.base != task.snapshot.target:
-        return _blocked(f"its pull request goes into {task.pull.base}; change that back to {task.snapshot.target}")
+        return _blocked(Phrase("why.wrong_base", base=task.pull.base, target=task.snapshot.target))
     return None
 
 
@@ -209,34 +215,36 @@ def _work(task: Task, limits: Limits) -> Step | None:
     if task.delivered and not task.feedback:
         return None
     if record.question and record.last_run and {c.id for c in task.comments} <= set(record.last_run.comments):
-        return Step("wait", "blocked", "answer", "person", f"the worker asks: {record.question.reason}")
+        return Step("wait", "blocked", "answer", "person", Phrase("why.worker_asks", question=record.question.reason))
     if not task.feedback:
-        return _launch(task, limits, "worker", "ready", "it has no commit yet")
-    last = task.feedback[-1].text.strip().partition("\n")[0]
+        return _launch(task, limits, "worker", "ready", Phrase("why.no_commit"))
+    last = task.feedback[-1].headline
     if record.rounds >= limits.rounds and any(each.source != "conflict" for each in task.feedback):
-        return _blocked(f"it was sent back {_times(record.rounds)}; the last reason: {last}")
+        return _blocked(Phrase("why.out_of_rounds", count=record.rounds, feedback=last))
     if record.conflicts >= limits.rounds:
-        return _blocked(f"it clashed with {task.snapshot.target} {_times(record.conflicts)}; the last time: {last}")
-    return _launch(task, limits, "worker", "in-progress", f"there is feedback: {last}")
+        return _blocked(
+            Phrase("why.out_of_conflicts", target=task.snapshot.target, count=record.conflicts, feedback=last)
+        )
+    return _launch(task, limits, "worker", "in-progress", Phrase("why.feedback", feedback=last))
 
 
 def _tests(task: Task, now: float) -> Step | None:
     checked = task.check("test")
     if not checked or _is_outdated(task, checked, now):
-        return _job("check", task, "its head has not been tested")
+        return _job("check", task, Phrase("why.untested"))
     return _red(task, checked)
 
 
 def _ci(task: Task, limits: Limits, now: float) -> Step | None:
     outcome, recorded = ci_outcome(task, limits, now), task.check("ci")
     if outcome is None:
-        return Step("await_ci", "review", "check", "army", "CI is running")
+        return Step("await_ci", "review", "check", "army", Phrase("why.ci_running"))
     if outcome == "fail" and task.head not in task.record.reruns:
-        return _army("rerun_ci", "review", "CI failed, and runs once more", "check")
+        return _army("rerun_ci", "review", Phrase("why.ci_again"), "check")
     if not recorded and outcome == "none":
         return None
     if not recorded or recorded.check.outcome != outcome or _is_outdated(task, recorded, now):
-        return _army("record_ci", "review", "CI has finished", "check")
+        return _army("record_ci", "review", Phrase("why.ci_finished"), "check")
     return _red(task, recorded)
 
 
@@ -247,8 +255,10 @@ def ci_outcome(task: Task, limits: Limits, now: float) -> Outcome | None:
         return None
     since = max(tested.at, rerun.at if rerun else 0)
     if ci.outcome == "pending":
-        return "unknown" if now > max(since, ci.started_at) + CI_PATIENCE * limits.check_minutes * 60 else None
-    starting = now < since + min(CI_START_SECONDS, limits.check_minutes * 60)
+        # CI's own start is on the forge's clock, which may be ahead of ours.
+        patience = max(ci.started_at - since, 0) + CI_PATIENCE * limits.check_minutes * 60
+        return None if is_within(now, since, since + patience) else "unknown"
+    starting = is_within(now, since, since + min(CI_START_SECONDS, limits.check_minutes * 60))
     if ci.outcome == "none" and tested.expects_ci:
         return None if starting else "unknown"
     if starting and rerun and ci.failed and {job.id for job in ci.failed} <= set(rerun.jobs):
@@ -259,19 +269,19 @@ def ci_outcome(task: Task, limits: Limits, now: float) -> Outcome | None:
 def _audit(task: Task, limits: Limits) -> Step | None:
     if not _has_passing_verdict(task):
         if task.head in task.record.reviews:
-            return _blocked("the auditor asked for changes to this commit; retry with a note, or overrule it")
-        return _launch(task, limits, "auditor", "review", "its head has not been reviewed")
+            return _blocked(Phrase("why.auditor_objects"))
+        return _launch(task, limits, "auditor", "review", Phrase("why.unreviewed"))
     if task.pull and task.pull.change_requests:
-        people = ", ".join(sorted({request.author for request in task.pull.change_requests}))
-        return Step("wait", "review", "wait", "person", f"{people} must approve or dismiss their request for changes")
+        people = _listed(sorted({request.author for request in task.pull.change_requests}))
+        return Step("wait", "review", "wait", "person", Phrase("why.people_object", people=people))
     return None
 
 
 def _approval(task: Task) -> Step | None:
     if task.head is None or _is_cleared(task):
         return None
-    untested = "" if task.snapshot.target == task.snapshot.base else ", since no check has shown that it works"
-    return _ask("merge", task.head, f"approve merging {task.head[:7]} into {task.snapshot.target}{untested}")
+    key = "why.approve_merge" if task.snapshot.target == task.snapshot.base else "why.approve_unproven"
+    return _ask("merge", task.head, Phrase(key, sha=task.head[:7], target=task.snapshot.target))
 
 
 def _landing(task: Task, now: float) -> Step:
@@ -279,36 +289,42 @@ def _landing(task: Task, now: float) -> Step:
     if tested and tested.base_sha != task.snapshot.target_head:
         merged = task.check("merge")
         if not merged or merged.base_sha != task.snapshot.target_head or _is_outdated(task, merged, now):
-            return _job("check_merge", task, f"{task.snapshot.target} has moved, so the merged result is tested first")
+            return _job("check_merge", task, Phrase("why.target_moved", target=task.snapshot.target))
         if red := _red(task, merged):
             return red
     # The rules above have already asked for all of this. It is said again so that merging is never what is left over.
     if tested and tested.check.outcome != "fail" and _has_passing_verdict(task) and _is_cleared(task):
-        return Step("merge", "review", "merge", "army", "it is checked, reviewed and cleared", subject=task.head)
-    return _blocked("army cannot tell that this commit is checked, reviewed and approved")
+        return Step("merge", "review", "merge", "army", Phrase("why.cleared"), subject=task.head)
+    return _blocked(Phrase("why.not_cleared"))
 
 
 def _unless_prevented(step: Step, task: Task, now: float) -> Step:
-    """A job that is under way, a pause, a hold or a refusal changes who is next."""
+    """A job that is under way, a pause, a hold or a stall changes who is next."""
+    if step.do == "wait":
+        return step
+    waiting = Step("wait", step.state, "wait", "army", step.why, prevented=step)
     if task.busy and step.do in ("check", "check_merge"):
-        return Step("wait", "review", "check", "army", "the checks are running")
-    if task.busy and step.do not in ("wait", "stop"):
-        return Step("wait", step.state, "wait", "army", "its last job is finishing")
-    if task.paused and step.do not in ("wait", "stop"):
-        return Step("wait", step.state, "wait", "person", f"army is {task.paused}")
-    if step.do == "launch" and not task.reserved:
-        for hold in task.holds:
-            if now < hold.until:
-                who: Who = "person" if hold.cause in ("login", "disk", "setup", "machine") else "army"
-                return Step("wait", step.state, "wait", who, hold.reason)
+        return replace(waiting, action="check", why=Phrase("why.checking"), obstacle="busy")
+    if task.busy and step.do != "stop":
+        return replace(waiting, why=Phrase("why.job_finishing"), obstacle="busy")
+    if task.paused and step.do != "stop":
+        return replace(waiting, who="person", why=Phrase("why.paused", paused=task.paused), obstacle="pause")
+    hold = next((each for each in task.holds if each.is_in_force(now)), None)
+    if hold and step.do == "launch" and not task.reserved:
+        who: Who = "person" if hold.cause in CURED_BY_A_PERSON else "army"
+        return replace(waiting, who=who, why=hold.reason, obstacle="hold", hold=hold)
     stall = task.record.stall
     if stall and (stall.step, stall.sha) == (step.do, task.head):
-        return replace(step, state="blocked", action="retry", who="person", reason=stall.reason)
+        # Any other step is tried again on each tick, since that is free. A launch would be a run in the ledger.
+        do = "wait" if step.do == "launch" else step.do
+        return Step(
+            do, "blocked", "retry", "person", stall.reason, subject=step.subject, obstacle="stall", prevented=step
+        )
     return step
 
 
 def _has_passing_verdict(task: Task) -> bool:
-    review = task.record.reviews.get(task.head or "")
+    review = task.review
     approval = task.record.approvals.get(("merge", task.head or ""))
     return bool((review and review.output.verdict == "LGTM") or (approval and approval.override))
 
@@ -326,7 +342,9 @@ def _is_outdated(task: Task, checked: Checked, now: float) -> bool:
         return True
     red_base = checked.check.base_failed
     patience = RED_BASE_RECHECK_SECONDS if checked.base_sha else CI_START_SECONDS
-    return bool(red_base) and (red_base != task.snapshot.target_head or now > checked.at + patience)
+    return bool(red_base) and (
+        red_base != task.snapshot.target_head or not is_within(now, checked.at, checked.at + patience)
+    )
 
 
 def _red(task: Task, checked: Checked) -> Step | None:
@@ -334,22 +352,23 @@ def _red(task: Task, checked: Checked) -> Step | None:
         return None
     what = "CI" if checked.kind == "ci" else f"`{checked.check.command}`"
     if checked.check.base_failed:
-        reason = f"{what} fails on {task.snapshot.target} as well; repair it there, or retry with a note for the worker"
-        return Step("wait", "review", "retry", "person", reason)
+        why = Phrase("why.red_base", what=what, target=task.snapshot.target)
+        return Step("wait", "review", "retry", "person", why)
     # Usually its feedback has sent the task to the worker. This is a branch that was moved back to a red commit.
-    return _blocked(f"{what} failed on this commit; retry with a note for the worker")
+    return _blocked(Phrase("why.red", what=what))
 
 
-def _launch(task: Task, limits: Limits, role: Role, state: State, reason: str) -> Step:
+def _launch(task: Task, limits: Limits, role: Role, state: State, why: str) -> Step:
     record, last = task.record, task.record.last_run
     same_step = last and (last.role, last.digest, last.sha) == (role, task.digest, task.head)
     if same_step and len(record.failures) >= limits.attempts:
-        return _blocked(f"{_NAMES[role]} failed {_times(len(record.failures))}: {record.failures[-1].reason}")
+        count, reason = len(record.failures), record.failures[-1].reason
+        return _blocked(Phrase("why.out_of_attempts", who=_name(role), count=count, reason=reason))
     if task.reserved:
-        reason = f"{reason}; it is reserved for an attached agent"
+        why = Phrase("why.reserved", why=why)
     elif record.spent_usd >= limits.task_usd:
-        return _blocked(f"it has spent ${record.spent_usd:.2f}, and task_usd is ${limits.task_usd:g}")
-    return Step("launch", state, _ACTIONS[role], role, reason)
+        return _blocked(Phrase("why.out_of_budget", spent=record.spent_usd, cap=limits.task_usd))
+    return Step("launch", state, _ACTIONS[role], role, why)
 
 
 def _stop_first(task: Task, step: Step) -> Step:
@@ -357,21 +376,25 @@ def _stop_first(task: Task, step: Step) -> Step:
     return replace(step, do="stop") if running else step
 
 
-def _army(do: Quick, state: State, reason: str, action: Action = "wait") -> Step:
-    return Step(do, state, action, "army", reason)
+def _army(do: Quick, state: State, why: str, action: Action = "wait") -> Step:
+    return Step(do, state, action, "army", why)
 
 
-def _job(do: Job, task: Task, reason: str) -> Step:
-    return Step(do, "review", "check", "army", reason, subject=task.head)
+def _job(do: Job, task: Task, why: str) -> Step:
+    return Step(do, "review", "check", "army", why, subject=task.head)
 
 
-def _ask(kind: ApprovalKind, subject: str, reason: str) -> Step:
-    return Step("wait", "awaiting-approval", "approve", "person", reason, kind, subject)
+def _ask(kind: ApprovalKind, subject: str, why: str) -> Step:
+    return Step("wait", "awaiting-approval", "approve", "person", why, kind, subject)
 
 
-def _blocked(reason: str) -> Step:
-    return Step("wait", "blocked", "retry", "person", reason)
+def _blocked(why: str) -> Step:
+    return Step("wait", "blocked", "retry", "person", why)
 
 
-def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count} times"
+def _name(role: Role) -> Phrase:
+    return Phrase(f"term.agent.{role}")
+
+
+def _listed(names: Iterable[object]) -> str:
+    return ", ".join(map(str, names))

@@ -1,17 +1,32 @@
 """Errors that people see: the cause, and what to do next."""
 
+from typing import Any
+
+from army.catalogue import Phrase
+
 
 class ArmyError(Exception):
+    """`key` is `AREA.CODE` or `AREA.CODE.VARIANT` in the catalogue. Its `next` is the entry's, unless one is given."""
+
     exit_code = 1
 
-    def __init__(self, code: str, message: str, next: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.next = next
+    def __init__(self, key: str, /, *legacy: str, next: str | None = None, **values: object) -> None:
+        self.message: str = legacy[0] if legacy else Phrase(key, **values)
+        self.next: str = legacy[1] if legacy else next or Phrase(f"{key}.next", **values)
+        self.code = key if legacy else key.split(".")[1]
+        super().__init__(self.message)
+
+    @property
+    def text(self) -> Phrase:
+        """The cause and the next step together."""
+        return Phrase("term.error", message=self.message, next=self.next)
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "next": self.next}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An error comes back from a job's process as it was, whatever its class's own arguments are."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
 
 
 class ConfigError(ArmyError):
@@ -23,9 +38,13 @@ class ConfigError(ArmyError):
 class Unavailable(ArmyError):
     """The other side did not answer, or asked for time. A write may or may not have happened: look before resending."""
 
-    def __init__(self, code: str, message: str, next: str, *, not_before: float | None = None) -> None:
-        super().__init__(code, message, next)
+    def __init__(self, key: str, /, *legacy: str, not_before: float | None = None, **values: Any) -> None:
+        super().__init__(key, *legacy, **values)
         self.not_before = not_before
+
+
+class LoggedOut(ConfigError):
+    """The forge does not take army's credential, or there is none."""
 
 
 class Refused(ArmyError):

@@ -1,6 +1,7 @@
 """The lines that army writes to the ledger. A class's name, in snake case, is its line's `event`.
 
-This is a stored format: add fields with defaults, and never rename or repurpose one.
+This is a stored format: add fields with defaults, and never rename or repurpose one. A `reason` that is a
+`Phrase` is stored as English, with its key and values beside it as `why`.
 """
 
 import re
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from army.core.briefs import Feedback
+from army.core.clock import is_within
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
 from army.core.outputs import Triage, Verdict
@@ -205,6 +207,11 @@ class Pushed(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Branching(Event):
+    """A plan's branch is about to be made, so one that is found after a kill is the plan's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Branched(Event):
     """A plan's branch was made from this commit of the base."""
 
@@ -314,6 +321,13 @@ class Rejected(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lapsed(Event):
+    """The branch has left an approved commit. Should it come back, that needs a new approval."""
+
+    sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Retried(Event):
     note: str = ""
     redo: Literal["triage", "review"] | None = None
@@ -340,7 +354,25 @@ class Held(Event):
     """When the first of the holds in a row for this cause was placed."""
     streak: int = 1
     subject: str | None = None
-    """For `setup`: a digest of the commit and the settings that it failed with."""
+    """What must pass to lift it: `poll`, or a pass over the task `#N`; None is any agent run.
+
+    For `setup`, a digest of the commit and the settings that it failed with.
+    """
+
+    @property
+    def outage(self) -> tuple[HoldCause, str | None, str | None]:
+        """The same for all the holds that have one cause, and so are told once: projects share the forge's token."""
+        project = None if self.cause == "forge_login" else self.project
+        return self.cause, project, self.subject if self.cause == "task" else None
+
+    @property
+    def is_tried_each_tick(self) -> bool:
+        """A poll or a pass costs nothing, so it does not wait for `until`."""
+        return bool(self.subject) and self.cause != "setup"
+
+    def is_in_force(self, now: float) -> bool:
+        """Once its time is up it lets runs through, to find out whether its cause has gone."""
+        return is_within(now, self.at, self.until)
 
     @property
     def result(self) -> str:
@@ -350,3 +382,9 @@ class Held(Event):
 @dataclass(frozen=True, kw_only=True)
 class Lifted(Event):
     cause: HoldCause
+    subject: str | None = None
+    """The hold's. Those for `setup` are lifted together."""
+
+    def lifts(self, hold: Held) -> bool:
+        same = (hold.cause, hold.project) == (self.cause, self.project)
+        return same and (hold.subject == self.subject or self.cause == "setup")

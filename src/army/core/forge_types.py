@@ -22,6 +22,11 @@ class Ref(NamedTuple):
     def __str__(self) -> str:
         return f"{self.project}#{self.issue}"
 
+    @property
+    def args(self) -> str:
+        """As a command names it."""
+        return f"{self.project} {self.issue}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comment:

@@ -11,8 +11,26 @@ Role = Literal["pm", "worker", "auditor"]
 ShouldStop = Callable[[], str | None]
 """Polled by a running job. Returns the reason to stop, or None."""
 
-HoldCause = Literal["usage_limit", "quota", "login", "api", "forge", "disk", "day_cap", "setup", "machine"]
-"""Failures that are the environment's. `machine`: claude or the sandbox cannot start here."""
+HoldCause = Literal[
+    "usage_limit",
+    "quota",
+    "login",
+    "api",
+    "forge",
+    "forge_login",
+    "disk",
+    "day_cap",
+    "setup",
+    "machine",
+    "project",
+    "task",
+]
+"""Failures that are the environment's.
+
+`machine`: the agent or the sandbox cannot start here. `project`: its settings or its repository cannot be used.
+`task`: army cannot get as far as the task's next step.
+"""
+CURED_BY_A_PERSON: tuple[HoldCause, ...] = ("login", "forge_login", "disk", "setup", "machine", "project", "task")
 
 
 @dataclass(frozen=True, kw_only=True)

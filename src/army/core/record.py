@@ -1,13 +1,14 @@
 """What the ledger says about one cycle of a task: its events, folded."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from json import dumps
 
+from army.catalogue import Phrase
 from army.core import events as e
 from army.core.briefs import Feedback, FeedbackSource
-from army.core.forge_types import Ref
+from army.core.forge_types import Issue, Ref
 
 
 def digest(*values: object) -> str:
@@ -87,6 +88,15 @@ class Record:
     def is_open(self) -> bool:
         return bool(self.opened or self.scope) and not self.ended
 
+    @property
+    def has_branch(self) -> bool:
+        """Whether army made the task's branch in this cycle, was about to, or adopted it with a pull request."""
+        return any(isinstance(each, e.Submitted | e.Branching | e.Branched | e.PullOpened) for each in self.events)
+
+    def is_about(self, issue: Issue) -> bool:
+        """False for another issue with the same number, on another forge or after a restore."""
+        return self.shown.issue_created in (0, issue.created_at)
+
     def apply(self, event: e.Event) -> None:
         self.events.append(event)
         if event.prompted_by:
@@ -98,7 +108,7 @@ class Record:
                 self._end_run(event)
             case e.Checked():
                 self._check(event)
-            case e.Approved() | e.Rejected() | e.Retried() | e.Heard():
+            case e.Approved() | e.Rejected() | e.Retried() | e.Heard() | e.Lapsed():
                 self._person(event)
             case e.Pushed() | e.Voided() | e.PullOpened() | e.CiRerun() | e.Stalled() | e.Merged() | e.Shown():
                 self._commit(event)
@@ -182,8 +192,8 @@ class Record:
         self.feedback = [each for each in self.feedback if each.source not in ("auditor", "text")]
         if old and (self.delivery or self.unpushed or (self.pull and not self.plan_approval)):
             self._withdraw()
-            changed = "The task's text has changed since the last commit. Bring the work in line with it."
-            self._ask_for(Feedback(source="text", text=changed))
+            changed = Phrase("feedback.text_changed")
+            self._ask_for(Feedback(source="text", text=changed, summary=changed))
 
     def _check(self, checked: e.Checked) -> None:
         earlier = self.checks.get((checked.kind, checked.sha))
@@ -194,23 +204,16 @@ class Record:
             self.approvals.pop(("merge", checked.sha), None)
         if check.outcome != "fail" or check.base_failed:
             return
-        if check.conflicts:
-            text = f"The target branch has moved, and conflicts with this change in: {', '.join(check.conflicts)}."
-        elif checked.kind == "ci":
-            text = f"CI failed.\n{check.tail}"
-        else:
-            where = " once the target branch was merged in" if checked.kind == "merge" else ""
-            ending = "did not finish" if check.exit_code is None else f"exited with {check.exit_code}"
-            text = f"`{check.command}` {ending}{where}.\n{check.tail}"
+        summary = _what_failed(checked)
+        text = summary if check.conflicts else f"{summary}\n{check.tail}"
+        source: FeedbackSource = "ci" if checked.kind == "ci" else "test"
+        feedback = Feedback(source=source, text=text, summary=summary, sha=checked.sha, log=check.log)
         # If the target was red and is now green, this branch may lack only the target's repair.
         if checked.kind == "merge" or (earlier and earlier.check.base_failed):
             self.conflicts += 1
-            self.feedback.append(
-                Feedback(source="conflict", text=text, sha=checked.sha, merge_target=True, log=check.log)
-            )
+            self.feedback.append(replace(feedback, source="conflict", merge_target=True))
         else:
-            source: FeedbackSource = "ci" if checked.kind == "ci" else "test"
-            self.feedback.append(Feedback(source=source, text=text, sha=checked.sha, log=check.log))
+            self.feedback.append(feedback)
             self.rounds += (checked.kind, checked.sha) not in self.charged_checks
             self.charged_checks.add((checked.kind, checked.sha))
 
@@ -243,7 +246,8 @@ class Record:
                     overruled = (("auditor", sha), ("person", sha))
                     self.feedback = [each for each in self.feedback if (each.source, each.sha) not in overruled]
             case e.Rejected(kind="start"):
-                self.cancelling = e.Cancelling(by=event.by, reason=f"{event.by} refused it: {event.reason}")
+                why = Phrase("why.refused_by", by=event.by, reason=event.reason)
+                self.cancelling = e.Cancelling(by=event.by, reason=why)
             case e.Rejected(kind=kind, sha=sha):
                 self.approvals.pop((kind, sha), None)
                 self.retriage = kind == "plan"
@@ -251,6 +255,8 @@ class Record:
                 self._withdraw()
                 about = sha if kind == "merge" else None
                 self._ask_for(Feedback(source="person", text=event.reason, sha=about, by=event.by))
+            case e.Lapsed(sha=sha):
+                self.approvals.pop(("merge", sha), None)
             case e.Retried():
                 self._retry(event)
             case e.Heard(feedback=Feedback() as feedback):
@@ -289,6 +295,17 @@ class Record:
         """An unpushed commit becomes the next worker's starting point."""
         if self.unpushed:
             self.saved, self.unpushed = self.unpushed.sha, None
+
+
+def _what_failed(checked: e.Checked) -> Phrase:
+    check = checked.check
+    if check.conflicts:
+        return Phrase("feedback.conflicts", files=", ".join(check.conflicts))
+    if checked.kind == "ci":
+        return Phrase("feedback.ci")
+    ending = "overdue" if check.exit_code is None else "exited"
+    where = "_merged" if checked.kind == "merge" else ""
+    return Phrase(f"feedback.{ending}{where}", command=check.command, code=check.exit_code)
 
 
 def cycles(events: Iterable[e.Event]) -> list[Record]:

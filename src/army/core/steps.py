@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from army.core.events import ApprovalKind
+from army.core.events import ApprovalKind, Held
 
 State = Literal[
     "draft", "triage", "ready", "in-progress", "review", "awaiting-approval", "held", "blocked", "done", "cancelled"
 ]
 Action = Literal["triage", "work", "check", "review", "approve", "merge", "answer", "retry", "wait", "none"]
 Who = Literal["pm", "worker", "auditor", "army", "person"]
+Obstacle = Literal["pause", "hold", "stall", "busy"]
 
 Waiting = Literal["wait", "await_ci"]
 Job = Literal["launch", "check", "check_merge"]
@@ -35,7 +36,13 @@ class Step:
     state: State
     action: Action
     who: Who | None
-    reason: str
+    why: str
+    """A `Phrase`, unless it is from a ledger line that has only English."""
     approval: ApprovalKind | None = None
     subject: str | None = None
     """The commit or digest that the step is about."""
+    obstacle: Obstacle | None = None
+    prevented: "Step | None" = None
+    """What would be next without the obstacle."""
+    hold: Held | None = None
+    """The obstacle, if that is a hold."""

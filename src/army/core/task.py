@@ -57,6 +57,8 @@ class Task:
     """The open dependencies that army is not working on."""
     cycle: tuple[Ref, ...] = ()
     """A chain of dependencies that leads back to this task."""
+    inherits_branch: bool = False
+    """An earlier cycle of this very issue made its branch."""
     busy: bool = False
     """A live process is running an agent or a check for it."""
     lease_until: float = 0
@@ -91,6 +93,15 @@ class Task:
         return HOLD in self.issue.labels or bool(self.parent and self.parent.held)
 
     @property
+    def held_by_plan_only(self) -> bool:
+        return self.held and HOLD not in self.issue.labels
+
+    @property
+    def is_distrusted(self) -> bool:
+        """It waits for a trusted person to label it. A hold comes before that."""
+        return bool(self.labelled and self.issue.distrust and not self.held)
+
+    @property
     def priority(self) -> int:
         """0 is the most urgent. Without a label a task ranks as its plan does, or else as P2."""
         places = (self.issue.labels, self.parent.labels if self.parent else ())
@@ -109,6 +120,11 @@ class Task:
     def reserved(self) -> bool:
         reserved = self.record.reserved or (self.parent.reserved if self.parent else None)
         return bool(reserved and reserved.attached)
+
+    @property
+    def owns_branch(self) -> bool:
+        """The ledger, or a pull request on the forge, ties the branch to this issue."""
+        return bool(self.inherits_branch or self.snapshot.pull or self.record.has_branch)
 
     @property
     def delivered(self) -> bool:

@@ -102,21 +102,3 @@ class EvidenceSealed(Event):
     manifest: str
     """The SHA-256 of its exhibits."""
     exhibits: tuple[Exhibit, ...] = ()
-
-
-def narrate_team(event: Event) -> str | None:
-    match event:
-        case Joined():
-            return f"@{event.handle} joined as {event.role}"
-        case Left():
-            return f"@{event.handle} left"
-        case Frozen():
-            return f"{event.by} {'froze' if event.frozen else 'unfroze'} @{event.handle}"
-        case Posted():
-            where = "" if event.ref else f" ({event.place})"
-            return f"{event.author} {'asks' if event.question else 'says'}{where}: {event.text}"
-        case EvidenceLogged(exhibit=log):
-            return f"@{event.by} reports that `{log.command}` exited with {log.exit_code} ({log.scope})"
-        case EvidenceSealed():
-            return f"@{event.by} sealed its self-reported evidence as {event.manifest[:7]}"
-    return None

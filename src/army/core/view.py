@@ -1,10 +1,11 @@
 """A task and its next step, as every door shows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from army.core.events import Stopped
 from army.core.forge_types import Ref
+from army.core.limits import Limits
 from army.core.steps import Step
 from army.core.task import Task
 
@@ -13,10 +14,18 @@ from army.core.task import Task
 class View:
     task: Task
     step: Step
+    limits: Limits = Limits()
+    now: float = field(default=0, compare=False)
+    """The step was decided with these two."""
 
     @property
     def ref(self) -> Ref:
         return self.task.ref
+
+    @property
+    def unobstructed(self) -> "View":
+        """With the step that its obstacle prevents."""
+        return replace(self, step=self.step.prevented or self.step)
 
     @property
     def sha(self) -> str | None:
@@ -47,5 +56,5 @@ class View:
             "pr": self.pr,
             "sha": self.sha,
             "round": self.round,
-            "next": {"action": self.step.action, "who": self.step.who, "reason": self.step.reason},
+            "next": {"action": self.step.action, "who": self.step.who, "reason": self.step.why},
         }

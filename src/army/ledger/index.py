@@ -23,9 +23,10 @@ CREATE TABLE IF NOT EXISTS children (
     UNIQUE (parent_project, parent_issue, project, issue));
 CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, offset INTEGER, ended INTEGER);
 CREATE INDEX IF NOT EXISTS runs_by_end ON runs (ended);
+CREATE TABLE IF NOT EXISTS holds (cause TEXT, project TEXT, subject TEXT, offset INTEGER);
 CREATE TABLE IF NOT EXISTS damaged (line INTEGER);
 """
-_TABLES = ("progress", "lines", "tasks", "children", "runs", "damaged")
+_TABLES = ("progress", "lines", "tasks", "children", "runs", "holds", "damaged")
 
 
 class Index:
@@ -130,3 +131,12 @@ def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:
             index.execute("REPLACE INTO runs VALUES (?, ?, NULL)", (event.run, offset))
         case e.RunEnd():
             index.execute("UPDATE runs SET ended = ? WHERE run = ?", (offset, event.run))
+        case e.Held():
+            key = (event.cause, event.project, event.subject)
+            index.execute("DELETE FROM holds WHERE cause = ? AND project IS ? AND subject IS ?", key)
+            index.execute("INSERT INTO holds VALUES (?, ?, ?, ?)", (*key, offset))
+        case e.Lifted():
+            key = (event.cause, event.project, event.subject)
+            index.execute(
+                "DELETE FROM holds WHERE cause = ? AND project IS ? AND (subject IS ? OR cause = 'setup')", key
+            )

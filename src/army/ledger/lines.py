@@ -1,12 +1,15 @@
 """Between ledger lines and events."""
 
 import json
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
+from army.catalogue import Phrase
 from army.core import notices, team  # noqa: F401  Importing an event registers it.
 from army.core.errors import ConfigError
 from army.core.events import Event
@@ -26,6 +29,8 @@ def to_line(event: Event) -> Line:
     fields: Line = _adapter(event.name).dump_python(event, exclude={"at", "seq"})
     for name in _FLATTENED:
         fields |= fields.pop(name, {})
+    if isinstance(reason := getattr(event, "reason", None), Phrase):
+        fields["why"] = reason.as_json()
     said = {name: value for name, value in fields.items() if value is not None and value != ()}
     task = f"{event.ref or event.project or ''} {event.name}".strip()
     return {"task": task, "result": event.result, "event": event.name, **said}
@@ -56,4 +61,8 @@ def to_event(line: Line, offset: int) -> Event | None:
     """None for a line that decides nothing. Raises ValueError for a damaged one."""
     if (name := str(line.get("event"))) not in Event.types:
         return None
-    return _adapter(name).validate_python(line | dict.fromkeys(_FLATTENED, line) | {"at": time_of(line), "seq": offset})
+    fields = line | dict.fromkeys(_FLATTENED, line) | {"at": time_of(line), "seq": offset}
+    event: Any = _adapter(name).validate_python(fields)
+    with suppress(LookupError, TypeError, AttributeError):  # Without a usable `why`, the English stands by itself.
+        event = replace(event, reason=Phrase.from_json(event.reason, line["why"]))
+    return cast(Event, event)

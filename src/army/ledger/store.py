@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from army.core.events import Ended, Event, Started
+from army.core.events import Ended, Event, Held, Started
 from army.core.forge_types import Ref
 from army.core.record import Record, cycles
 from army.home import Home
 from army.ledger.append import open_locked, write_line
 from army.ledger.index import Index
 from army.ledger.lines import Line, parse, to_event, to_line
-from army.text.secrets import mask
+from army.text.secrets import mask_all
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Ledger:
 
     def __init__(self, home: Home) -> None:
         self.path = home.ledger
-        self._index = Index(home.cache / "ledger-1.sqlite")
+        self._index = Index(home.cache / "ledger-2.sqlite")
         self._held = threading.local()
 
     @contextmanager
@@ -45,8 +45,8 @@ class Ledger:
         if ref:
             event = replace(event, project=ref.project, issue=ref.issue)
         line = to_line(event)
-        for prose in {"reason", "summary", "note", "tail"} & line.keys():
-            line[prose] = mask(line[prose])
+        for prose in {"reason", "why", "summary", "note", "tail"} & line.keys():
+            line[prose] = mask_all(line[prose])
         with self.locked() as descriptor:
             write_line(descriptor, line)
 
@@ -88,6 +88,15 @@ class Ledger:
 
     def unfinished_runs(self) -> list[Started]:
         return self._events(Started, "SELECT offset FROM runs WHERE ended IS NULL")
+
+    def holds(self) -> list[Held]:
+        """Those that nothing has lifted, oldest first."""
+        return self._events(Held, "SELECT offset FROM holds ORDER BY offset")
+
+    def last_before(self, time: float) -> int:
+        """The offset of the last event that is stamped earlier than `time`, or -1."""
+        query = "SELECT offset FROM lines NOT INDEXED WHERE at < ? AND event != '' ORDER BY offset DESC LIMIT 1"
+        return next((offset for (offset,) in self._rows(query, time)), -1)
 
     def damaged_lines(self) -> list[int]:
         """The numbers of the lines that were skipped, a torn last one included."""

@@ -13,7 +13,7 @@ from army.mcp import hosts
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.pipeline.brief import make_brief
-from army.pipeline.observe import observe
+from army.pipeline.status import observe
 from army.switch import pause_reason
 from army.text.escape import clip, for_agent
 from army.text.secrets import mask
@@ -200,4 +200,4 @@ def _blockers(view: View) -> list[str]:
     if task.record.plan_approval:
         found += [f"subtask {child.part.ref} is open" for child in task.children if child.progress == "open"]
     waits = step.who == "person" or (step.do, step.action) == ("wait", "wait")
-    return [*found, step.reason] if step.who == "person" or (waits and not found) else found
+    return [*found, step.why] if step.who == "person" or (waits and not found) else found

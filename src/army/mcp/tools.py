@@ -25,7 +25,7 @@ from army.mcp.run_tools import dispatch_task, prepare_evidence, review, stop_wor
 from army.mcp.toolbox import Tool
 from army.pipeline import status
 from army.pipeline.army import Army
-from army.pipeline.drafts import Proposal
+from army.pipeline.people import Proposal
 from army.switch import pause_reason
 
 MOST_MESSAGES = 50

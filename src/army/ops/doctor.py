@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from army.chat import feishu
+from army.chat.feishu import probe as feishu
 from army.core.errors import ArmyError
 from army.home import Home, local_time, zone
 from army.ops import doctor_agents, service_env, units
 from army.ops.findings import Finding, fail, failed, ok, warn
 from army.ops.programs import ask, said
 from army.ops.trial import try_base
-from army.pipeline import budget, holds, outbox
+from army.pipeline import people, status
 from army.pipeline.army import Army
 from army.reports.cost import dollars
 from army.switch import pause_reason
@@ -130,7 +130,7 @@ def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
             yield warn("feishu", f"{what}.", _GO_DEEP)
         else:
             yield ok("feishu", f"{what}: in order.")
-    if not outbox.has_channel(army):
+    if not people.has_channel(army):
         on_github = any(project.repo for project in army.config.projects.values())
         message = "Nothing tells you when it is your turn."
         message += " GitHub does not notify you of comments that army makes with your own account." * on_github
@@ -147,10 +147,10 @@ def _state(army: Army) -> Iterator[Finding]:
     for path in (army.home.root, army.home.ledger):
         if path.exists() and not os.access(path, os.W_OK):
             yield fail("files", f"{path} cannot be written.", "Make it yours, or point ARMY_HOME elsewhere.")
-    if army.home.root.exists() and (free := shutil.disk_usage(army.home.root).free) < budget.LOW_DISK_BYTES:
+    if army.home.root.exists() and (free := shutil.disk_usage(army.home.root).free) < status.LOW_DISK_BYTES:
         message = f"Only {free // 2**20} MB is free, so no run starts."
         yield fail("disk", message, f"Make room; {army.home.cache} and {army.home.log} can be deleted.")
-    for hold in holds.in_force(army):
+    for hold in status.holds_in_force(army):
         message = f"{hold.project or 'Every project'} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"
         yield warn("hold", message, f"See `{hold.cause}` in docs/operations.md.")
     if damaged := army.ledger.damaged_lines():

@@ -16,10 +16,10 @@ from army.core.jobs import AgentJob
 from army.ops.findings import Finding, fail, ok, warn
 from army.ops.programs import ask, said
 from army.ops.watchdog import probe_api
-from army.pipeline import holds
+from army.pipeline import people
 from army.pipeline.army import Army
-from army.pipeline.budget import GateClosed
 from army.pipeline.runner import run_without_task
+from army.pipeline.runs import GateClosed
 from army.process import sandbox
 from army.redlines import hook
 from army.reports.cost import dollars
@@ -97,9 +97,9 @@ def _has_unused_key(environment: dict[str, str]) -> bool:
 
 def _login(army: Army) -> Finding:
     """`claude auth status` calls any key logged in, so only a run can tell. It passes the gate like every other."""
-    for hold in holds.standing(army, None):
+    for hold in (hold for hold in army.ledger.holds() if hold.project is None):
         if hold.cause in ("login", "api", "machine"):  # Whoever runs this after a repair is retrying.
-            holds.lift(army, hold, by="army doctor")
+            people.lift(army, hold, by="army doctor")
     try:
         result = run_without_task(army, "doctor", "auditor", lambda job: replace(job, prompt="Are you there?"))
     except GateClosed as closed:

@@ -5,7 +5,7 @@ import time
 from army.core.errors import ArmyError, Interrupted
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult
-from army.pipeline import holds
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.workspace.checks import check_base
@@ -26,5 +26,5 @@ def try_base(army: Army, project: str) -> CheckResult:
     except Interrupted as reason:
         raise ArmyError("paused", f"army is {reason}.", "Run `army resume`.") from None
     if result.outcome in ("pass", "none"):
-        holds.lift_expired(army, opened.config.name, "setup")
+        people.lift_expired(army, opened.config.name, "setup")
     return result

@@ -15,7 +15,7 @@ from army.config.schema import Config
 from army.core.errors import ArmyError
 from army.home import Home, replace_file
 from army.ops.findings import Finding, fail, failed, ok, warn
-from army.pipeline import holds, outbox
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.reports.daily import wording
 from army.switch import pause_reason
@@ -116,15 +116,15 @@ def _tell_of_change(army: Army, finding: Finding) -> None:
     """One alert for each outage, and one notice when it is over. The stamp names the outage."""
     stamp, words = army.home.run / "watchdog" / finding.name, wording(army)
     if finding.status == "fail":
-        if finding.name == "api" and any(hold.cause == "api" for hold in holds.everything(army)):
+        if finding.name == "api" and any(hold.cause == "api" for hold in army.ledger.holds()):
             return  # The hold has its own alert.
         if not stamp.exists():
             replace_file(stamp, f"watchdog/{finding.name}/{time.time_ns()}")
         title = words("army needs you: ", "army 出现故障：") + finding.name
-        outbox.tell(army, stamp.read_text(), title, f"{finding.message}\n{finding.fix}")
+        people.tell(army, stamp.read_text(), title, f"{finding.message}\n{finding.fix}")
     elif stamp.exists() and not (finding.name == "ticks" and _modified(army.tick_file) < _modified(stamp)):
         title = words("army has recovered: ", "army 已恢复：") + finding.name
-        outbox.tell(army, f"{stamp.read_text()}/over", title, finding.message)
+        people.tell(army, f"{stamp.read_text()}/over", title, finding.message)
         stamp.unlink()
 
 

@@ -1,4 +1,4 @@
-"""The quick steps. Each can be repeated after a crash: it changes the forge first and the ledger last."""
+"""The quick steps. Each can be repeated after a crash: it changes the forge first, and says so in the ledger last."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
+from army.catalogue import Phrase
 from army.core import events as e
 from army.core.decide import ci_outcome
 from army.core.errors import ArmyError
@@ -13,7 +14,7 @@ from army.core.forge_types import ELIGIBLE, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
-from army.pipeline import drafts, forge_text, forge_view, runs, snapshots
+from army.pipeline import drafts, failures, forge_text, forge_view, runs, snapshots
 from army.pipeline.army import Army
 from army.text.escape import for_terminal
 
@@ -21,13 +22,6 @@ from army.text.escape import for_terminal
 def act(army: Army, view: View) -> None:
     """The caller holds the task's lock."""
     _STEPS[view.step.do](army, view)
-
-
-def stall(army: Army, view: View, error: ArmyError) -> None:
-    stalled = e.Stalled(step=view.step.do, sha=view.task.head, reason=f"{error.message} {error.next}")
-    last = view.task.record.stall
-    if not last or (last.step, last.sha, last.reason) != (stalled.step, stalled.sha, stalled.reason):
-        army.ledger.append(stalled, view.ref)
 
 
 def _update_snapshot(army: Army, view: View, **changes: Any) -> None:
@@ -38,9 +32,9 @@ def _update_snapshot(army: Army, view: View, **changes: Any) -> None:
 def _stop(army: Army, view: View) -> None:
     run = view.task.record.run
     if run and run.handle:
-        release(army, run, view.step.reason)
+        release(army, run, view.step.why)
     else:
-        replace_file(army.stop_file(view.ref), view.step.reason)
+        replace_file(army.stop_file(view.ref), view.step.why)
 
 
 def release(army: Army, run: e.Started, reason: str, outcome: e.StopOutcome = "stopped") -> None:
@@ -66,6 +60,8 @@ def _branch(army: Army, view: View) -> None:
     seen, mirror = view.task.snapshot, army.project(view.ref.project).mirror
     start = seen.target_head or ""
     mirror.fetch(start)
+    if not view.task.record.has_branch:
+        army.ledger.append(e.Branching(), view.ref)
     mirror.push(start, seen.branch, expected=None)
     _update_snapshot(army, view, head=start)
     army.ledger.append(e.Branched(sha=start), view.ref)
@@ -76,7 +72,8 @@ def _push(army: Army, view: View) -> None:
     assert submitted
     project.mirror.push(submitted.sha, task.snapshot.branch, expected=submitted.onto)
     if task.pull and any(feedback.source == "review" for feedback in task.record.feedback_sent):
-        project.forge.put_comment(task.pull, f"answer-{submitted.run}", forge_text.answer_to_review(submitted))
+        with failures.caught(army, view, "extra"):
+            project.forge.put_comment(task.pull, f"answer-{submitted.run}", forge_text.answer_to_review(submitted))
     _update_snapshot(army, view, head=submitted.sha)
     army.ledger.append(e.Pushed(sha=submitted.sha), task.ref)
 
@@ -112,7 +109,7 @@ def _record_ci(army: Army, view: View) -> None:
             check = _failed_ci(army, view, on_base)
             base_sha = None if on_base.outcome == "pending" else base_sha
         case "unknown":
-            overdue = "it did not finish in time" if ci.outcome == "pending" else "it never started"
+            overdue = Phrase("pipeline.ci_overdue" if ci.outcome == "pending" else "pipeline.ci_unstarted")
             check = CheckResult(outcome="unknown", tail=ci.detail or overdue)
         case _:
             check = CheckResult(outcome=outcome or "unknown", flaky=outcome == "pass" and sha in task.record.reruns)
@@ -158,7 +155,7 @@ def _finish(army: Army, view: View) -> None:
     landed = task.record.merged or task.pull
     sha, merge_sha = (landed.sha or task.head, landed.merge_sha) if landed else (task.head, None)
     if task.head and task.head == sha:  # Otherwise someone has pushed to it since.
-        with forge_view.warn_if_refused(army, task.ref):
+        with failures.caught(army, view, "extra"):
             forge.delete_branch(task.snapshot.branch)
     _end(army, view, sha=sha, merge_sha=merge_sha, into=task.snapshot.target if merge_sha else None)
 
@@ -167,7 +164,7 @@ def _cancel(army: Army, view: View) -> None:
     task, forge = view.task, army.project(view.ref.project).forge
     if not task.record.cancelling:
         # From here the forge no longer shows why, and a plan's subtasks must see that it is going.
-        army.ledger.append(e.Cancelling(reason=view.step.reason), task.ref)
+        army.ledger.append(e.Cancelling(reason=view.step.why), task.ref)
         return
     if task.pull and task.pull.state == "open":
         forge.close_pull(task.pull.number)
@@ -182,7 +179,7 @@ def _cancel(army: Army, view: View) -> None:
 
 def _end(army: Army, view: View, **outcome: Any) -> None:
     state: Literal["done", "cancelled"] = "done" if view.step.do == "finish" else "cancelled"
-    ended = e.Ended(state=state, title=view.task.issue.title, reason=view.step.reason, pr=view.pr, **outcome)
+    ended = e.Ended(state=state, title=view.task.issue.title, reason=view.step.why, pr=view.pr, **outcome)
     army.ledger.append(ended, view.ref)
 
 

@@ -1,14 +1,14 @@
 """The loop for one task: observe, decide, act, until it needs a job or has to wait."""
 
 import time
-from dataclasses import replace
+from contextlib import ExitStack
 from typing import Protocol, get_args
 
-from army.core.errors import ArmyError, Moved, Refused
+from army.core.errors import ArmyError, Moved
 from army.core.forge_types import Ref
 from army.core.steps import Job, Quick
 from army.core.view import View
-from army.pipeline import act, forge_view, outbox, sync
+from army.pipeline import act, failures, forge_view, outbox, sync
 from army.pipeline.army import Army
 from army.pipeline.observe import Source, observe
 
@@ -37,24 +37,26 @@ def advance(
     A look at the forge that was taken after `since` counts as this pass's own. A caller that is about to start
     the job turns `show_due_job` off: what lasts only a moment is not worth GitHub's quota.
     """
-    with army.task_lock(ref):
+    with ExitStack() as afterwards, army.task_lock(ref):
         view = _take_steps(army, ref, source, starter, since or time.time())
+        afterwards.callback(outbox.about_task, army, view)  # The person is told even if the forge cannot be.
         if show_due_job or view.step.do not in get_args(Job):
             _show(army, view)
-    outbox.about_task(army, view)
+            failures.task_passed(army, view)
     return view
 
 
 def _show(army: Army, view: View) -> None:
-    task = view.task
-    job_is_finishing = task.busy and not task.record.run and view.step.action == "wait"
+    task, step = view.task, view.step
+    job_is_finishing = step.obstacle == "busy" and step.action == "wait"
     if task.record.is_open and not (task.paused or task.snapshot.gone or job_is_finishing):
         # A hold is army's own business, and would only edit the comment back and forth.
-        forge_view.show(army, army.view(replace(task, holds=())))
+        forge_view.show(army, view.unobstructed if step.obstacle == "hold" else view)
 
 
 def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, began: float) -> View:
-    try_stalled, moves = source == "forge", 0
+    retry_stalled, moves = source == "forge", 0
+    tried: set[str] = set()
     for _ in range(MOST_STEPS):
         task, source = observe(army, ref, source, keep=True), "recent"
         if not task.paused and sync.take_in(army, task):
@@ -62,7 +64,7 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
         view = army.view(task)
         is_job = view.step.do in get_args(Job)
         due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
-        if not due or (view.step.who == "person" and view.step.do != "stop" and not try_stalled):
+        if not due or (view.step.obstacle == "stall" and (not retry_stalled or view.step.do in tried)):
             return view
         if task.snapshot.taken_at < began - _oldest_look(view):
             source = "forge"
@@ -71,18 +73,16 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
             return army.view(observe(army, ref, "recent"))
         else:
             try:
-                # Without the stall, whose reason must not be written as the outcome.
-                act.act(army, army.view(replace(task, record=replace(task.record, stall=None))))
+                with failures.caught(army, view, "step"):
+                    act.act(army, view.unobstructed)  # A stall's reason must not be written as the outcome.
+                tried.add(view.step.do)
             except Moved:
                 source, moves = "forge", moves + 1
                 if moves > 3:
                     raise
-            except Refused as error:
-                act.stall(army, view, error)
-                try_stalled = False
             if view.step.do == "stop" and task.busy:
                 return view
-    raise ArmyError("no_progress", f"{ref} keeps repeating a step.", f"See `army show {ref.project} {ref.issue}`.")
+    raise ArmyError("pipeline.no_progress", ref=ref, args=ref.args)
 
 
 def _oldest_look(view: View) -> float:

@@ -1,6 +1,5 @@
 """Which tasks a dispatcher must look at again: after a poll, a new ledger line, a job's end or a failure."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Container
@@ -8,15 +7,14 @@ from pathlib import Path
 
 from army.config.load import load_config
 from army.core.errors import ArmyError, Unavailable
+from army.core.faults import Where
 from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
 from army.ledger.lines import Line
-from army.pipeline import budget, housekeeping, status
+from army.pipeline import budget, failures, holds, housekeeping, status
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
-
-log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (0.5, 1, 2)
 """A forge's hiccup should not cost a task a whole tick. Anything longer waits for the next poll."""
@@ -53,10 +51,10 @@ class Agenda:
         self.views: dict[Ref, View] = {}
         """Each task as its last pass left it."""
         self.failures: dict[str, ArmyError] = {}
-        """By project."""
+        """By project, for the exit code. Each is a hold in the ledger too."""
         self._due: dict[Ref, Source] = {}
-        self._tries: Counter[Ref] = Counter()
-        self._retry_at: dict[Ref, float] = {}
+        self._tries: Counter[Ref | str] = Counter()
+        self._retry_at: dict[Ref | str, float] = {}
         self._offset = army.ledger.size()
         self._next_poll = 0.0
         self._stamps = {path: _stamp(path) for path in (army.home.registry, army.wake_file)}
@@ -78,10 +76,14 @@ class Agenda:
         for ref, view in self.views.items():
             if view.task.busy and ref not in running and not self.army.job_lock(ref).is_held():
                 self.add(ref, "recent")  # Another process's job has ended.
-        for ref in [ref for ref, at in self._retry_at.items() if at <= time.time()]:
-            del self._retry_at[ref]
-            self.add(ref, "forge")
-        return polling or bool(lines)
+        retries = [what for what, at in self._retry_at.items() if at <= time.monotonic()]
+        for what in retries:
+            del self._retry_at[what]
+            if isinstance(what, Ref):
+                self.add(what, "forge")
+            else:
+                self._poll_project(what, self.army.ledger.open_tasks())
+        return polling or bool(lines or retries)
 
     def poll_next(self) -> None:
         self._next_poll = 0
@@ -105,16 +107,23 @@ class Agenda:
             view.step.do == "await_ci" or (self.only and view.task.busy) for view in waits
         )
 
-    def set_aside(self, ref: Ref, error: Exception) -> None:
-        """Until its retry or the next poll, so that a broken task is not tried without pause."""
-        self.views.pop(ref, None)
-        if isinstance(error, Unavailable) and self._tries[ref] < len(RETRY_SECONDS):
-            at = max(time.time() + RETRY_SECONDS[self._tries[ref]], error.not_before or 0)
-            if at <= time.time() + sum(RETRY_SECONDS):
-                self._tries[ref] += 1
-                self._retry_at[ref] = at
-                return
-        self._fail(ref.project, str(ref), error)
+    def set_aside(self, what: Ref | str, error: Exception) -> None:
+        """A task or a project, until its retry or the next poll, so that a broken one is not tried without pause."""
+        delays = RETRY_SECONDS[self._tries[what] :]
+        asked = (error.not_before or 0) - time.time() if isinstance(error, Unavailable) else 0
+        may_retry = bool(delays) and asked <= sum(RETRY_SECONDS)
+        if isinstance(what, Ref):
+            self.views.pop(what, None)
+            project, subject = what.project, holds.subject_of(what)
+        else:
+            project, subject = what, holds.POLL
+        where: Where = "poll" if subject == holds.POLL else "look"
+        if failures.record(self.army, error, where, project, subject=subject, may_retry=may_retry).scope == "soon":
+            self._tries[what] += 1
+            self._retry_at[what] = time.monotonic() + max(delays[0], asked)
+        else:
+            self.failures[project] = failures.explain(error)
+            self.listener.problem(str(what), self.failures[project])
 
     def _hear(self, line: Line) -> None:
         ref, event = Ref(line.get("project", ""), line.get("issue", 0)), line.get("event")
@@ -139,16 +148,25 @@ class Agenda:
         army.home.run.mkdir(parents=True, exist_ok=True)
         army.tick_file.touch()
         for project in army.config.projects:
-            try:
-                refs = status.tasks_of(army, project, open_tasks)
-                self._due |= dict.fromkeys(refs, "forge")
-                if refs:
-                    army.project(project).forge.create_labels()
-                    housekeeping.remove_checkouts(army, project)
-            except Exception as error:
-                self._fail(project, project, error)
+            self._poll_project(project, open_tasks)
+        for hold in army.ledger.holds():
+            if hold.project and hold.project not in army.config.projects:
+                holds.lift(army, hold)
         housekeeping.age_out_logs(army)
         self.listener.polled(army)
+
+    def _poll_project(self, project: str, open_tasks: list[Ref]) -> None:
+        try:
+            refs = status.tasks_of(self.army, project, open_tasks)
+            self._due |= dict.fromkeys(refs, "forge")
+            if refs:
+                self.army.project(project).forge.create_labels()
+                housekeeping.remove_checkouts(self.army, project)
+        except Exception as error:
+            self.set_aside(project, error)
+        else:
+            self._tries.pop(project, None)
+            failures.poll_passed(self.army, project, refs)
 
     def _reloaded(self) -> Army:
         home = self.army.home
@@ -162,13 +180,6 @@ class Agenda:
     def _changed(self, path: Path) -> bool:
         before, self._stamps[path] = self._stamps[path], _stamp(path)
         return before != self._stamps[path]
-
-    def _fail(self, project: str, subject: str, error: Exception) -> None:
-        if not isinstance(error, ArmyError):
-            log.error("%s crashed", subject, exc_info=error)
-            error = ArmyError("crashed", f"army crashed: {error!r}.", "It tries again; report this if it stays.")
-        self.failures[project] = error
-        self.listener.problem(subject, error)
 
 
 def _stamp(path: Path) -> int:

@@ -1,14 +1,17 @@
-"""A person's decision, judged and recorded. The CLI, the card, the board and a GitHub comment all end up here.
+"""A person's decision, checked against `offers` and recorded.
 
-The caller holds the task's lock.
+The CLI, the card, the board and a GitHub comment all end up here. The caller holds the task's lock.
 """
 
 from dataclasses import dataclass, replace
 
+from army.catalogue import Phrase
 from army.core import events as e
 from army.core.errors import ArmyError
 from army.core.forge_types import HOLD
-from army.core.record import cycles
+from army.core.offers import Verb, after_overruling, offer_of, offers
+from army.core.sizes import check_size
+from army.core.steps import Step
 from army.core.task import Task
 from army.core.view import View
 from army.pipeline import act, holds, snapshots
@@ -38,17 +41,16 @@ def record_approval(
     view = _live(army, task)
     _check_subject(view, subject)
     if kind and view.step.approval not in (None, kind):
-        message = f"That asked about the {kind}, and now the {view.step.approval} is due; nothing was recorded."
-        raise NotRecorded("approval_stale", message, _next(view))
+        asked, due = (Phrase(f"term.approval.{each}") for each in (kind, view.step.approval))
+        raise NotRecorded("pipeline.approval_stale.kind", asked=asked, due=due, next=_its_state(view.step))
     if override is not None:
-        approved = _overruling(army, view, override)
-    elif view.step.approval and view.step.subject:
-        scope = task.scope if view.step.approval == "plan" else ()
-        approved = e.Approved(kind=view.step.approval, sha=view.step.subject, scope=scope)
+        approved = _overruling(view, override)
+    elif (offer := offer_of(view, "approve")) and offer.kind and offer.subject:
+        approved = e.Approved(kind=offer.kind, sha=offer.subject, scope=task.scope if offer.kind == "plan" else ())
     elif earlier := next((each for each in task.record.approvals.values() if each.sha == view.sha), None):
-        raise NotRecorded("already_approved", f"{earlier.by} has already approved {earlier.sha[:7]}.", _next(view))
+        raise NotRecorded("pipeline.already_approved", by=earlier.by, sha=earlier.sha[:7], next=_its_state(view.step))
     else:
-        raise _not_due(view, "approval")
+        raise _not_due(view, "approve")
     approved = replace(approved, by=person.name, prompted_by=person.comment)
     army.ledger.append(approved, task.ref)
     return approved
@@ -58,35 +60,28 @@ def record_rejection(army: Army, task: Task, person: Person, reason: str, subjec
     view = _live(army, task)
     if subject is not None:
         _check_subject(view, subject)
-    if not reason.strip():
-        raise NotRecorded("no_reason", "A rejection needs a reason.", "Say what should change: the agent acts on it.")
-    # An approval can be taken back for as long as the commit has not landed.
-    kind = view.step.approval or ("merge" if ("merge", task.head) in task.record.approvals else None)
-    if not kind or not view.sha:
-        raise _not_due(view, "decision")
-    rejected = e.Rejected(kind=kind, sha=view.sha, reason=reason.strip(), by=person.name, prompted_by=person.comment)
+    if not (reason := _checked(reason)):
+        raise NotRecorded("pipeline.no_reason.reject")
+    if not ((offer := offer_of(view, "reject")) and offer.kind and offer.subject):
+        raise _not_due(view, "reject")
+    rejected = e.Rejected(kind=offer.kind, sha=offer.subject, reason=reason, by=person.name, prompted_by=person.comment)
     army.ledger.append(rejected, task.ref)
 
 
 def record_retry(army: Army, task: Task, person: Person, note: str = "") -> None:
     """Lift whatever keeps the task from going on: a hold, a spent cap, a question, an expired claim."""
-    view = _live(army, task)
-    if task.labelled and task.issue.distrust and not task.held:
-        raise NotRecorded("untrusted", f"{task.issue.distrust}.", f"Read the issue, then `army run {_args(view)}`.")
-    held_up = view.step.action == "wait" and army.view(replace(task, holds=())).step != view.step
-    if view.step.state not in ("blocked", "held") and view.step.action != "retry" and not held_up:
-        raise _not_due(view, "retry")
-    if task.parent and task.parent.held and HOLD not in task.issue.labels:
-        raise NotRecorded("plan_held", f"Its plan {task.parent.ref} is on hold.", "Retry the plan.")
+    view, note = _live(army, task), _checked(note)
+    if not offer_of(view, "retry"):
+        raise _no_retry(view)
     if HOLD in task.issue.labels:
         army.project(task.ref.project).forge.relabel(task.ref.issue, remove=[HOLD])
         labels = tuple(label for label in task.issue.labels if label != HOLD)
         snapshots.save(army.home, task.ref, replace(task.snapshot, issue=replace(task.issue, labels=labels)))
-    for hold in task.holds if held_up else ():
+    for hold in task.holds if view.step.obstacle == "hold" else ():
         holds.lift(army, hold, person.name)
     if (run := task.record.run) and run.handle:
-        act.release(army, run, f"{person.name} released the claim")
-    army.ledger.append(replace(retried(task, person.name), note=note.strip(), prompted_by=person.comment), task.ref)
+        act.release(army, run, Phrase("pipeline.released_by", by=person.name))
+    army.ledger.append(replace(retried(task, person.name), note=note, prompted_by=person.comment), task.ref)
 
 
 def retried(task: Task, by: str) -> e.Retried:
@@ -98,53 +93,55 @@ def retried(task: Task, by: str) -> e.Retried:
 
 def refuse_if_paused(task: Task) -> None:
     if task.paused:
-        raise NotRecorded(
-            "paused", f"army is {task.paused}; nothing was recorded.", "Run `army resume`, then try again."
-        )
+        raise NotRecorded("pipeline.paused.decision", paused=task.paused)
 
 
 def _live(army: Army, task: Task) -> View:
     refuse_if_paused(task)
     view = army.view(task)
-    if view.step.state in ("done", "cancelled"):
-        message = f"{task.ref} is already {view.step.state}: {view.step.reason}."
-        raise NotRecorded("ended", message, "Label it again, or reopen it, to start afresh.")
+    if (state := view.step.state) in ("done", "cancelled"):
+        raise NotRecorded("pipeline.ended", ref=task.ref, state=Phrase(f"term.state.{state}"), why=view.step.why)
     return view
+
+
+def _checked(text: str) -> str:
+    check_size("text", len(text))
+    return text.strip()
 
 
 def _check_subject(view: View, subject: str) -> None:
     subject = subject.strip().lower()
     if len(subject) < SHORTEST_SUBJECT:
-        message = f"Name what you decide on, by {SHORTEST_SUBJECT} or more characters of its SHA."
-        raise NotRecorded("sha_too_short", message, f"`army show {_args(view)}` gives it, with the proof.")
+        raise NotRecorded("pipeline.sha_too_short", count=SHORTEST_SUBJECT, args=view.ref.args)
     if view.sha is None:
-        raise _not_due(view, "decision")
+        raise _not_due(view, "reject")
     if not view.sha.startswith(subject):
-        message = (
-            f"{view.ref} is now at {view.sha[:7]}, not {subject[:7]}; nothing was recorded, and nothing was merged."
+        raise NotRecorded(
+            "pipeline.approval_stale.sha", ref=view.ref, now=view.sha[:7], seen=subject[:7], next=_its_state(view.step)
         )
-        raise NotRecorded("approval_stale", message, _next(view))
 
 
-def _overruling(army: Army, view: View, reason: str) -> e.Approved:
-    """It sets aside the auditor's verdict or a rejection, and counts only if the merge would then be due."""
+def _overruling(view: View, reason: str) -> e.Approved:
+    """Where the merge awaits approval anyway, overruling is an approval with a remark."""
+    if not (reason := _checked(reason)):
+        raise NotRecorded("pipeline.no_reason.overrule")
+    if not any(offer.kind == "merge" for offer in offers(view)):
+        raise NotRecorded("pipeline.not_due.overrule", ref=view.ref, next=_its_state(after_overruling(view)))
+    return e.Approved(kind="merge", sha=view.task.head or "", override=reason)
+
+
+def _no_retry(view: View) -> NotRecorded:
     task = view.task
-    if not reason.strip():
-        raise NotRecorded("no_reason", "Overruling the auditor needs a reason.", "Say why the commit is good.")
-    approved = e.Approved(kind="merge", sha=task.head or "", override=reason.strip())
-    then = army.view(replace(task, record=cycles([*task.record.events, approved])[-1]))
-    if then.step.do not in ("merge", "check_merge"):
-        raise _not_due(then, "overruling")
-    return approved
+    if task.is_distrusted:
+        return NotRecorded("pipeline.untrusted", distrust=task.issue.distrust, args=view.ref.args)
+    if task.parent and task.held_by_plan_only:
+        return NotRecorded("pipeline.plan_held", plan=task.parent.ref)
+    return _not_due(view, "retry")
 
 
-def _not_due(view: View, what: str) -> NotRecorded:
-    return NotRecorded("not_due", f"No {what} is due on {view.ref}; nothing was recorded.", _next(view))
+def _not_due(view: View, verb: Verb) -> NotRecorded:
+    return NotRecorded(f"pipeline.not_due.{verb}", ref=view.ref, next=_its_state(view.step))
 
 
-def _next(view: View) -> str:
-    return f"Its state is {view.step.state}: {view.step.reason.rstrip('.')}."
-
-
-def _args(view: View) -> str:
-    return f"{view.ref.project} {view.ref.issue}"
+def _its_state(step: Step) -> Phrase:
+    return Phrase("pipeline.its_state", state=Phrase(f"term.state.{step.state}"), why=step.why)

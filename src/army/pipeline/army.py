@@ -89,7 +89,8 @@ class Army:
         return [name for name in self.config.projects if self.project(name).repository_key == key]
 
     def view(self, task: Task) -> View:
-        return View(task, decide(task, self.limits, time.time()))
+        now = time.time()
+        return View(task, decide(task, self.limits, now), self.limits, now)
 
     def lock(self, name: str) -> Lock:
         return Lock(self.home.run / f"{name}.lock")

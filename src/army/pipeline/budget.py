@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from secrets import token_hex
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Stopped
 from army.core.jobs import AgentResult, HoldCause
@@ -35,7 +36,9 @@ def new_run_id(purpose: str) -> str:
 
 def today(army: Army) -> Day:
     midnight = datetime.combine(local_time(time.time()).date(), datetime.min.time(), local_time(time.time()).tzinfo)
-    events = army.ledger.events(Started, RunEnd, since=midnight.timestamp())
+    # After the clock is set back, lines are stamped in the future. They count on the day of the line after them.
+    yesterday = army.ledger.last_before(midnight.timestamp())
+    events = [each for each in army.ledger.events(Started, RunEnd, since=midnight.timestamp()) if each.seq > yesterday]
     ends = [event for event in events if isinstance(event, RunEnd)]
     # A run that the environment turned away before the model said a word must not use up the day.
     turned_away = {
@@ -54,18 +57,16 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
     """Record the run with its budget, or raise `GateClosed`. The caller holds the run's job lock."""
     with army.ledger.locked():
         if reason := pause_reason():
-            raise GateClosed("paused", f"army is {reason}.", "Run `army resume`.")
+            raise GateClosed("pipeline.paused.run", paused=reason)
         day = today(army)
         review_limits(army, day)
-        for hold in holds.in_force(army):
-            if hold.project in (None, run.project) and hold.cause != "setup":  # `decide` knows if that one applies.
-                raise GateClosed("held", f"Runs are on hold: {hold.reason}.", "`army status` says until when.")
+        for hold in holds.standing(army, run.project):
+            if hold.is_in_force(time.time()) and not hold.subject:  # `decide` knows whether any other applies.
+                raise GateClosed("pipeline.held", reason=hold.reason)
         reserved = sum(other.budget_usd for other in army.ledger.unfinished_runs())
         left_today = army.limits.day_usd - day.spent_usd - reserved
         if left_today < SMALLEST_BUDGET_USD or (run.ref and not has_slot(army)):
-            raise GateClosed(
-                "no_room", "Other runs have all the slots, or the rest of today's budget.", "Wait for one."
-            )
+            raise GateClosed("pipeline.no_room")
         run = replace(run, budget_usd=max(min(army.limits.run_usd, most_usd, left_today), SMALLEST_BUDGET_USD))
         army.ledger.append(run)
         return run
@@ -74,7 +75,7 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
 def review_limits(army: Army, day: Day | None = None) -> None:
     """Lift the holds that can be measured once their cause has gone; given the `day`, place them too."""
     standing = {hold.cause: hold for hold in holds.standing(army, None)}
-    if (quota := standing.get("quota")) and time.time() >= quota.until:
+    if (quota := standing.get("quota")) and not quota.is_in_force(time.time()):
         holds.lift(army, quota)
     if not day and not standing.keys() & {"day_cap", "disk"}:
         return
@@ -98,15 +99,14 @@ def update_holds(army: Army, result: AgentResult, project: str | None) -> None:
     if result.usage.tokens:
         holds.lift_expired(army, project, "usage_limit", "login", "api", "forge", "machine")
     if (quota := result.quota) and quota.percent >= army.limits.quota_percent and quota.resets_at > time.time():
-        reason = f"{quota.percent:.0f}% of the subscription's window is used; quota_percent keeps the rest for you"
-        holds.place(army, "quota", reason, until=quota.resets_at)
+        holds.place(army, "quota", Phrase("pipeline.quota", percent=quota.percent), until=quota.resets_at)
 
 
 def _spent_cap(army: Army, day: Day) -> str | None:
     if day.runs >= army.limits.day_runs:
-        return f"today's {day.runs} runs have reached day_runs"
+        return Phrase("pipeline.day_runs", count=day.runs)
     if army.limits.day_usd - day.spent_usd < SMALLEST_BUDGET_USD:
-        return f"today's ${day.spent_usd:.2f} has reached day_usd"
+        return Phrase("pipeline.day_usd", spent=day.spent_usd)
     return None
 
 
@@ -115,4 +115,4 @@ def _low_disk(army: Army) -> str | None:
     free = min(
         shutil.disk_usage(place).free for place in [army.home.ledger.parent, *places] if place and place.exists()
     )
-    return f"only {free // 2**20} MB of disk is free; make room" if free < LOW_DISK_BYTES else None
+    return Phrase("pipeline.low_disk", megabytes=free // 2**20) if free < LOW_DISK_BYTES else None

@@ -150,28 +150,33 @@ def _post_holds(army: Army, since: float) -> None:
     if not (events := army.ledger.events(Held, Lifted, since=since)):
         return
     posted = {notice.key for notice in army.ledger.events(Notice)}
-    say = Words(army.settings.language)
-    standing: dict[tuple[str, str | None], Held] = {}
+    words = Words(army.settings.language)
+    standing: list[Held] = []
     for event in events:
         if isinstance(event, Held):
-            standing[event.cause, event.project] = event
-        elif isinstance(event, Lifted) and (hold := standing.pop((event.cause, event.project), None)):
-            key = _hold_key(hold)
-            if key in posted and f"{key} lifted" not in posted:
-                text = f"{say('lifted_text', since=_clock(hold.began))}\n{hold.reason}"
-                post(army, f"{key} lifted", say("lifted_title", where=_where(hold, say)), text)
-    for hold in standing.values():
+            standing.append(event)
+        elif isinstance(event, Lifted) and (lifted := [hold for hold in standing if event.lifts(hold)]):
+            standing = [hold for hold in standing if hold not in lifted]
+            hold, key = lifted[-1], _hold_key(lifted[-1])
+            is_over = all(other.outage != hold.outage for other in standing)
+            if is_over and key in posted and f"{key} lifted" not in posted:
+                text = f"{words('lifted_text', since=_clock(hold.began))}\n{words.own(hold.reason)}"
+                post(army, f"{key} lifted", words("lifted_title", where=_where(hold, words)), text)
+    for hold in {hold.outage: hold for hold in standing}.values():
         if _hold_key(hold) not in posted:
-            text = "\n".join((say(f"cause_{hold.cause}"), hold.reason, say("hold_until", until=_clock(hold.until))))
-            post(army, _hold_key(hold), say("hold_title", where=_where(hold, say)), text)
+            then = words("hold_each_tick") if hold.is_tried_each_tick else words("hold_until", until=_clock(hold.until))
+            text = "\n".join((words(f"cause_{hold.cause}"), words.own(hold.reason), then))
+            post(army, _hold_key(hold), words("hold_title", where=_where(hold, words)), text)
 
 
 def _hold_key(hold: Held) -> str:
-    return f"hold {hold.cause} {hold.project or ''} {hold.began}"
+    cause, project, task = hold.outage
+    return f"hold {cause} {project or ''}{task or ''} {hold.began}"
 
 
-def _where(hold: Held, say: Words) -> str:
-    return say("where", project=hold.project) if hold.project else ""
+def _where(hold: Held, words: Words) -> str:
+    _, project, task = hold.outage
+    return words("where", project=f"{project}{task or ''}") if project else ""
 
 
 def _clock(epoch: float) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from army.core.events import Branched
 from army.core.forge_types import Ref
+from army.core.plans import find_path
 from army.core.record import Record
 from army.pipeline.army import Army
 
@@ -44,22 +45,14 @@ def find_cycle(
     army: Army, starts: list[Ref], ends: Collection[Ref | None], body_of: Callable[[Ref], str | None]
 ) -> list[Ref]:
     """From one of `starts` to one of `ends`, along what each task waits for. `body_of` is None for one that is over."""
-    visited: set[Ref] = set()
 
-    def search(refs: list[Ref]) -> list[Ref]:
-        for ref in refs:
-            if ref in ends:
-                return [ref]
-            if ref not in visited and (body := body_of(ref)) is not None:
-                visited.add(ref)
-                # A plan waits for its subtasks just as for a dependency.
-                if rest := search(
-                    dependencies_of(army, ref, army.ledger.record(ref), body) + army.ledger.children(ref)
-                ):
-                    return [ref, *rest]
-        return []
+    def waits_for(ref: Ref) -> list[Ref]:
+        if (body := body_of(ref)) is None:
+            return []
+        # A plan waits for its subtasks just as for a dependency.
+        return dependencies_of(army, ref, army.ledger.record(ref), body) + army.ledger.children(ref)
 
-    return search(starts)
+    return find_path(starts, ends, waits_for)
 
 
 def defused(body: str) -> str:

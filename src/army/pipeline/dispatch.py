@@ -15,6 +15,8 @@ from army.pipeline.army import Army
 from army.pipeline.observe import Source
 from army.switch import pause_reason
 
+__all__ = ["Dispatcher", "Listener", "advance"]
+
 NAP_SECONDS = 0.2
 
 
@@ -78,7 +80,7 @@ class Dispatcher:
             self._queued.discard(ref)
             if view and view.step.do in get_args(Job):
                 unshown.add(ref)
-                if self._may_run(view) and (source == "forge" or view.step.who != "person"):
+                if self._may_run(view) and (source == "forge" or view.step.obstacle != "stall"):
                     self._queued.add(ref)
         self._queued &= self.agenda.views.keys()
         has_slot = True
@@ -88,7 +90,7 @@ class Dispatcher:
             if has_slot if view.step.do == "launch" else self._has_room_for_check():
                 self._queued.discard(view.ref)
                 unshown.discard(view.ref)
-                self._advance(view.ref, "forge" if view.step.who == "person" else "recent", self)
+                self._advance(view.ref, "forge" if view.step.obstacle == "stall" else "recent", self)
         for ref in unshown:
             self._advance(ref, "recent")
 

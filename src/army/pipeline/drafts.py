@@ -5,9 +5,12 @@ from functools import partial
 from graphlib import TopologicalSorter
 from secrets import token_hex
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import Offered, Reserved, Scoped
 from army.core.forge_types import ELIGIBLE, Ref
+from army.core.offers import offer_of, offers
+from army.core.sizes import check_size
 from army.core.task import Task
 from army.core.view import View
 from army.pipeline import depends_on
@@ -51,11 +54,9 @@ def edit(army: Army, ref: Ref, proposal: Proposal, by: str) -> None:
     with army.task_lock(ref):
         task = observe(army, ref)
         scope = task.record.scope or Scoped()
-        if not task.record.is_open:
-            raise ArmyError("not_open", f"{ref} is not an open task.", "Create a new one instead.")
-        if task.labelled and not (task.parent or task.is_plan):  # Nobody would approve the new text.
-            message = f"{ref} has started, so it is no longer a draft that can be edited here."
-            raise ArmyError("not_a_draft", message, "A person can comment on it, or edit the issue on GitHub.")
+        if not offer_of(view := army.view(task), "edit"):
+            key = "pipeline.not_a_draft" if offers(view) else "pipeline.not_open"
+            raise ArmyError(key, ref=ref, why=view.step.why)
         _check(army, ref.project, ref, replace(proposal, parent=scope.parent))
         if (proposal.title, proposal.body) != (task.issue.title, task.issue.body):
             army.project(ref.project).forge.edit_issue(ref.issue, proposal.title, proposal.body)
@@ -71,9 +72,7 @@ def offer(army: Army, ref: Ref, by: str) -> None:
     with army.task_lock(ref):
         view = army.view(observe(army, ref, keep=True))
         if view.step.approval not in ("start", "plan"):
-            raise ArmyError(
-                "not_due", f"{ref} needs no approval now: {view.step.reason}.", "Ask on the draft or its plan."
-            )
+            raise ArmyError("pipeline.not_due.offer", ref=ref, why=view.step.why)
         if not view.task.record.offered:
             army.ledger.append(Offered(by=by), ref)
 
@@ -82,8 +81,8 @@ def reserve(army: Army, ref: Ref, by: str, *, attached: bool = True) -> None:
     """Leave a task, or a plan's subtasks, to attached agents; or give it back to army's own."""
     with army.task_lock(ref):
         task = observe(army, ref)
-        if army.view(task).step.who is None:
-            raise ArmyError("not_open", f"{ref} is not an open task.", "`army status` lists those that are.")
+        if (step := army.view(task).step).who is None:
+            raise ArmyError("pipeline.not_open", ref=ref, why=step.why)
         if army.ledger.record(ref).ended:
             army.ledger.append(Scoped(title=task.issue.title, by=by), ref)  # Or it would belong to the ended cycle.
         army.ledger.append(Reserved(attached=attached, by=by), ref)
@@ -129,16 +128,18 @@ def _create(army: Army, project: str, proposal: Proposal, by: str, key: str) -> 
 
 def _check(army: Army, project: str, ref: Ref | None, proposal: Proposal) -> None:
     if not proposal.title.strip():
-        raise ArmyError("no_title", "An issue needs a title.", "Say in one line what should change.")
+        raise ArmyError("pipeline.no_title")
+    check_size("title", len(proposal.title))
+    check_size("text", len(proposal.body) + sum(map(len, proposal.criteria)))
     for dependency in proposal.after:
         if not army.project(dependency.project).forge.issue(dependency.issue):
-            raise ArmyError("unknown_issue", f"It cannot come after {dependency}: there is none.", "Check the number.")
+            raise ArmyError("pipeline.unknown_issue.after", ref=dependency)
     own = (ref, proposal.parent)
     needs = depends_on.named(army, project, proposal.after, proposal.body, own=own)
     if any(own) and (chain := depends_on.find_cycle(army, needs, own, partial(_open_body, army))):
-        start = str(ref or "the new task")
-        names = " → ".join([start, *map(str, chain), *([] if chain[-1] == ref else [start])])
-        raise ArmyError("dependency_cycle", f"That would be a cycle: {names}.", "Leave out one of these dependencies.")
+        start = str(ref) if ref else Phrase("pipeline.new_task")
+        names = " → ".join([*map(str, chain), *([] if chain[-1] == ref else [start])])
+        raise ArmyError("pipeline.dependency_cycle", start=start, chain=names)
 
 
 def _open_body(army: Army, ref: Ref) -> str | None:
@@ -150,11 +151,9 @@ def _open_body(army: Army, ref: Ref) -> str | None:
 
 def _check_parent(plan: Task) -> None:
     if plan.parent:
-        why = "it is a subtask itself"
-    elif plan.record.ended or plan.record.cancelling or plan.issue.progress != "open":
-        why = "it has ended"
-    elif plan.record.run or (not plan.is_plan and (plan.delivered or plan.record.unpushed)):
-        why = "work on it has begun"
-    else:
-        return
-    raise ArmyError("bad_parent", f"{plan.ref} cannot take a subtask: {why}.", "Make a new draft the plan.")
+        raise ArmyError("pipeline.bad_parent.subtask", ref=plan.ref)
+    if plan.record.ended or plan.record.cancelling or plan.issue.progress != "open":
+        raise ArmyError("pipeline.bad_parent.ended", ref=plan.ref)
+    if plan.record.run or (not plan.is_plan and (plan.delivered or plan.record.unpushed)):
+        raise ArmyError("pipeline.bad_parent.begun", ref=plan.ref)
+    check_size("subtasks", len(plan.children) + 1)

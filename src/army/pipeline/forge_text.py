@@ -1,6 +1,8 @@
 """What army writes on a forge. Everything that an agent or an issue said passes `for_github` on its way."""
 
+from army.core.errors import ArmyError
 from army.core.events import Submitted
+from army.core.offers import Offer, offers
 from army.core.task import Task
 from army.core.view import View
 from army.text.escape import clip, for_github, one_line
@@ -15,7 +17,7 @@ LONGEST = 60_000
 def status_comment(view: View) -> str:
     task, step = view.task, view.step
     lead = f"Next is {_NEXT[step.who]}: " if step.who and step.state not in ("done", "cancelled") else ""
-    reason = step.reason if lead else step.reason[:1].upper() + step.reason[1:]
+    reason = step.why if lead else step.why[:1].upper() + step.why[1:]
     parts = [f"**army: {step.state}.** {lead}{_prose(reason, 4000)}", _how_to_answer(view)]
     if (triage := task.record.triage) and triage.output.decision in ("accept", "split"):
         parts.append(f"**Triage.** {_prose(triage.output.summary, 4000)}")
@@ -61,8 +63,8 @@ def answer_to_review(submitted: Submitted) -> str:
     return f"The worker's answer, at {submitted.sha}:\n\n{_prose(submitted.summary, 8000)}"
 
 
-def refusal(message: str, next: str) -> str:
-    return _prose(f"{message} {next}", 4000)
+def refusal(error: ArmyError) -> str:
+    return _prose(error.text, 4000)
 
 
 def merge_message(view: View) -> tuple[str, str]:
@@ -74,11 +76,14 @@ def merge_message(view: View) -> tuple[str, str]:
 
 
 def _how_to_answer(view: View) -> str:
-    if view.step.action == "approve":
-        return f"To decide here, comment `/army approve {(view.sha or '')[:12]}` or `/army reject REASON`."
-    if view.step.action == "answer":
-        return "Answer in a comment, or edit the issue."
-    return "When it may go on, comment `/army retry`, with a note if you like." if view.step.action == "retry" else ""
+    match offers(view):
+        case [Offer(verb="approve", subject=str(subject)), *_]:
+            return f"To decide here, comment `/army approve {subject[:12]}` or `/army reject REASON`."
+        case [Offer(verb="comment", leads=True), *_]:
+            return "Answer in a comment, or edit the issue."
+        case [Offer(verb="retry", leads=True), *_]:
+            return "When it may go on, comment `/army retry`, with a note if you like."
+    return ""
 
 
 def _criteria(task: Task) -> str:

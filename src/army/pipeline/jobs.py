@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Literal, cast
 
-from army.core.errors import ArmyError, Interrupted, Moved, Unavailable
+from army.core.errors import ArmyError, Interrupted
 from army.core.events import Checked
 from army.core.jobs import Role, ShouldStop
 from army.core.task import Task
 from army.core.view import View
-from army.pipeline import act, runs
+from army.pipeline import failures, runs
 from army.pipeline.army import Army
 from army.pipeline.budget import GateClosed
 from army.pipeline.runner import OnActivity, TaskRun, choose_model
@@ -59,14 +59,8 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
 
 
 def _check(army: Army, view: View, kind: Literal["test", "merge"], should_stop: ShouldStop) -> None:
-    try:
+    with failures.caught(army, view, "step"), suppress(Interrupted):
         army.ledger.append(_run_check(army, view.task, kind, should_stop), view.ref)
-    except Interrupted:
-        return
-    except (Unavailable, Moved):
-        raise
-    except ArmyError as error:
-        act.stall(army, view, error)
 
 
 def _run_check(army: Army, task: Task, kind: Literal["test", "merge"], should_stop: ShouldStop) -> Checked:

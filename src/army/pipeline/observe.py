@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from army.core.errors import ArmyError
+from army.core import plans
+from army.core.clock import SLACK_SECONDS
+from army.core.errors import ArmyError, ConfigError
 from army.core.events import Part, Started
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
@@ -33,13 +35,12 @@ def observe(army: Army, ref: Ref, source: Source = "forge", *, keep: bool = Fals
 
 
 def lease_until(army: Army, run: Started) -> float:
+    """When an attached agent's claim runs out. One that was renewed in the future has: the clock went back."""
+    renewed = run.at
     with suppress(FileNotFoundError):
-        return (army.run_dir(run.run) / "lease").stat().st_mtime + LEASE_SECONDS
-    return run.at + LEASE_SECONDS
-
-
-def plan_branch(plan: Ref) -> str:
-    return f"army/plan-{plan.issue}"
+        renewed = (army.run_dir(run.run) / "lease").stat().st_mtime
+    now = time.time()
+    return renewed + LEASE_SECONDS if renewed <= now + SLACK_SECONDS else now - SLACK_SECONDS
 
 
 class _Look:
@@ -47,7 +48,8 @@ class _Look:
         self.army, self.ref, self.source = army, ref, source
         self.project = army.project(ref.project)
         self.began, self.ledger_size = time.time(), army.ledger.size()
-        self.record = army.ledger.record(ref)
+        self.cycles = cycles(army.ledger.history(ref))
+        self.record = self.cycles[-1]
         self.saved = snapshots.load(army.home, ref)
         self.known = self.saved.related if self.saved and source != "forge" else {}
         self.related: dict[str, Issue | None] = {}
@@ -55,10 +57,8 @@ class _Look:
         """The offset at which a related task last ended. That may have moved the target."""
 
     def task(self) -> Task:
-        if self.record.ended and self.own.issue.progress == "open" and ELIGIBLE in self.own.issue.labels:
-            # The look must be later than the end. Offsets alone would mislead once a person has shortened the ledger.
-            reopened = self.own.ledger_size > self.record.ended.seq and self.own.taken_at > self.record.ended.at
-            self.record = Record() if reopened else self.record
+        if plans.is_reopened(self.record, self.own):
+            self.record = Record()
         run, needs = self.record.run, depends_on.dependencies_of(self.army, self.ref, self.record, self.own.issue.body)
         way_back = depends_on.find_cycle(self.army, needs, [self.ref], self._open_body)
         task = Task(
@@ -70,6 +70,7 @@ class _Look:
             dependencies={ref: self._progress(ref) for ref in needs},
             unattended=tuple(filter(self._is_unattended, needs)),
             cycle=(self.ref, *way_back) if way_back else (),
+            inherits_branch=any(each.has_branch and each.is_about(self.own.issue) for each in self.cycles),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
             recipe=self.project.recipe,
             shows_pull=not self.project.config.is_folder,
@@ -79,12 +80,12 @@ class _Look:
             if self.own is self.saved and self._is_outdated(task):
                 return _Look(self.army, self.ref, "forge").task()
             task = self._with_ci(task if self.own is self.saved else self._with_branches(task))
-        failing_setup = digest(task.snapshot.target_head, task.recipe)
+        its_own = (None, holds.POLL, holds.subject_of(self.ref), digest(task.snapshot.target_head, task.recipe))
         standing = holds.standing(self.army, self.ref.project)
         return replace(
             task,
             snapshot=replace(task.snapshot, related=self.related),
-            holds=tuple(hold for hold in standing if hold.subject in (None, failing_setup)),
+            holds=tuple(hold for hold in standing if hold.subject in its_own),
         )
 
     @cached_property
@@ -96,33 +97,27 @@ class _Look:
         offline = self.source == "offline" or (self.source == "recent" and record.ended)
         issue = None if offline else self.project.forge.issue(self.ref.issue)
         last_head = record.ended.sha if record.ended else None
-        if issue and (record.ended or record.shown.issue_created in (0, issue.created_at)):
+        if issue and (record.ended or record.is_about(issue)):
             last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
             return replace(last, issue=issue, taken_at=self.began, ledger_size=self.ledger_size)
         if not (named := record.ended or record.spec or record.opened or record.scope):
-            message = f"{self.ref.project} has no issue {self.ref.issue}."
-            raise ArmyError("unknown_issue", message, "`army status --all` lists the tasks, and `army new` opens one.")
+            raise ArmyError("pipeline.unknown_issue", project=self.ref.project, issue=self.ref.issue)
         labels = (ELIGIBLE,) if offline and record.opened and not record.ended else ()
         issue = Issue(
             number=self.ref.issue, title=named.title, labels=labels, progress="open" if offline else "cancelled"
         )
         return Snapshot(issue=issue, head=last_head, gone=not offline, taken_at=0 if offline else self.began)
 
-    def _branch(self, task: Task) -> str:
-        return plan_branch(self.ref) if task.is_plan else f"army/issue-{self.ref.issue}"
-
     def _is_outdated(self, task: Task) -> bool:
         seen = task.snapshot
-        return seen.branch != self._branch(task) or seen.target_head is None or self.last_ending >= seen.ledger_size
+        return seen.branch != plans.branch_of(task) or seen.target_head is None or self.last_ending >= seen.ledger_size
 
     def _with_branches(self, task: Task) -> Task:
-        forge, branch, base = self.project.forge, self._branch(task), self.project.base()
-        in_plan = task.parent and task.parent.ref.project == self.ref.project
-        target = plan_branch(task.parent.ref) if task.parent and in_plan else base
+        forge, branch, base = self.project.forge, plans.branch_of(task), self.project.base()
+        target = plans.target_of(task, base)
         head, target_head = forge.branch_head(branch), forge.branch_head(target)
         if target_head is None and target == base:
-            message = f"{self.ref.project} has no branch {base!r}, or no commit on it."
-            raise ArmyError("no_base", message, "Make a first commit there, or correct `base` in projects.yaml.")
+            raise ConfigError("pipeline.no_base", project=self.ref.project, base=base)
         pull = forge.pull(branch) if head or self.record.pull else None
         seen = replace(task.snapshot, base=base, branch=branch, target=target, head=head, target_head=target_head)
         return replace(task, snapshot=replace(seen, pull=pull, ci_sha=None))
@@ -144,15 +139,15 @@ class _Look:
     def _parent(self) -> Parent | None:
         if not (scope := self.record.scope) or not scope.parent:
             return None
-        plan = [cycle for cycle in cycles(self.army.ledger.history(scope.parent)) if _covers(cycle, scope.seq)][-1]
+        plan = [cycle for cycle in cycles(self.army.ledger.history(scope.parent)) if plans.covers(cycle, scope.seq)][-1]
         issue = None if plan.ended or self.record.ended else self._issue(scope.parent)
         named = plan.spec or plan.scope or plan.opened
         return Parent(
             ref=scope.parent,
             title=issue.title if issue else named.title if named else "",
-            whole=_approved(plan, scope.parent),
-            approved=_approved(plan, self.ref),
-            dropped=bool(plan.ended or plan.cancelling) or _is_replaced(plan, self.ref, self.record),
+            whole=plans.approved_part(plan, scope.parent),
+            approved=plans.approved_part(plan, self.ref),
+            dropped=bool(plan.ended or plan.cancelling) or plans.is_replaced(plan, self.ref, self.record),
             labels=issue.labels if issue else (),
             reserved=plan.reserved,
         )
@@ -161,12 +156,16 @@ class _Look:
         children = []
         for ref in self.army.ledger.children(self.ref):
             record = [each for each in cycles(self.army.ledger.history(ref)) if each.scope][-1]
-            scope, part = record.scope, _approved(self.record, ref)
-            if not scope or scope.parent != self.ref or not (self.record.events and _covers(self.record, scope.seq)):
+            scope, part = record.scope, plans.approved_part(self.record, ref)
+            if (
+                not scope
+                or scope.parent != self.ref
+                or not (self.record.events and plans.covers(self.record, scope.seq))
+            ):
                 continue
             if record.ended:
                 self.last_ending = max(self.last_ending, record.ended.seq)
-            elif not _is_replaced(self.record, ref, record):
+            elif not plans.is_replaced(self.record, ref, record):
                 issue = self._issue(ref) or Issue(number=ref.issue, title=scope.title)
                 part = Part(ref=ref, title=issue.title, body=issue.body, criteria=scope.criteria, after=scope.after)
             if part:
@@ -192,18 +191,3 @@ class _Look:
         if self._progress(ref) != "open":
             return None
         return issue.body if (issue := self._issue(ref)) else ""
-
-
-def _covers(plan: Record, seq: int) -> bool:
-    """Whether this cycle of a plan had begun when the line at `seq` was written."""
-    return not plan.events or plan.events[0].seq < seq
-
-
-def _approved(plan: Record, ref: Ref) -> Part | None:
-    scope = plan.plan_approval.scope if plan.plan_approval else ()
-    return next((part for part in scope if part.ref == ref), None)
-
-
-def _is_replaced(plan: Record, ref: Ref, child: Record) -> bool:
-    """The PM's proposal replaces the drafts that were there before it, but nothing that a person approved."""
-    return bool(plan.proposal and child.scope and child.scope.seq < plan.proposal.seq and not _approved(plan, ref))

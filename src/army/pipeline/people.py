@@ -1,17 +1,34 @@
-"""What a person can do to a task. Every door calls these, and then `run_quick_steps` for the steps that follow."""
+"""What a person can do, and telling them. Every door calls these, and then `run_quick_steps` for what follows."""
 
 import time
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import Approved, Cancelling
 from army.core.forge_types import ELIGIBLE, HOLD, Ref
+from army.core.sizes import check_size
 from army.core.task import Task
 from army.core.view import View
 from army.pipeline import approval, sync
 from army.pipeline.advance import advance
-from army.pipeline.approval import Person
+from army.pipeline.approval import Person, refuse_if_paused as refuse_if_paused
 from army.pipeline.army import Army
+from army.pipeline.cards import tell_task as tell_task
+from army.pipeline.drafts import (
+    Proposal as Proposal,
+    create as create,
+    edit as edit,
+    offer as offer,
+    reserve as reserve,
+)
+from army.pipeline.holds import lift as lift, lift_expired as lift_expired
 from army.pipeline.observe import Source, observe
+from army.pipeline.outbox import (
+    about_army as about_army,
+    about_task as about_task,
+    has_channel as has_channel,
+    tell as tell,
+)
 
 STOP_WAIT_SECONDS = 15
 
@@ -57,13 +74,14 @@ def cancel(army: Army, ref: Ref, by: str, *, source: Source = "forge") -> None:
         if not task.record.is_open:  # Nothing is taken in during a pause.
             sync.begin_cycle(army, task)
         if not task.record.cancelling:
-            army.ledger.append(Cancelling(by=by, reason=f"{by} cancelled it"), ref)
+            army.ledger.append(Cancelling(by=by, reason=Phrase("why.cancelled_by", by=by)), ref)
 
 
 def comment(army: Army, ref: Ref, by: str, text: str) -> None:
     """A trusted person's words for the agents. It answers a question, if one is open."""
     if not text.strip():
-        raise ArmyError("no_text", "The comment is empty.", "Write what the agents should know.")
+        raise ArmyError("pipeline.no_text")
+    check_size("text", len(text))
     with army.task_lock(ref):
         observe(army, ref)
         army.project(ref.project).forge.add_comment(ref.issue, text, by)
@@ -75,7 +93,7 @@ def make_eligible(army: Army, ref: Ref) -> None:
     with army.task_lock(ref):
         task, forge = observe(army, ref), army.project(ref.project).forge
         if task.issue.progress != "open" and not task.record.is_open:
-            raise ArmyError("issue_closed", f"{ref} is closed.", "Reopen it, or open a new one with `army new`.")
+            raise ArmyError("pipeline.issue_closed", ref=ref)
         sync.refuse_if_anothers(army, ref)
         if task.labelled and task.issue.distrust:
             forge.relabel(ref.issue, remove=[ELIGIBLE])
@@ -122,5 +140,5 @@ def _observed(army: Army, ref: Ref, source: Source) -> Task:
 def _open(army: Army, ref: Ref, source: Source = "forge") -> Task:
     task = _observed(army, ref, source)
     if (step := army.view(task).step).who is None:
-        raise ArmyError("not_open", f"{ref} is not an open task: {step.reason}.", "`army status` lists those that are.")
+        raise ArmyError("pipeline.not_open", ref=ref, why=step.why)
     return task

@@ -16,6 +16,7 @@ from army.core.record import Record, Spec
 from army.core.task import Task
 from army.pipeline import budget
 from army.pipeline.army import Army
+from army.pipeline.budget import GateClosed as GateClosed
 from army.text.escape import clip, for_github, one_line
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
     """Start the run that is due. The caller holds the task's lock and, unless `handle` is attached, its job lock."""
     step = army.view(task).step
     if (step.do, step.who) != ("launch", role):
-        raise ArmyError("not_due", f"{task.ref} has nothing for the {role}: {step.reason}.", "Take another task.")
+        raise ArmyError("not_due", f"{task.ref} has nothing for the {role}: {step.why}.", "Take another task.")
     if handle and role == "auditor":
         refuse_author(handle, task.ref, task.record)
     run = Started(

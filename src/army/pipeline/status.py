@@ -1,14 +1,17 @@
 """Which tasks there are, and how they stand. Nothing here changes a task."""
 
+import time
 from dataclasses import dataclass, field
 
 from army.core.errors import ArmyError, Unavailable
-from army.core.forge_types import ELIGIBLE, Ref
+from army.core.events import Held
+from army.core.forge_types import ELIGIBLE, Ref, Snapshot
 from army.core.task import label_value
 from army.core.view import View
 from army.pipeline import snapshots
 from army.pipeline.army import Army
-from army.pipeline.observe import observe
+from army.pipeline.budget import LOW_DISK_BYTES as LOW_DISK_BYTES, today as today
+from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 
 
 @dataclass
@@ -75,6 +78,22 @@ def ended(army: Army, *, last: int = -1) -> list[View]:
     refs = (each.ref for each in army.ledger.ended_tasks(last=last))
     views = (last_view(army, ref) for ref in refs if ref and ref.project in army.config.projects)
     return [view for view in views if view.task.record.ended]
+
+
+def holds_in_force(army: Army) -> list[Held]:
+    """One for each outage, however many tasks have run into it."""
+    now = time.time()
+    lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
+    return list({hold.outage: hold for hold in lasting}.values())
+
+
+def last_snapshot(army: Army, ref: Ref) -> Snapshot | None:
+    return snapshots.load(army.home, ref)
+
+
+def seen_tasks(army: Army, project: str) -> list[Ref]:
+    """Those that have a snapshot, in the ledger or not."""
+    return snapshots.known(army.home, project)
 
 
 def urgency(view: View) -> tuple[int, bool, float, Ref]:

@@ -8,7 +8,7 @@ from army.core.briefs import Feedback
 from army.core.errors import ArmyError
 from army.core.forge_types import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
 from army.core.task import COMMAND, Task
-from army.pipeline import approval, forge_text, runs
+from army.pipeline import approval, failures, forge_text, runs
 from army.pipeline.army import Army
 
 
@@ -23,10 +23,15 @@ def take_in(army: Army, task: Task) -> bool:
         begin_cycle(army, task)
     elif record.is_open and pull and not (record.pull and record.pull.pr == pull.number):
         army.ledger.append(e.PullOpened(pr=pull.number, url=pull.url), task.ref)
-    elif not record.is_open or (pull and pull.state != "open"):
+    elif not record.is_open or record.merged or (pull and pull.state != "open"):
         return False
     else:
-        return _obey(army, task) or _hear_review(army, task) or _notice_removed_label(army, task)
+        return (
+            _void_approval(army, task)
+            or _obey(army, task)
+            or _hear_review(army, task)
+            or _notice_removed_label(army, task)
+        )
     return True
 
 
@@ -34,7 +39,7 @@ def refuse_if_anothers(army: Army, ref: Ref) -> None:
     """Two tasks for one issue would share its branch, and undo each other's labels."""
     for other in army.projects_in_same_repo(ref.project):
         if other != ref.project and army.ledger.record(Ref(other, ref.issue)).is_open:
-            raise ArmyError("other_project", f"Issue {ref.issue} is a task of {other}.", f"Name {other} instead.")
+            raise ArmyError("pipeline.other_project", issue=ref.issue, other=other)
 
 
 def begin_cycle(army: Army, task: Task) -> None:
@@ -46,6 +51,15 @@ def begin_cycle(army: Army, task: Task) -> None:
     # A draft was open before it was labelled, and a command may be waiting on it.
     old = tuple(each.id for _, each in _commands(army, task) if not record.scope or each.at < record.scope.at)
     army.ledger.append(e.Opened(title=task.issue.title, old_commands=old), ref)
+
+
+def _void_approval(army: Army, task: Task) -> bool:
+    """An approval is of the branch at that commit, and does not come back with the commit."""
+    for kind, sha in task.record.approvals:
+        if kind == "merge" and sha != task.head:
+            army.ledger.append(e.Lapsed(sha=sha), task.ref)
+            return True
+    return False
 
 
 def _commands(army: Army, task: Task) -> list[tuple[Issue | Pull, Comment]]:
@@ -78,11 +92,10 @@ def _obey(army: Army, task: Task) -> bool:
             case "retry":
                 approval.record_retry(army, task, person, rest)
             case _:
-                usage = "army understands `/army approve SHA`, `/army reject REASON` and `/army retry`."
-                raise approval.NotRecorded("unknown_command", "That is no command.", usage)
+                raise approval.NotRecorded("pipeline.unknown_command")
     except approval.NotRecorded as error:
-        reply = forge_text.refusal(error.message, error.next)
-        army.project(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", reply)
+        with failures.caught(army, army.view(task), "extra"):
+            army.project(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", forge_text.refusal(error))
         army.ledger.append(e.Heard(by=comment.author, prompted_by=comment.id), task.ref)
     return True
 

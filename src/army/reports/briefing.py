@@ -8,7 +8,7 @@ from army.attached import messages
 from army.core.events import Ended
 from army.core.view import View
 from army.home import local_time
-from army.pipeline import holds, status
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.reports.cost import account, dollars
 from army.reports.daily import Facts, Routine, bounds, priced, wording
@@ -28,7 +28,7 @@ def gather(army: Army, day: date) -> Facts:
     planned = [view for view in found.views if view.step.who != "person"]
 
     risks = [f"{name}: {problem.message} {problem.next}" for name, problem in found.problems.items()]
-    for hold in holds.in_force(army):
+    for hold in status.holds_in_force(army):
         end, scope = f"{local_time(hold.until):%m-%d %H:%M}", f"{hold.project}: " if hold.project else ""
         risks.append(scope + words(f"Runs are held until {end}: {hold.reason}", f"运行暂缓至 {end}：{hold.reason}"))
     risks += [f"{view.ref} {risk}" for view in planned for risk in _near_its_caps(army, view)]
@@ -67,7 +67,7 @@ def gather(army: Army, day: date) -> Facts:
 
 
 def _open_task(view: View, note: str) -> str:
-    return f"{view.ref} {view.task.issue.title} (P{view.task.priority}, {view.step.state}, {note}): {view.step.reason}"
+    return f"{view.ref} {view.task.issue.title} (P{view.task.priority}, {view.step.state}, {note}): {view.step.why}"
 
 
 def _waited(army: Army, view: View) -> str:

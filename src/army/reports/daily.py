@@ -10,7 +10,7 @@ from army.agents.quoting import fence
 from army.core.errors import ArmyError
 from army.core.jobs import Role
 from army.home import replace_file
-from army.pipeline import outbox
+from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.runner import run_without_task
 from army.reports.cost import dollars
@@ -64,7 +64,7 @@ def deliver(army: Army, routine: Routine, day: date) -> tuple[Path, bool]:
         facts, words = routine.gather(army, day), wording(army)
         remarks, why_none = _judge(army, routine, facts)
         # The message is sent once by its key, so after a crash between these two only the file is made up for.
-        outbox.tell(army, f"{routine.name}/{day}", facts.title, f"{facts.headline}\n\n{clip(remarks, 1200)}".strip())
+        people.tell(army, f"{routine.name}/{day}", facts.title, f"{facts.headline}\n\n{clip(remarks, 1200)}".strip())
         remarks = remarks or words(f"No remarks from a model: {why_none}", f"没有模型的点评：{why_none}")
         quoted = "\n".join(f"> {_escaped(line)}".rstrip() for line in remarks.splitlines())
         opening = f"# {facts.title}\n\n{_escaped(facts.headline)}\n\n{quoted}"

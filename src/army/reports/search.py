@@ -20,7 +20,7 @@ from army.core.events import Approved, Rejected, Retried, RunEnd, Stalled
 from army.core.forge_types import Issue, Ref
 from army.core.team import Posted
 from army.ledger.lines import Line, time_of, to_event
-from army.pipeline import snapshots, status
+from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import for_terminal, one_line
 from army.wording.history import narrate
@@ -153,7 +153,7 @@ def _stamp(entry: os.DirEntry[str] | None) -> str:
 
 
 def _issue_texts(army: Army, ref: Ref, is_local: bool) -> Iterator[Match]:
-    seen = snapshots.load(army.home, ref)
+    seen = status.last_snapshot(army, ref)
     issue = seen.issue if seen else army.project(ref.project).forge.issue(ref.issue) if is_local else None
     record = army.ledger.record(ref)
     if not issue:

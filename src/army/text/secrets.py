@@ -5,6 +5,10 @@ import re
 
 from army.env import im_env_file
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MASK = "[masked]"
 SHORTEST = 8
 """A shorter value would match honest text."""
@@ -78,3 +82,16 @@ def mask(text: str) -> str:
     for value in _known():
         text = text.replace(value, MASK)
     return re.sub("|".join((*FORMATS.values(), *_LIKELY)), MASK, text)
+
+
+def mask_all(value: object) -> "Any":
+    """Every text in JSON-like data. In serialised JSON a secret with a quote is missed, and a mask can break it."""
+    match value:
+        case str():
+            return mask(value.encode(errors="replace").decode())  # Text may have been cut in the middle of an emoji.
+        case list() | tuple():
+            return [mask_all(each) for each in value]
+        case dict():
+            return {key: mask_all(each) for key, each in value.items()}
+        case _:
+            return value

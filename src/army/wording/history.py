@@ -1,98 +1,122 @@
 """One sentence for each event, for histories and live progress."""
 
-from army.core import events as e
-from army.core.team import narrate_team
-
-_STOPPED = {
-    "failed": "failed",
-    "lost": "was cut off",
-    "refused": "was refused by the publish gate",
-    "asked": "asks",
-    "stopped": "was stopped",
-    "held": "was held up",
-    "done": "finished",
-}
-_CHECKS = {"test": "tests", "ci": "CI", "merge": "tests of the merged result"}
-_OUTCOMES = {"pass": "passed", "fail": "failed", "none": "nothing to run", "unknown": "unknown"}
+from army.catalogue import Phrase
+from army.core import events as e, team
+from army.core.jobs import CheckResult
 
 
 def narrate(event: e.Event) -> str | None:
-    """None for bookkeeping that tells a reader nothing."""
-    return _run(event) or _commit(event) or _person(event) or _cycle(event) or narrate_team(event)
+    """A phrase for `say`. None for bookkeeping that tells a reader nothing."""
+    return _run(event) or _commit(event) or _person(event) or _cycle(event) or _team(event)
 
 
 def _run(event: e.Event) -> str | None:
     match event:
         case e.Started():
-            return f"{event.role} started ({event.handle or event.model})"
+            return Phrase("history.started", role=Phrase(f"term.role.{event.role}"), who=event.handle or event.model)
         case e.Triaged(output=output):
-            return f"pm: {output.decision}. {output.summary}"
+            return Phrase(f"history.triaged.{output.decision}", summary=output.summary)
         case e.Submitted():
-            return f"worker delivered {event.sha[:7]}. {event.summary}"
+            return Phrase("history.submitted", sha=event.sha[:7], summary=event.summary)
         case e.Reviewed(output=output):
-            return " ".join([f"auditor: {output.verdict} on {event.sha[:7]}. {output.summary}", *output.findings])
+            summary = " ".join([output.summary, *output.findings])
+            return Phrase("history.reviewed", verdict=output.verdict, sha=event.sha[:7], summary=summary)
         case e.Stopped():
-            return f"{event.role} {_STOPPED[event.outcome]}" + _because(event.reason)
+            role = Phrase(f"term.role.{event.role}")
+            return _because(Phrase(f"history.stopped.{event.outcome}", role=role), event.reason)
     return None
 
 
 def _commit(event: e.Event) -> str | None:
     match event:
         case e.Pushed():
-            return f"pushed {event.sha[:7]}"
+            return Phrase("history.pushed", sha=event.sha[:7])
         case e.Voided():
-            return f"{event.sha[:7]} was not pushed, since the branch had moved"
+            return Phrase("history.voided", sha=event.sha[:7])
         case e.PullOpened(url=str()):
-            return f"pull request #{event.pr}: {event.url}"
-        case e.Checked(check=check):
-            how = f"conflict in {', '.join(check.conflicts)}" if check.conflicts else _OUTCOMES[check.outcome]
-            notes = " (flaky)" * check.flaky + " (on the base as well)" * bool(check.base_failed)
-            return f"{_CHECKS[event.kind]} on {event.sha[:7]}: {how}{notes}"
+            return Phrase("history.pull_opened", number=event.pr, url=event.url)
+        case e.Checked():
+            return Phrase(f"history.checked.{event.kind}", sha=event.sha[:7], outcome=_outcome(event.check))
         case e.CiRerun(jobs=jobs) if jobs:
-            return f"CI failed on {event.sha[:7]} and runs once more"
+            return Phrase("history.ci_rerun", sha=event.sha[:7])
         case e.Stalled():
-            return f"cannot {event.step.replace('_', ' ')}: {event.reason}"
+            return Phrase("history.stalled", step=event.step.replace("_", " "), reason=event.reason)
         case e.Warned():
             return event.reason
         case e.Merged():
-            return f"merged {event.sha[:7]} as {event.merge_sha[:7]}"
+            return Phrase("history.merged", sha=event.sha[:7], merge_sha=event.merge_sha[:7])
     return None
+
+
+def _outcome(check: CheckResult) -> Phrase:
+    if check.conflicts:
+        return Phrase("history.conflict", files=", ".join(check.conflicts))
+    outcome = Phrase(f"history.outcome.{check.outcome}")
+    if check.flaky:
+        return Phrase("history.flaky", outcome=outcome)
+    return Phrase("history.red_base", outcome=outcome) if check.base_failed else outcome
 
 
 def _person(event: e.Event) -> str | None:
     match event:
         case e.Approved():
-            overruling = f", overruling the auditor: {event.override}" if event.override else ""
-            return f"{event.by} approved the {event.kind} of {event.sha[:7]}{overruling}"
+            key = "history.overruled" if event.override else "history.approved"
+            kind = Phrase(f"term.approval.{event.kind}")
+            return Phrase(key, by=event.by, kind=kind, sha=event.sha[:7], reason=event.override)
         case e.Rejected():
-            return f"{event.by} rejected {event.sha[:7]}: {event.reason}"
+            return Phrase("history.rejected", by=event.by, sha=event.sha[:7], reason=event.reason)
+        case e.Lapsed():
+            return Phrase("history.lapsed", sha=event.sha[:7])
         case e.Retried():
-            return f"{event.by} asked for {f'a new {event.redo}' if event.redo else 'a retry'}" + _because(event.note)
+            return _because(Phrase(f"history.retried.{event.redo or 'all'}", by=event.by), event.note)
         case e.Heard(feedback=feedback) if feedback:
-            return f"{feedback.by} requested changes: {feedback.text}"
+            return Phrase("history.heard", by=feedback.by, text=feedback.text)
         case e.Reserved():
-            return "reserved for attached agents" if event.attached else "no longer reserved"
+            return Phrase("history.reserved" if event.attached else "history.unreserved")
     return None
 
 
 def _cycle(event: e.Event) -> str | None:
     match event:
         case e.Opened():
-            return "picked up"
+            return Phrase("history.opened")
         case e.Scoped():
-            return f"{event.by} drafted it" + (f" as part of plan {event.parent}" if event.parent else "")
+            return Phrase(
+                "history.drafted_in_plan" if event.parent else "history.drafted", by=event.by, plan=event.parent
+            )
         case e.Offered():
-            return f"{event.by} asked for approval"
+            return Phrase("history.offered", by=event.by)
         case e.Adopted():
-            return "took the text that was approved with the plan"
+            return Phrase("history.adopted")
         case e.Ended():
-            return f"{event.state}: {event.reason}"
+            return _because(Phrase(f"term.state.{event.state}"), event.reason)
         case e.Held():
-            return f"on hold: {event.reason}"
+            return Phrase("history.held", reason=event.reason)
         case e.Lifted():
-            return f"the hold is lifted ({event.cause.replace('_', ' ')})"
+            return Phrase("history.lifted", cause=Phrase(f"history.cause.{event.cause}"))
     return None
 
 
-def _because(reason: str) -> str:
-    return f": {reason}" if reason else ""
+def _team(event: e.Event) -> str | None:
+    match event:
+        case team.Joined():
+            return Phrase("history.joined", handle=event.handle, role=Phrase(f"term.role.{event.role}"))
+        case team.Left():
+            return Phrase("history.left", handle=event.handle)
+        case team.Frozen():
+            return Phrase("history.froze" if event.frozen else "history.unfroze", by=event.by, handle=event.handle)
+        case team.Posted():
+            where = "" if event.ref else f" ({event.place})"
+            key = "history.asks" if event.question else "history.says"
+            return Phrase(key, author=event.author, where=where, text=event.text)
+        case team.EvidenceLogged(exhibit=log):
+            return Phrase(
+                "history.evidence_logged", by=event.by, command=log.command, code=log.exit_code, scope=log.scope
+            )
+        case team.EvidenceSealed():
+            return Phrase("history.evidence_sealed", by=event.by, manifest=event.manifest[:7])
+    return None
+
+
+def _because(what: Phrase, why: str) -> Phrase:
+    return Phrase("term.because", what=what, why=why) if why else what

@@ -11,7 +11,11 @@ from army.home import Home
 _TEST = {"text": "army doctor: this chat is reachable."}
 
 
-def run_checks(home: Home, send: bool) -> list[tuple[str, str | None]]:
+def probe(home: Home, *, send: bool = False) -> list[tuple[str, str | None]]:
+    """Each thing that was tried, with its problem and the fix. Empty if no Feishu is configured.
+
+    Only a message proves that the bot may post in the chat, or that the webhook works: `send` posts one.
+    """
     if problem := _problem(lambda: load_settings(home)):
         return [("Feishu settings", problem)]
     settings = load_settings(home)

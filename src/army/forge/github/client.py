@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from army.core.errors import ConfigError, Refused, Unavailable
+from army.core.errors import ConfigError, LoggedOut, Refused, Unavailable
 from army.forge.github.cache import Cache
 from army.forge.github.login import Login, forget_login
 from army.forge.github.pacing import Pacer
@@ -145,7 +145,7 @@ class Client:
             raise Unavailable("forge_unavailable", f"GitHub failed with HTTP {reply.status}.", TRY_LATER)
         if reply.status == 401:
             forget_login()
-            raise ConfigError(
+            raise LoggedOut(
                 "github_token_refused",
                 f"GitHub does not accept the token from {self.login.source}: {reply.message}.",
                 "It may have expired. Run `gh auth login`, or put a new token in GH_TOKEN.",

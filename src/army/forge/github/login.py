@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from army.core.errors import ConfigError
+from army.core.errors import ConfigError, LoggedOut
 from army.text import secrets
 
 
@@ -41,7 +41,7 @@ def find_login() -> Login:
     secrets.remember(token, login.basic)
     if not all("!" <= character <= "~" for character in token):
         problem = f"The token from {login.source} has a space, a line break or a non-ASCII character in it."
-        raise ConfigError("github_token_refused", problem, "Copy the token again, with nothing around it.")
+        raise LoggedOut("github_token_refused", problem, "Copy the token again, with nothing around it.")
     return login
 
 
@@ -60,7 +60,7 @@ def _ask_gh(host: str, path: str | None) -> str:
             return done.stdout.strip()
     except (OSError, subprocess.TimeoutExpired):
         pass
-    raise ConfigError(
+    raise LoggedOut(
         "github_token_missing",
         f"There is no token for {host}: GH_TOKEN and GITHUB_TOKEN are not set, and `gh auth token` gave none.",
         "Run `gh auth login`, or set GH_TOKEN; docs/github.md lists the permissions.",

@@ -1,0 +1,72 @@
+"""Whose failure it is. A failure is as narrow as its cause."""
+
+import errno
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from army.core.errors import ArmyError, ConfigError, LoggedOut, Moved, Refused, Unavailable
+from army.core.events import StopOutcome
+from army.core.jobs import HoldCause
+
+Where = Literal["poll", "look", "step", "extra", "run", "base"]
+"""What army was doing.
+
+`poll`: listing a project's tasks. `look`: reading one task, before its step is known. `step`: a quick step or a check.
+`extra`: a write that the task can do without. `run`: an agent's run, from its checkout to handing its answer on.
+`base`: the same, while it failed on the target branch's own commit, which every other task would meet too.
+"""
+Scope = Literal["attempt", "round", "warning", "task", "project", "all", "soon"]
+"""What it costs or stops. All but `soon` are a line in the ledger."""
+
+_BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing"}
+_BAD_TREES = {"gate_refused", "tree_unusable"}
+_MISSING_HERE = {"claude_missing", "program_missing", "sandbox_unavailable", "wrong_tools"}
+_NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
+
+
+@dataclass(frozen=True)
+class Fault:
+    scope: Scope
+    cause: HoldCause | None = None
+    """Set for a hold. A task without one is blocked at its step."""
+
+    @property
+    def outcome(self) -> StopOutcome:
+        """How an agent's run ends with it."""
+        return "failed" if self.scope == "attempt" else "refused" if self.scope == "round" else "held"
+
+
+def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Fault:
+    """`may_retry` says that the caller will try again within seconds, if that is worth it."""
+    in_run = where in ("run", "base")
+    match error:
+        case ArmyError() if in_run and error.code in _BAD_ANSWERS:
+            return Fault("attempt")
+        case ArmyError() if in_run and error.code in _BAD_TREES:
+            return Fault("round")
+        case _ if is_disk_full(error):
+            return Fault("all", "disk")
+        case Unavailable() | Moved():
+            return Fault("soon") if may_retry else Fault("project", "forge")
+        case LoggedOut():
+            return Fault("project", "forge_login")
+        case Refused() if where == "extra":
+            return Fault("warning")
+        case ArmyError() if in_run and error.code in _MISSING_HERE:
+            return Fault("project", "machine")  # Not all: a project's `readable` can keep its sandbox from starting.
+        case ArmyError() if where == "base":
+            return Fault("project", "setup")
+        case _ if where == "poll" or (isinstance(error, ConfigError) and where != "step"):
+            return Fault("project", "project")
+        case _ if where in ("look", "extra"):
+            return Fault("task", "task")
+        case _ if in_run and not isinstance(error, ArmyError):
+            return Fault("attempt")  # army's own crash, which may well be chance.
+        case _:
+            return Fault("task")
+
+
+def is_disk_full(error: Exception) -> bool:
+    """git and SQLite say so only in words."""
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or bool(_NO_SPACE.search(str(error)))

@@ -1,0 +1,91 @@
+"""The one place that catches: it asks `core.faults` whose failure it is, and writes that in the ledger.
+
+From the ledger it reaches a person once, as a task's card or as a hold's notice.
+"""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from army.core.errors import ArmyError, Unavailable
+from army.core.events import Stalled, Warned
+from army.core.faults import Fault, Where, classify, is_disk_full
+from army.core.forge_types import Ref
+from army.core.view import View
+from army.pipeline import holds
+from army.pipeline.army import Army
+from army.text.secrets import mask
+
+log = logging.getLogger(__name__)
+
+
+def record(
+    army: Army,
+    error: Exception,
+    where: Where,
+    project: str | None,
+    *,
+    subject: str | None = None,
+    view: View | None = None,
+    may_retry: bool = False,
+) -> Fault:
+    """Write the hold, the stall or the warning that `error` amounts to. An attempt or a round is its run's to write.
+
+    `subject` is what must pass to lift a hold. `view` is the task and the step that failed, where that is known.
+    """
+    fault = classify(error, where, may_retry=may_retry)
+    if not isinstance(error, ArmyError) and fault.cause != "disk":
+        log.error("army crashed", exc_info=error)
+    reason = explain(error).text
+    if fault.scope == "all" and fault.cause:
+        holds.place(army, fault.cause, reason)
+    elif fault.cause:
+        until = error.not_before if isinstance(error, Unavailable) else None
+        holds.place(army, fault.cause, reason, until=until, project=project, subject=subject)
+    elif fault.scope == "task" and view:
+        last, step, sha = army.ledger.record(view.ref).stall, view.step.do, view.task.head
+        if not last or (last.step, last.sha, last.reason) != (step, sha, mask(reason)):
+            army.ledger.append(Stalled(step=step, sha=sha, reason=reason), view.ref)
+    elif fault.scope == "warning" and view:
+        said = {each.reason for each in army.ledger.record(view.ref).events if isinstance(each, Warned)}
+        if mask(reason) not in said:
+            army.ledger.append(Warned(reason=reason), view.ref)
+    return fault
+
+
+@contextmanager
+def caught(army: Army, view: View, where: Where) -> Iterator[None]:
+    """Record a failure that is this task's own, and go on. Any other is for whoever drives the task."""
+    try:
+        yield
+    except Exception as error:
+        if classify(error, where).cause:
+            raise
+        record(army, error, where, view.ref.project, view=view)
+
+
+def explain(error: Exception) -> ArmyError:
+    """Any exception, as a cause and a next step."""
+    if isinstance(error, ArmyError):
+        return error
+    if is_disk_full(error):
+        return ArmyError("pipeline.disk_full")
+    return ArmyError("pipeline.crashed", error=repr(error))
+
+
+def poll_passed(army: Army, project: str, tasks: Collection[Ref]) -> None:
+    """Lift the holds of a failed poll, and of tasks that are no longer there to fail."""
+    still_there = {holds.subject_of(ref) for ref in tasks}
+    for hold in army.ledger.holds():
+        if hold.project == project and hold.is_tried_each_tick and hold.subject not in still_there:
+            holds.lift(army, hold)
+
+
+def task_passed(army: Army, view: View) -> None:
+    """Lift the holds of a failed pass over this task, once one has gone through. A check must have ended too."""
+    task = view.task
+    if task.busy or task.paused or view.step.do in ("check", "check_merge"):
+        return
+    for hold in task.holds:
+        if hold.subject == holds.subject_of(view.ref) and task.snapshot.taken_at > hold.at:
+            holds.lift(army, hold)
