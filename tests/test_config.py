@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from army.config.load import load_config
+from army.config.reload import Reloader
 from army.config.schema import Config, Project, Settings
 from army.core.errors import ConfigError
 from army.core.limits import Limits
@@ -109,3 +110,39 @@ def test_the_manual_describes_every_key():
     manual = (TOP / "docs/configuration.md").read_text(encoding="utf-8")
     keys = {*Settings.model_fields, *Project.model_fields, *(field.name for field in fields(Limits))} - {"name"}
     assert [key for key in keys if f"| `{key}` |" not in manual] == []
+
+
+def aliases(levels):
+    return "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(levels))
+
+
+TOO_MUCH = {
+    "size": ("#" * 1_000_001, "larger than 1,000,000 bytes"),
+    "nesting": ("projects: " + "[" * 5000, "line 1: it is nested more than 20 levels deep"),
+    "aliases": (aliases(9), "line 6: with its aliases written out, it has more than 100,000 values"),
+    "an alias inside itself": ("projects: &all {shop: *all}", "more than 100,000 values"),
+}
+
+
+@pytest.mark.parametrize(("text", "said"), TOO_MUCH.values(), ids=TOO_MUCH)
+def test_a_file_past_a_limit_is_refused(tmp_path, text, said):
+    (file := tmp_path / "projects.yaml").write_text(text)
+
+    with pytest.raises(ConfigError) as raised:
+        load_config(file)
+
+    assert said in raised.value.message
+
+
+def test_the_reloader_keeps_the_last_good_file_and_reports_each_change_once(tmp_path):
+    (file := tmp_path / "projects.yaml").write_text("settings: {concurrency: 3}")
+    registry = Reloader(file, load_config(file))
+    assert not registry.refresh()
+
+    file.write_text("settings: {concurrency: x}")
+    assert (registry.refresh(), registry.refresh()) == (True, False)
+    assert (registry.config.settings.concurrency, registry.problem.code) == (3, "bad_config")
+
+    file.write_text("settings: {concurrency: 4}")
+    assert (registry.refresh(), registry.refresh()) == (True, False)
+    assert (registry.config.settings.concurrency, registry.problem) == (4, None)

@@ -13,7 +13,7 @@ from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
 from army.core.view import View
 from army.pipeline.army import Army
-from army.pipeline.status import best_view, ended, holds_in_force, survey
+from army.pipeline.status import best_view, ended, holds_in_force, is_dispatcher_alive, last_tick, survey
 from army.text.amounts import span
 from army.wording import proof
 
@@ -157,8 +157,8 @@ def _unattended(army: Army, views: list[View]) -> list[str]:
     """Work that is due looks as if it were about to start, even where no dispatcher will ever come."""
     if not any(view.step.do in get_args(Job) and not view.task.reserved for view in views) or holds_in_force(army):
         return []
-    age = time.time() - army.tick_file.stat().st_mtime if army.tick_file.exists() else None
-    if age is not None and age < 2 * army.settings.poll_seconds:
+    if is_dispatcher_alive(army):
         return []
-    last = "No dispatcher has run yet" if age is None else f"The last tick was {span(age)} ago"
+    tick = last_tick(army)
+    last = f"The last tick was {span(time.time() - tick)} ago" if tick else "No dispatcher has run yet"
     return ["", *hang("", f"{last}. `army dispatch --live` starts what is due.", "faint")]

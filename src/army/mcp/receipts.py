@@ -1,6 +1,5 @@
 """What a tool hands back. Every receipt says what comes next, who does it, what blocks it, and what is unread."""
 
-import time
 from dataclasses import asdict
 from typing import Any
 
@@ -25,8 +24,6 @@ Receipt = dict[str, Any]
 
 MOST_UNREAD = 5
 MOST_HISTORY = 30
-DISPATCHER_SILENCE_SECONDS = 16 * 60
-"""The systemd timer ticks every 15 minutes."""
 _IN_BACKGROUND = (
     "army has started a background process that runs the checks, with or without a dispatcher, and outlives your "
     "session. You need not wait: `get_task` shows the result."
@@ -187,7 +184,7 @@ def _how(army: Army, view: View, agent: Member | None) -> str:
 def _own_agents(army: Army, view: View, args: str) -> str:
     if view.task.reserved:
         return "It is reserved, so army will not start its own."
-    if army.tick_file.exists() and time.time() - army.tick_file.stat().st_mtime < DISPATCHER_SILENCE_SECONDS:
+    if status.is_dispatcher_alive(army):
         return "Otherwise army's dispatcher starts its own on its next tick."
     return f"No dispatcher is running, so army starts its own only on `army run {args}`."
 

@@ -13,6 +13,9 @@ from army.pipeline.army import Army
 from army.pipeline.budget import LOW_DISK_BYTES as LOW_DISK_BYTES, today as today
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 
+TIMER_SECONDS = 15 * 60
+"""Between two ticks of the systemd timer."""
+
 
 @dataclass
 class Survey:
@@ -85,6 +88,16 @@ def holds_in_force(army: Army) -> list[Held]:
     now = time.time()
     lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
     return list({hold.outage: hold for hold in lasting}.values())
+
+
+def last_tick(army: Army) -> float:
+    """When a dispatcher last polled, or 0."""
+    return army.tick_file.stat().st_mtime if army.tick_file.exists() else 0
+
+
+def is_dispatcher_alive(army: Army) -> bool:
+    """Whether a dispatcher will come to what is due. Under the timer none runs between ticks, so this goes by those."""
+    return abs(time.time() - last_tick(army)) < max(TIMER_SECONDS, army.settings.poll_seconds) + 60
 
 
 def last_snapshot(army: Army, ref: Ref) -> Snapshot | None:
