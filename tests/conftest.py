@@ -1,10 +1,26 @@
 """Every test runs in a scratch home, with none of this machine's credentials."""
 
+import inspect
 from contextlib import ExitStack
 from unittest.mock import patch
 
 import pytest
 from support.world import CLAUDE, open_world, scratch_home
+
+REAL_FIXTURES = {"browser", "claude_binary", "codex_binary"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real: starts an agent's real binary or a browser")
+    config.addinivalue_line("markers", "slow: takes long, so only `bin/dev test --all` runs it")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    """Marks `real` what asks for a real program's fixture, or for a world with `real=True`."""
+    for item in items:
+        if REAL_FIXTURES & set(item.fixturenames) or "real=True" in inspect.getsource(item.function):
+            item.add_marker(pytest.mark.real)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import shutil
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from army.core.events import Approved, Cancelling, Ended, Opened
 from army.core.forge_types import Ref
 from army.home import Home
 from army.ledger.store import Ledger
+from army.ledger.tail import Tail
 
 TASK = Ref("商店", 1)
 OLD_LINE = {"ts": "2025-03-01T09:00:00+08:00", "role": "worker", "task": "shop#1", "issue": "1", "result": "ok"}
@@ -112,6 +114,49 @@ def test_an_edit_in_the_middle_that_keeps_the_size_is_noticed(ledger):
     assert names(ledger) == ["opened", "approved"]
     ledger.path.write_bytes(ledger.path.read_bytes().replace(b'"kind": "merge"', b"\0" * 15))
     assert (names(ledger), ledger.damaged_lines()) == (["opened"], [2])
+
+
+def heard(tail):
+    news = tail.read()
+    return [line["event"] for _, line in news.lines], news.replaced
+
+
+def test_a_tail_gives_each_line_once_and_waits_for_the_rest_of_a_half_written_one(ledger):
+    tail, from_the_start = Tail(ledger), Tail(ledger, since=0)
+    assert not tail.has_news()
+    ledger.append(Cancelling(), TASK)
+    with ledger.path.open("ab", buffering=0) as file:
+        file.write(b'{"event": "of_a_later')
+        assert tail.has_news()
+        assert [heard(tail), heard(tail)] == [(["cancelling"], False), ([], False)]
+        file.write(b'_release"}\n')
+    assert heard(tail) == (["of_a_later_release"], False)
+    assert heard(from_the_start) == (["opened", "approved", "cancelling", "of_a_later_release"], False)
+
+
+@pytest.mark.parametrize("restore", [shutil.copy, shutil.move, lambda _, path: path.unlink()], ids=["cp", "mv", "rm"])
+@pytest.mark.parametrize("appended", [0, 5], ids=["shorter", "grown past its old size"])
+def test_a_tail_says_that_the_ledger_was_replaced_and_gives_only_what_is_new(ledger, tmp_path, restore, appended):
+    backup = shutil.copy(ledger.path, tmp_path / "backup")
+    ledger.append(Ended(state="done"), TASK)
+    tail = Tail(ledger, since=0)
+    assert heard(tail) == (["opened", "approved", "ended"], False)
+    restore(backup, ledger.path)
+    time.sleep(0.002)
+    for _ in range(appended):
+        ledger.append(Cancelling(), TASK)
+    assert heard(tail) == (["cancelling"] * appended, True)
+    ledger.append(Ended(state="done"), TASK)
+    assert heard(tail) == (["ended"], False)
+
+
+def test_a_tail_goes_on_from_its_mark_or_else_gives_everything_again(ledger):
+    tail = Tail(ledger)
+    ledger.append(Cancelling(), TASK)
+    assert heard(Tail.resume(ledger, tail.mark)) == (["cancelling"], False)
+    assert heard(Tail.resume(ledger, "12 2026-01-01")) == (["opened", "approved", "cancelling"], True)
+    ledger.path.write_bytes(ledger.path.read_bytes().replace(b"mei", b"lin"))
+    assert heard(Tail.resume(ledger, tail.mark)) == (["opened", "approved", "cancelling"], True)
 
 
 def append_many(issue):

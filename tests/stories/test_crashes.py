@@ -86,6 +86,7 @@ def is_killed(world, issue, moment, notes):
     return code != 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [0, 1], ids=["before", "after"])
 @pytest.mark.parametrize("forge", ["local", "github"])
 def test_killed_at_any_write_the_story_still_ends_in_one_pull_request_and_one_merge(tmp_path, forge, first):

@@ -4,6 +4,7 @@ import pytest
 from support.simulation import Simulation
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 def test_under_random_faults_every_task_ends_and_every_promise_holds(github_world):
     simulation = Simulation(github_world, seed=1)

@@ -80,15 +80,15 @@ class Index:
     __del__ = close
 
 
-def _fingerprint(ledger: BinaryIO, size: int) -> str:
-    """Changes if the ledger was replaced, restored or edited, rather than appended to."""
+def fingerprint(ledger: BinaryIO, size: int) -> str:
+    """A digest of the bytes before `size`. Appending keeps it; replacing, restoring or shortening does not."""
     ledger.seek(max(0, size - 1024))
     return sha256(ledger.read(min(size, 1024))).hexdigest()
 
 
 def _progress(index: sqlite3.Connection, ledger: BinaryIO) -> tuple[int, int]:
     row = index.execute("SELECT size, lines, fingerprint FROM progress").fetchone()
-    return (row[0], row[1]) if row and row[2] == _fingerprint(ledger, row[0]) else (0, 0)
+    return (row[0], row[1]) if row and row[2] == fingerprint(ledger, row[0]) else (0, 0)
 
 
 def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
@@ -109,7 +109,7 @@ def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
             index.execute("INSERT INTO damaged VALUES (?)", (number + 1,))
         offset += len(raw)
         number += raw.endswith(b"\n")
-    index.execute("INSERT INTO progress VALUES (?, ?, ?)", (offset, number, _fingerprint(ledger, offset)))
+    index.execute("INSERT INTO progress VALUES (?, ?, ?)", (offset, number, fingerprint(ledger, offset)))
 
 
 def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:

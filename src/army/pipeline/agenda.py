@@ -12,6 +12,7 @@ from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
 from army.ledger.lines import Line
+from army.ledger.tail import Tail
 from army.pipeline import budget, failures, holds, housekeeping, status
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
@@ -55,7 +56,7 @@ class Agenda:
         self._due: dict[Ref, Source] = {}
         self._tries: Counter[Ref | str] = Counter()
         self._retry_at: dict[Ref | str, float] = {}
-        self._offset = army.ledger.size()
+        self._tail = Tail(army.ledger)
         self._next_poll = 0.0
         self._stamps = {path: _stamp(path) for path in (army.home.registry, army.wake_file)}
 
@@ -68,10 +69,10 @@ class Agenda:
         if polling := self._changed(self.army.wake_file) or time.monotonic() >= self._next_poll:
             self._poll()
             self._next_poll = time.monotonic() + self.army.settings.poll_seconds
-        size = self.army.ledger.size()
-        lines = [line for _, line in self.army.ledger.lines(offset=self._offset)] if size != self._offset else []
-        self._offset = size
-        for line in lines:
+        news = self._tail.read()
+        if news.replaced:
+            self._poll()
+        for _, line in news.lines:
             self._hear(line)
         for ref, view in self.views.items():
             if view.task.busy and ref not in running and not self.army.job_lock(ref).is_held():
@@ -83,7 +84,7 @@ class Agenda:
                 self.add(what, "forge")
             else:
                 self._poll_project(what, self.army.ledger.open_tasks())
-        return polling or bool(lines or retries)
+        return polling or bool(news or retries)
 
     def poll_next(self) -> None:
         self._next_poll = 0
@@ -98,7 +99,7 @@ class Agenda:
 
     def has_news(self) -> bool:
         woken = self._stamps[self.army.wake_file] != _stamp(self.army.wake_file)
-        return woken or bool(self._due) or self.army.ledger.size() != self._offset
+        return woken or bool(self._due) or self._tail.has_news()
 
     def expects_news(self) -> bool:
         """Whether something will happen without a person. Another process's job is its own to follow up."""
