@@ -72,10 +72,11 @@ def stuck(view: View, code: str, lead: str) -> ArmyError:
 
 def _check_programs(army: Army, view: View) -> None:
     """Someone is watching, so what is missing is an error now, rather than a hold that outlasts its repair."""
-    from army.agents.claude.launch import find_claude
+    from army.agents.connect import runtimes_in_use
     from army.process.sandbox import probe
 
     if view.step.do == "launch" and not view.task.reserved:
-        find_claude(army.settings)
+        for runtime in runtimes_in_use(army.settings):
+            runtime.program()
         if army.settings.sandbox:
             probe()

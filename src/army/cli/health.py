@@ -8,9 +8,9 @@ import click
 
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import MARKS, hang, padded, put, styled
+from army.core.findings import Finding
 from army.home import Home
 from army.ops import service_env, units
-from army.ops.findings import Finding
 from army.pipeline.army import Army
 from army.text.amounts import count
 from army.wording.proof import Tone

@@ -147,20 +147,17 @@ def pm(claude_args: tuple[str, ...]) -> None:
 
     The session is your own: it has your settings and rights, is not in the ledger, and works while army is paused.
     """
-    from army.agents.claude.launch import claude_environment, find_claude
+    from army.agents.connect import runtime_for
     from army.agents.prompts import system_prompt
     from army.home import replace_file
     from army.pipeline.army import Army
 
     army = Army.open()
-    claude, briefing = find_claude(army.settings), army.home.run / "pm.md"
+    model, briefing = army.settings.models.pm, army.home.run / "pm.md"
     replace_file(briefing, f"{system_prompt(army.home, 'pm', language=army.settings.language)}\n\n{_today(army)}")
     folders = dict.fromkeys(each.path for each in army.config.projects.values() if each.path and each.path.is_dir())
-    options = [f"--model={army.settings.models.pm}", f"--append-system-prompt-file={briefing}"]
-    # An inherited key would outrank the login, and be billed.
-    unwanted = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"} - claude_environment(army.settings).keys()
-    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
-    os.execve(claude, [claude, *options, *(f"--add-dir={each}" for each in folders), *claude_args], environment)
+    session = runtime_for(army.settings, model).interactive(model, briefing, list(folders), claude_args)
+    os.execve(session.argv[0], session.argv, session.env)
 
 
 pm.context_settings["ignore_unknown_options"] = True

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from army.agents.claude.transcript import render
+from army.agents.connect import render
 from army.cli.screen import Style, styled
 
 _STAMP = len("20260101-120000")

@@ -111,6 +111,8 @@ class AgentResult:
     ending: Literal["done", "failed", "stopped", "held"]
     """`failed` is the run's own fault and spends an attempt; `stopped` was asked for; `held` is the environment's."""
     usage: Usage = Usage()
+    estimated: bool = False
+    """The run ended without saying what it cost, so `usage` is priced from the tokens that it showed."""
     output: dict[str, Any] | None = None
     text: str = ""
     reason: str = ""

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from army.agents.claude.launch import find_claude
-from army.config.schema import Settings
+from army.agents.connect import runtime_for
+from army.config.schema import Models, Settings
 from army.demo import sample
 from army.demo.model import ScriptedModel
 from army.demo.script import demo_script
@@ -25,7 +25,7 @@ _NOT_FOR_A_LIVE_DEMO = ("ARMY_", "FEISHU_", "GH_", "GITHUB_", "GIT_")
 @contextmanager
 def staged(keep: Path | None, *, live: bool, sandbox: bool, delay: float) -> Iterator[Army]:
     """Replaces this process's environment meanwhile, since that is where every part of army finds its files."""
-    claude, outside = find_claude(Settings()), dict(os.environ)
+    claude, outside = runtime_for(Settings(), Models().worker).program(), dict(os.environ)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="army-demo-", ignore_cleanup_errors=True)))
         home = keep or scratch / "army"

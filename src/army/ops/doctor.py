@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from army.agents.connect import runtimes_in_use
 from army.chat.feishu import probe as feishu
 from army.core.errors import ArmyError
+from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, local_time, zone
 from army.ops import doctor_agents, service_env, units
-from army.ops.findings import Finding, fail, failed, ok, warn
-from army.ops.programs import ask, said
 from army.ops.trial import try_base
 from army.pipeline import people, status
 from army.pipeline.army import Army
+from army.process.programs import ask, said
 from army.reports.cost import dollars
 from army.switch import pause_reason
 from army.text.escape import one_line
@@ -52,7 +53,10 @@ def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
     """Only `deep` runs a model and the projects' own commands, and posts in the chat."""
     checks: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
         ("git", _git),
-        ("claude", partial(doctor_agents.claude, army, deep=deep)),
+        *(
+            (each.name, partial(doctor_agents.runtime, army, each, deep=deep))
+            for each in runtimes_in_use(army.settings)
+        ),
         ("sandbox", partial(doctor_agents.confinement, army)),
         ("hook", doctor_agents.red_lines),
         *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),

@@ -1,102 +1,39 @@
-"""Trying what an agent's run needs: claude, its login, the sandbox and the red-line hook."""
+"""Trying what an agent's run needs: its runtime, the login, the sandbox and the red-line hook."""
 
 import json
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from army.agents import schemas
-from army.agents.claude import launch
+from army.agents.base import Runtime
 from army.config.schema import Project
-from army.core.jobs import AgentJob
-from army.ops.findings import Finding, fail, ok, warn
-from army.ops.programs import ask, said
+from army.core.findings import Finding, fail, ok, warn
 from army.ops.watchdog import probe_api
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.runner import run_without_task
 from army.pipeline.runs import GateClosed
 from army.process import sandbox
+from army.process.programs import ask, said
 from army.redlines import hook
 from army.reports.cost import dollars
 from army.workspace.sandbox_policy import surroundings
 
-TESTED_CLAUDE = (2, 1, 358)
-_UPDATE = "Run `claude update`, or name another executable as `settings.claude` in projects.yaml."
-_LOG_IN = "Run `claude auth login`; or set ANTHROPIC_API_KEY, and `billing: api` in projects.yaml."
 
-
-def claude(army: Army, *, deep: bool) -> Iterator[Finding]:
-    program = launch.find_claude(army.settings)
-    for step in (_version, _flags, _billing, lambda *_: probe_api()):
-        yield (finding := step(army, program))
-        if finding.status == "fail":
-            return
+def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
+    for step in (runtime.probe, lambda: [probe_api()]):
+        for finding in step():
+            yield finding
+            if finding.status == "fail":
+                return
     yield _login(army) if deep else warn("login", "No request was made with it.", "Run `army doctor` without --quick.")
 
 
-def _version(army: Army, program: str) -> Finding:
-    done = ask(program, "--version", env=launch.claude_environment(army.settings))
-    if done.returncode or not (found := re.search(r"(\d+)\.(\d+)\.(\d+)", done.stdout)):
-        return fail("claude", f"`{program} --version` gave no version: {said(done)}", _UPDATE)
-    if tuple(map(int, found.groups())) < TESTED_CLAUDE:
-        tested = ".".join(map(str, TESTED_CLAUDE))
-        return warn("claude", f"{found[0]} is older than {tested}, which army is tested with.", _UPDATE)
-    return ok("claude", f"{found[0]}, at {program}")
-
-
-def _flags(army: Army, _: str) -> Finding:
-    """A worker's own command line, with no prompt. claude reads its flags first, and then stops for want of one."""
-    with TemporaryDirectory(prefix="army-") as name:
-        scratch = Path(name)
-        job = AgentJob(
-            role="worker",
-            model=army.settings.models.worker,
-            system="",
-            prompt="",
-            cwd=scratch,
-            transcript=scratch / "transcript",
-            budget_usd=0.01,
-            schema=schemas.schema("worker"),
-        )
-        command = launch.prepare(job, army.settings, private=scratch, temp=scratch)
-        done = ask(*command.argv, env=command.env, cwd=scratch)
-    if "Input must be provided" in done.stderr:
-        return ok("claude flags", "It takes every flag that a worker is started with.")
-    return fail("claude flags", f"It does not start as a worker: {said(done)}", _UPDATE)
-
-
-def _billing(army: Army, program: str) -> Finding:
-    environment = launch.claude_environment(army.settings)
-    done = ask(program, "auth", "status", env=environment)
-    if done.returncode:
-        withheld = " ANTHROPIC_API_KEY is withheld, since `billing` is `subscription`." * _has_unused_key(environment)
-        return fail("login", f"claude is not logged in.{withheld}", _LOG_IN)
-    try:
-        status = json.loads(done.stdout)
-    except ValueError:
-        return warn("billing", f"`claude auth status` does not say who pays: {said(done)}", _UPDATE)
-    source = status.get("apiKeySource") or ("ANTHROPIC_AUTH_TOKEN" if "ANTHROPIC_AUTH_TOKEN" in environment else None)
-    account = f" of {status['email']}" if status.get("email") else ""
-    payer = f"The API account behind {source} pays for each token." if source else f"The subscription{account} pays."
-    if bool(source) == (army.settings.billing == "api"):
-        return ok("billing", payer + " ANTHROPIC_API_KEY is withheld from the agents." * _has_unused_key(environment))
-    surprise = f"`billing` is `{army.settings.billing}`, but: {payer}"
-    if source:
-        return fail("billing", surprise, "Log in with the subscription (`claude auth login`), or set `billing: api`.")
-    return warn("billing", surprise, "Set ANTHROPIC_API_KEY, or `billing: subscription`.")
-
-
-def _has_unused_key(environment: dict[str, str]) -> bool:
-    return bool(os.environ.get("ANTHROPIC_API_KEY")) and "ANTHROPIC_API_KEY" not in environment
-
-
 def _login(army: Army) -> Finding:
-    """`claude auth status` calls any key logged in, so only a run can tell. It passes the gate like every other."""
+    """A runtime calls any key logged in, so only a run can tell. It passes the gate like every other."""
     for hold in (hold for hold in army.ledger.holds() if hold.project is None):
         if hold.cause in ("login", "api", "machine"):  # Whoever runs this after a repair is retrying.
             people.lift(army, hold, by="army doctor")
@@ -108,9 +45,7 @@ def _login(army: Army) -> Finding:
         return ok("login", f"{result.usage.model} answered, for {dollars(result.usage.cost_usd)}.")
     if result.cause == "usage_limit":
         return warn("login", f"It works, but the limit is reached: {result.reason}", "army waits for the reset.")
-    return fail(
-        "login", result.reason, _LOG_IN if result.cause == "login" else "Fix that, and run `army doctor` again."
-    )
+    return fail("login", result.reason, "Fix that, and run `army doctor` again.")
 
 
 def confinement(army: Army) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from army import env
-from army.agents.claude.launch import claude_environment
+from army.agents.connect import runtimes_in_use
 from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.home import replace_file
@@ -31,7 +31,8 @@ _ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)")
 def capture(army: Army) -> dict[str, str]:
     """This shell's variables that army reads, or that it hands to claude or to a project's commands."""
     any_project = Project(path=army.home.root)
-    passed = {*claude_environment(army.settings), *surroundings(army.home, army.config, any_project).env}
+    for_agents = (name for runtime in runtimes_in_use(army.settings) for name in runtime.environment())
+    passed = {*for_agents, *surroundings(army.home, army.config, any_project).env}
     wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
     found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
     path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))

@@ -11,11 +11,11 @@ from pathlib import Path
 from army import env
 from army.chat.feishu.settings import load_settings
 from army.core.errors import ArmyError, ConfigError
+from army.core.findings import Finding, fail, ok, warn
 from army.home import Home, operator, replace_file, shipped, zone
 from army.ops import service_env
-from army.ops.findings import Finding, fail, ok, warn
-from army.ops.programs import ask, said
 from army.pipeline.army import Army
+from army.process.programs import ask, said
 
 DISPATCH, BRIDGE = "army-dispatch.service", "feishu-bridge.service"
 TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))

@@ -13,8 +13,8 @@ from army import env
 from army.config.load import load_config
 from army.config.schema import Config
 from army.core.errors import ArmyError
+from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, replace_file
-from army.ops.findings import Finding, fail, failed, ok, warn
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.reports.daily import wording

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from army.agents.claude import transcript
+from army.agents.connect import render
 from army.core.errors import ArmyError, ConfigError
 from army.core.events import Approved, Rejected, Retried, RunEnd, Stalled
 from army.core.forge_types import Issue, Ref
@@ -177,7 +177,7 @@ def log_lines(path: Path, *, last_bytes: int | None = None) -> list[str]:
         if last_bytes and file.seek(max(0, path.stat().st_size - last_bytes)):
             file.readline()
         lines = [line.decode(errors="replace").rstrip("\r\n") for line in file]
-    return list(transcript.render(lines)) if path.suffix == ".jsonl" else lines
+    return list(render(lines)) if path.suffix == ".jsonl" else lines
 
 
 def _add(index: sqlite3.Connection, source: str, stamp: str, texts: Iterable[Match]) -> None:

@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 import shutil
-from dataclasses import dataclass
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from army import env
+from army.agents.base import Launch
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import AgentJob
@@ -39,12 +40,6 @@ _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",  # a longer outage is waited out by a hold, which takes no slot
 }
-
-
-@dataclass(frozen=True)
-class Launch:
-    argv: list[str]
-    env: dict[str, str]
 
 
 def find_claude(settings: Settings) -> str:
@@ -103,6 +98,16 @@ def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> 
     if job.schema:
         argv.append(f"--json-schema={json.dumps(job.schema)}")
     return Launch(argv, environment)
+
+
+def interactive(
+    settings: Settings, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]
+) -> Launch:
+    options = [f"--model={model}", f"--append-system-prompt-file={system}", *(f"--add-dir={each}" for each in folders)]
+    # An inherited key would outrank the login, and be billed.
+    unwanted = set(_API_CREDENTIALS) - claude_environment(settings).keys()
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
+    return Launch([find_claude(settings), *options, *arguments], environment)
 
 
 def _session_flag(job: AgentJob) -> str:

@@ -57,6 +57,7 @@ def _run(
     return replace(
         result,
         usage=stream.usage(seconds),
+        estimated=stream.is_estimated,
         quota=stream.quota,
         turns=stream.turns,
         context_percent=stream.context_percent,

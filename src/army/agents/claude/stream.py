@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from army.agents.claude import usage
 from army.agents.claude.transcript import Event, blocks, describe_call, masked, text_of
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, Quota, Usage
 from army.text.secrets import mask
 
-_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_MODEL_INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _VIOLATIONS = re.compile(r"<sandbox_violations>(.*?)</sandbox_violations>", re.DOTALL)
 _REFUSED_HOST = re.compile(r"^deny network-outbound ([\w.:\[\]-]{1,255}):\d+ ", re.MULTILINE)
 
@@ -23,8 +23,7 @@ class Stream:
         self._on_activity = on_activity
         self._pending = bytearray()
         self._text = ""
-        self._replies: list[dict[str, Any]] = []
-        """The token counts of each reply."""
+        self._replies: list[usage.Reply] = []
         self.model: str | None = None
         """None until claude has started."""
         self.calls: dict[str, str] = {}
@@ -82,14 +81,20 @@ class Stream:
     def _follow_reply(self, event: Event) -> None:
         match event:
             case {"type": "message_start", "message": message}:
-                self._replies.append(message.get("usage") or {})
+                self._replies.append({"id": message.get("id"), "model": message.get("model")})
+                self._count(message.get("usage") or {})
                 self._text = ""
                 self.api_error = None
-            case {"type": "message_delta", "usage": {"output_tokens": int(written)}} if self._replies:
-                self._replies[-1]["output_tokens"] = written
+            case {"type": "message_delta", "usage": dict(counts)} if self._replies:
+                self._count(counts)
             case {"type": "content_block_delta", "delta": {"text": str(more)}}:
                 self._text += more
                 self._report()
+
+    def _count(self, counts: dict[str, Any]) -> None:
+        """Each count goes into the transcript at once, which is all that is left of a run that is killed."""
+        self._replies[-1] |= {kind: count for kind, count in counts.items() if isinstance(count, int)}
+        self._record({"type": "usage", **self._replies[-1]})
 
     def _check_tools(self, offered: set[str]) -> None:
         """claude ignores a tool name that it does not know, and a new version may add tools of its own."""
@@ -102,39 +107,15 @@ class Stream:
 
     def _report(self) -> None:
         tool = next(reversed(self.calls.values()), None)
-        self._on_activity(Activity(tool=tool, text=mask(self._text), tokens=self._count(*_INPUT, "output_tokens")))
-
-    def _count(self, *kinds: str) -> int:
-        return sum(reply.get(kind) or 0 for reply in self._replies for kind in kinds)
-
-    def _by_model(self) -> dict[str, dict[str, Any]]:
-        # `modelUsage` and `total_cost_usd` include a resumed session's earlier runs.
-        return self.result.get("model_usage_since_last_result", self.result.get("modelUsage")) or {}
+        self._on_activity(Activity(tool=tool, text=mask(self._text), tokens=usage.tokens(self._replies)))
 
     def usage(self, seconds: float) -> Usage:
-        models = self._by_model()
-        if not models:
-            return Usage(
-                model=self.model,
-                duration_s=seconds,
-                tokens=self._count(*_INPUT, "output_tokens"),
-                input_tokens=self._count(*_INPUT),
-                cached_tokens=self._count("cache_read_input_tokens"),
-                cost_usd=0 if self.result or not self.model else None,
-            )
+        used = usage.reported(self.result) or usage.estimated(self._replies)
+        return replace(used, model=used.model or self.model, duration_s=seconds)
 
-        def total(*kinds: str) -> Any:
-            return sum(counts.get(kind, 0) for counts in models.values() for kind in kinds)
-
-        return Usage(
-            # claude falls back to another model without asking.
-            model=max(models, key=lambda name: models[name].get("costUSD", 0)),
-            duration_s=seconds,
-            tokens=total(*_MODEL_INPUT, "outputTokens"),
-            input_tokens=total(*_MODEL_INPUT),
-            cached_tokens=total("cacheReadInputTokens"),
-            cost_usd=total("costUSD"),
-        )
+    @property
+    def is_estimated(self) -> bool:
+        return bool(self._replies) and not usage.reported(self.result)
 
     @property
     def turns(self) -> int:
@@ -142,10 +123,8 @@ class Stream:
 
     @property
     def context_percent(self) -> float | None:
-        window: int = max((counts.get("contextWindow", 0) for counts in self._by_model().values()), default=0)
-        if not window or not self._replies:
-            return None
-        return 100 * sum(self._replies[-1].get(kind) or 0 for kind in (*_INPUT, "output_tokens")) / window
+        window = max((counts.get("contextWindow", 0) for counts in usage.by_model(self.result).values()), default=0)
+        return 100 * usage.tokens(self._replies[-1:]) / window if window and self._replies else None
 
 
 def _fullest_window(info: dict[str, Any]) -> Quota | None:

@@ -1,0 +1,38 @@
+"""Claude Code as a `Runtime`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from army.agents.base import Launch, OnActivity
+from army.agents.claude import launch, probe, run, transcript, usage
+from army.config.schema import Settings
+from army.core.findings import Finding
+from army.core.jobs import AgentJob, AgentResult, ShouldStop, Usage
+
+
+@dataclass
+class ClaudeCode:
+    settings: Settings
+    name: str = "claude"
+
+    def run(self, job: AgentJob, should_stop: ShouldStop, on_activity: OnActivity) -> AgentResult:
+        return run.run_agent(job, self.settings, should_stop, on_activity)
+
+    def recorded_usage(self, transcript: Path) -> Usage:
+        return usage.recorded(transcript)
+
+    def render(self, lines: Iterable[str]) -> Iterator[str]:
+        return transcript.render(lines)
+
+    def probe(self) -> Iterator[Finding]:
+        return probe.examine(self.settings)
+
+    def program(self) -> str:
+        return launch.find_claude(self.settings)
+
+    def environment(self) -> dict[str, str]:
+        return launch.claude_environment(self.settings)
+
+    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
+        return launch.interactive(self.settings, model, system, folders, arguments)
