@@ -44,7 +44,7 @@ class Repo:
         config = Config.model_validate({"settings": settings, "projects": projects})
         self.home, self.project = Home.from_env(), config.project("shop")
         self.mirror = Mirror(self.home, self.project, lambda: Remote(str(self.path)))
-        self.workspace = Workspace(self.home, config, self.project, self.mirror)
+        self.workspace = Workspace(self.home, config, self.project, self.mirror, approved=[self.base])
         return self
 
     def git(self, *args):

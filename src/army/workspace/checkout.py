@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -31,9 +32,12 @@ from army.workspace.sandbox_policy import checkouts_root, surroundings
 
 
 class Workspace:
-    """One project's checkouts."""
+    """One project's checkouts. All the code of an `approved` commit was written or approved by a person."""
 
-    def __init__(self, home: Home, config: Config, project: Project, mirror: Mirror) -> None:
+    def __init__(
+        self, home: Home, config: Config, project: Project, mirror: Mirror, approved: Collection[str] = ()
+    ) -> None:
+        self.approved = approved
         self.home = home
         self.config = config
         self.project = project
@@ -132,9 +136,8 @@ class Checkout:
         if command := self._tools.venv_command(project, self.cwd):
             self._execute(command, runlog.Output(), should_stop, network=False)  # If it fails, pip will say why.
         result = self.run(project.setup, log, should_stop, network=True)
-        if result.outcome == "pass" and not (self.resumed or self.merged):
-            with suppress(ArmyError):  # The cache can wait until the forge answers.
-                self._tools.share(lambda: self._workspace.mirror.heads_a_persons_branch(self.tip))
+        if result.outcome == "pass" and self.tip in self._workspace.approved and not (self.resumed or self.merged):
+            self._tools.share()
         return result
 
     def run(self, command: str, log: Path, should_stop: ShouldStop, *, network: bool) -> CheckResult:

@@ -1,20 +1,15 @@
 """Making the files of a checkout. This is the only time that git runs under the checkout's own `.git`."""
 
-import posixpath
-import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from army.config.schema import Project
-from army.core.errors import ArmyError, Moved, Unavailable
-from army.core.forge_types import Remote
 from army.git.run import git, merge_trees, run_git
 from army.git.trees import ABSENT, GITLINK, edit_index, entries_of_mode
 from army.workspace import lfs
 from army.workspace.build_output import exclusions
+from army.workspace.fetching import fetch_submodules, submodule_urls
 from army.workspace.mirror import ARMY_IDENTITY, Mirror
-from army.workspace.transport import is_local
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +39,10 @@ def make_clone(
         conflicts |= set(merge_trees(mirror.path, tip, merge)[1] if merge else ())
     links = _settle_submodules(mirror, path, tip, merge) if work or merge or (path / ".gitmodules").exists() else {}
     if links:
-        _check_out_submodules(mirror, path, links, mirror.remote(), project.path)
+        commits = [tip, *([merge] if merge else [])]
+        for sha in commits:
+            fetch_submodules(mirror, project, sha)
+        _check_out_submodules(mirror, path, links, *commits)
     conflicts -= links.keys()
     return Start(tip=tip, merged=merge, conflicts=tuple(sorted(conflicts)), submodules=tuple(links), resumed=bool(work))
 
@@ -98,49 +96,9 @@ def _settle_submodules(mirror: Mirror, path: Path, tip: str, merge: str | None) 
     return {name: sha for name, sha in staged.items() if name in known}
 
 
-def _check_out_submodules(mirror: Mirror, path: Path, links: dict[str, str], origin: Remote, own: Path | None) -> None:
+def _check_out_submodules(mirror: Mirror, path: Path, links: dict[str, str], *commits: str) -> None:
     """Their commits are kept in the mirror too, so each is downloaded once."""
-    listed = run_git(path, "config", "-z", "--file", ".gitmodules", "--get-regexp", "^submodule", ok=(0, 1))
-    settings = dict(row.partition("\n")[::2] for row in listed.stdout.decode(errors="replace").split("\0"))
-    for section in (key.removesuffix(".path") for key in settings if key.endswith(".path")):
-        name = settings[f"{section}.path"].rstrip("/")
-        if name not in links or settings.get(f"{section}.update") == "none":
-            continue
-        remote = _submodule_remote(origin, settings.get(f"{section}.url", ""))
-        own_copy = own / name if own and (own / name / ".git").exists() else None
-        _fetch_submodule(mirror, name, links[name], [*([Remote(str(own_copy))] if own_copy else []), remote])
+    for name in links.keys() & {name for sha in commits for name in submodule_urls(mirror, sha)}:
         _clone(mirror, path / name, links[name])
         if (path / name / ".gitmodules").exists():
-            inner = entries_of_mode(mirror.path, links[name], GITLINK)
-            _check_out_submodules(mirror, path / name, inner, remote, own_copy)
-
-
-def _fetch_submodule(mirror: Mirror, name: str, sha: str, sources: list[Remote]) -> None:
-    problem = ""
-    for source in sources:
-        try:
-            if mirror.missing(sha):
-                mirror.fetch_from(source, sha, tags=False)
-            return
-        except (Moved, Unavailable) as error:
-            problem = error.message
-    raise ArmyError(
-        "submodule_unavailable",
-        f"The submodule {name} could not be fetched at {sha[:7]}. {problem}",
-        "Run `git submodule update --init --recursive` in the project's `path`; army then takes it from there.",
-    )
-
-
-def _submodule_remote(origin: Remote, url: str) -> Remote:
-    """The forge's credential goes to the forge's host alone."""
-    forge = urlsplit(origin.url)
-    if url.startswith(("./", "../")):
-        if is_local(origin.url):
-            return Remote(posixpath.normpath(f"{origin.url.removeprefix('file://')}/{url}"))
-        return Remote(forge._replace(path=posixpath.normpath(f"{forge.path}/{url}")).geturl(), origin.env)
-    if (ssh := re.fullmatch(r"(?:ssh://)?git@([^:/]+)[:/](.+)", url)) and ssh[1] == forge.hostname:
-        return Remote(forge._replace(path=f"/{ssh[2]}").geturl(), origin.env)
-    if forge.netloc and url.startswith(f"{forge.scheme}://{forge.netloc}/"):
-        return Remote(url, origin.env)
-    # A repository on a forge has no business naming a directory of this machine.
-    return Remote(url, {} if is_local(origin.url) else {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git"})
+            _check_out_submodules(mirror, path / name, entries_of_mode(mirror.path, links[name], GITLINK), links[name])

@@ -68,12 +68,6 @@ class Mirror:
         lfs.push(self.path, remote, sha)
         transport.push(self.path, remote, sha, branch, expected)
 
-    def heads_a_persons_branch(self, sha: str) -> bool:
-        """Then all of its code was written or approved by a person."""
-        remote = self.remote()
-        heads = transport.talk(self.path, remote, "ls-remote", "--heads", "--", remote.url)
-        return bool(re.search(rf"^{sha}\trefs/heads/(?!army/)", os.fsdecode(heads), re.MULTILINE))
-
     def tree(self, sha: str) -> str:
         return git(self.path, "rev-parse", "--verify", f"{sha}^{{tree}}")
 

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 
 from army.config.schema import Project
@@ -79,9 +78,9 @@ class Tools:
                 (self._downloads / "cargo").mkdir(parents=True, exist_ok=True)
                 (self._downloads / "cargo/config.toml").write_text(sources, encoding="utf-8")
 
-    def share(self, is_trusted: Callable[[], bool]) -> None:
-        """Make these downloads the project's cache, if there are new ones and no agent had a hand in them."""
-        if _count_files(self._downloads) <= _count_files(self._cache) or not is_trusted():
+    def share(self) -> None:
+        """Make these downloads the project's cache, if there are new ones. No agent may have had a hand in them."""
+        if _count_files(self._downloads) <= _count_files(self._cache):
             return
         draft = self._cache.with_name(f".{self._cache.name}")
         with Lock(self._lock):
