@@ -141,7 +141,7 @@ def test_dragging_offers_only_the_legal_moves_and_asks(world, visit):
     drag_to("draft")
     expect(page.locator(".legal")).to_have_count(0)
     drag_to("held")
-    expect(page.get_by_role("dialog")).to_contain_text("keeps its work")
+    expect(page.get_by_role("dialog")).to_contain_text("its work is kept")
     assert world.state(issue) == "awaiting-approval"
     confirm(page, "Hold")
     expect(page.locator("#column-held .card")).to_have_count(1)

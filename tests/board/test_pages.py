@@ -3,14 +3,12 @@
 import html
 import re
 import shutil
-from pathlib import Path
 
 from support.cast import FIX, ask, changes, deliver, split
 from support.world import eventually
 
-import army
 from army.attached import manifests, messages, team
-from army.board import cache, language
+from army.board import cache
 from army.core.forge_types import Ref
 from army.ledger.append import append_line
 from army.pipeline import drafts, holds
@@ -254,17 +252,6 @@ def test_bad_addresses_say_what_to_do(world, board):
         assert (response.status_code, "Cannot show that" in response.text) == (404, True), path
     for path in ("/?page=-1&sort=x", "/activity?before=x", "/insights?days=1e9", "/board?most=0", '/search?q="(%00'):
         assert board.get(path).ok, path
-
-
-SOURCE = Path(army.__file__).parent
-
-
-def test_every_word_in_a_template_has_its_chinese():
-    templates = "".join(path.read_text() for path in SOURCE.glob("board/templates/*.html"))
-    used = {double or single for double, single in re.findall(r"""\b_\((?:"([^"]+)"|'([^']+)')""", templates)}
-
-    assert len(used) > 100
-    assert {each for each in used if language.word("zh", each) == each} == {"Issue"}
 
 
 def test_the_loop_is_told_in_chinese(world, board):

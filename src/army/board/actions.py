@@ -5,15 +5,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from army.attached import messages, team
-from army.board import language
 from army.board.cache import BoardState, look
-from army.board.moves import moves
 from army.board.paging import number_in
-from army.board.render import language_of, link, page
+from army.board.render import language_of, link, page, state_name
 from army.board.rounds import rounds
 from army.board.task_pages import ref_of
+from army.catalogue import Phrase, say, sentence
 from army.core.errors import ArmyError, ConfigError
 from army.core.forge_types import Ref
+from army.core.offers import offer_of
 from army.core.team import Posted
 from army.pipeline import people
 from army.switch import set_paused
@@ -29,11 +29,10 @@ def text_in(form: QueryParams, name: str) -> str:
 
 def ask(request: Request, picture: BoardState) -> Response:
     view = look(picture.army, ref_of(request, picture.army))
-    if not (move := next((each for each in moves(view) if each.verb == request.path_params["verb"]), None)):
-        message = f"That cannot be done to {view.ref} now."
-        raise ArmyError("not_due", message, f"Its state is {view.step.state}: {view.step.why}.")
+    if not (offer := offer_of(view, request.path_params["verb"])):
+        raise ArmyError("board.not_due", ref=view.ref, state=Phrase(f"term.state.{view.step.state}"), why=view.step.why)
     current = next((each for each in reversed(rounds(view.task)) if each.sha == view.sha), None)
-    return page(request, picture, "decide", view=view, move=move, round=current)
+    return page(request, picture, "decide", view=view, offer=offer, round=current)
 
 
 def decide(request: Request, picture: BoardState) -> Response:
@@ -49,14 +48,14 @@ def decide(request: Request, picture: BoardState) -> Response:
             people.reject(army, ref, by, text, subject=sha)
         case "retry":
             people.retry(army, ref, by, text)
-        case "reply":
+        case "comment":
             people.comment(army, ref, by, text)
         case "hold":
             people.hold(army, ref)
         case "cancel":
             people.cancel(army, ref, by)
         case _:
-            raise ConfigError("unknown_action", "There is no such action.", "Use a button on the task's page.")
+            raise ConfigError("board.unknown_action")
     return settled(request, picture, ref)
 
 
@@ -65,16 +64,16 @@ def settled(request: Request, picture: BoardState, ref: Ref, *, go: bool = False
     chosen = language_of(request, picture)
     try:
         step = people.run_quick_steps(picture.army, ref).step
-        said = f"{ref} · {language.word(chosen, step.state)} · {language.sentence(chosen, step.why)}"
+        said = f"{ref} · {state_name(chosen, step.state)} · {sentence(chosen, step.why)}"
     except ArmyError as error:
-        said = language.word(chosen, "Recorded. The next tick goes on from here, since: {}", error.message)
+        said = say(chosen, Phrase("board.recorded", why=error.message))
     return JSONResponse({"said": said, "go": link(ref) if go else None})
 
 
 def ask_for_reply(request: Request, picture: BoardState) -> Response:
     number = number_in(request.path_params["id"], 0)
     if not (asked := next((each for each in picture.army.ledger.events(Posted) if each.id == number), None)):
-        raise ArmyError("unknown_message", f"There is no message {number}.", "The Agents page lists them.")
+        raise ArmyError("board.unknown_message", number=number)
     return page(request, picture, "answer", asked=asked)
 
 

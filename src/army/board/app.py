@@ -11,7 +11,8 @@ from starlette.staticfiles import StaticFiles
 
 from army.board import actions, compose, live, pages, task_pages
 from army.board.cache import BoardState, Desk
-from army.board.render import page
+from army.board.render import language_of, page
+from army.catalogue import say
 from army.core.errors import ArmyError
 
 Handler = Callable[[Request, BoardState], Response]
@@ -19,7 +20,7 @@ _TASK = "/tasks/{project}/{issue}"
 
 
 def _nowhere(request: Request, picture: BoardState) -> Response:
-    raise ArmyError("unknown_page", "There is no such page.", "Check the link, or search for the task.")
+    raise ArmyError("board.unknown_page")
 
 
 _ROUTES: list[tuple[str, str, Handler]] = [
@@ -69,10 +70,11 @@ def _endpoint(desk: Desk, handler: Handler) -> Callable[[Request], Response]:
         except ArmyError as refusal:
             error = refusal
         except OSError as fault:
-            error = ArmyError("system", str(fault), "Check that path, and that the disk has room.")
+            error = ArmyError("board.system", fault=fault)
         status = 404 if error.code.startswith("unknown_") else 409
         if request.method == "POST":
-            return JSONResponse(error.as_json(), status)
+            chosen = language_of(request, picture)
+            return JSONResponse({name: say(chosen, text) for name, text in error.as_json().items()}, status)
         return page(request, picture, "error", status, error=error)
 
     return endpoint

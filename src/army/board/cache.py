@@ -64,7 +64,7 @@ class Desk:
         self._due: dict[Ref, None] = {}
         """What must be read again. The last is read first."""
         self._problems: dict[str, ArmyError] = {}
-        self._holds: list[Held] = []
+        self._holds: tuple[Held, ...] = ()
         self._offset = army.ledger.size()
         self._picture = BoardState(army)
 
@@ -77,7 +77,7 @@ class Desk:
                 self._picture = BoardState(
                     self._army,
                     views={view.ref: view for view in views},
-                    holds=self._in_force(),
+                    holds=self._holds,
                     paused=pause_reason(),
                     problems=tuple({error.message: error for error in self._problems.values()}.values()),
                     unread=len(self._due.keys() - self._views.keys()),
@@ -92,10 +92,10 @@ class Desk:
                 self._army = Army(home, load_config(home.registry))
             except ArmyError as error:
                 self._problems["registry"] = error
-        if appended := self._differs("ledger", _stamp(home.ledger)):
-            self._holds = self._army.ledger.holds()
+        appended = self._differs("ledger", _stamp(home.ledger))
+        self._holds = tuple(status.holds_in_force(self._army))
         size = self._army.ledger.size()
-        everything = self._differs("all", (pause_reason(), self._in_force())) or reconfigured or size < self._offset
+        everything = self._differs("all", (pause_reason(), self._holds)) or reconfigured or size < self._offset
         folders = [home.cache / "tasks" / project for project in self._army.config.projects]
         saved = self._differs("forges", [_stamp(path) for path in (home.data / "forge.sqlite", *folders)])
         if everything or appended or saved:
@@ -162,9 +162,6 @@ class Desk:
     def _mark_due(self, ref: Ref) -> None:
         self._due.pop(ref, None)
         self._due[ref] = None
-
-    def _in_force(self) -> tuple[Held, ...]:
-        return tuple(hold for hold in self._holds if time.time() < hold.until)
 
     def _differs(self, name: object, mark: object) -> bool:
         differs = name not in self._marks or self._marks[name] != mark

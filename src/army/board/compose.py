@@ -48,7 +48,7 @@ def create(request: Request, picture: BoardState) -> Response:
     army, form, by = picture.army, form_of(request), request.app.state.operator
     subtasks, key = _subtasks(form), form.get("once") or token_hex(8)
     if not re.fullmatch(r"\w{1,40}", key, re.ASCII):
-        raise ArmyError("bad_form", "The form is damaged.", "Open it again.")
+        raise ArmyError("board.bad_form")
     parent = ref_in(army, form["parent"]) if form.get("parent") else None
     labels = (form["priority"],) if form.get("priority") in ("P0", "P1", "P2", "P3") else ()
     project = parent.project if parent else form.get("project", "")
@@ -67,8 +67,7 @@ def edit(request: Request, picture: BoardState) -> Response:
     army, form = picture.army, form_of(request)
     ref = ref_of(request, army)
     if form.get("once") != digest(status.look_at(army, ref, keep=True).task.approvable_text):
-        message = f"{ref} was changed while you were editing it; nothing was saved."
-        raise ArmyError("edited_meanwhile", message, "Copy your text, and open Edit again.")
+        raise ArmyError("board.edited_meanwhile", ref=ref)
     people.edit(army, ref, _proposal(army, form), request.app.state.operator)
     return settled(request, picture, ref)
 
@@ -85,11 +84,10 @@ def _subtasks(form: QueryParams) -> list[tuple[Proposal, list[int]]]:
     subtasks = []
     for number, (title, criteria, after) in enumerate(rows, 1):
         if not title.strip():
-            raise ArmyError("no_title", f"Subtask {number} has no title.", "Give it one, or remove it.")
+            raise ArmyError("board.no_title", number=number)
         earlier = re.findall(r"[^\s,，、#]+", after)
         if wrong := [each for each in earlier if each not in map(str, range(1, number))]:
-            message = f"Subtask {number} cannot come after {wrong[0]!r}."
-            raise ArmyError("bad_order", message, "Give the numbers of subtasks above it, such as 1, 2.")
+            raise ArmyError("board.bad_order", number=number, earlier=wrong[0])
         subtasks.append((Proposal(title=title.strip(), criteria=_lines(criteria)), sorted({*map(int, earlier)})))
     return subtasks
 

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from army.catalogue import Phrase, say
 from army.home import replace_file
 
 LARGEST_BODY = 256 * 1024
@@ -23,8 +24,6 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "private, no-cache",
 }
-_LOCKED = "Open the link that `army board` printed: it has this launch's secret.\n请打开 `army board` 输出的链接。\n"
-_TOO_LONG = "That is more than 256 KB, and nothing was saved. Shorten the text."
 
 
 class Guard:
@@ -66,14 +65,14 @@ class Guard:
         if _hash(cookie) == self._last_launch:
             grant, self._last_launch = True, ""
         elif not self._is_secret(cookie):
-            return await PlainTextResponse(_LOCKED, 401)(scope, receive, guarded)
+            return await _refusal(Phrase("board.locked"), 401)(scope, receive, guarded)
 
         request.state.body = b""
         with suppress(ClientDisconnect):
             async for chunk in request.stream():
                 request.state.body += chunk
                 if len(request.state.body) > LARGEST_BODY:
-                    return await PlainTextResponse(_TOO_LONG, 413)(scope, receive, guarded)
+                    return await _refusal(Phrase("board.too_long"), 413)(scope, receive, guarded)
             await self._app(scope, receive, guarded)
         return None
 
@@ -86,6 +85,11 @@ class Guard:
 
     def _is_secret(self, given: str) -> bool:
         return compare_digest(_hash(given), _hash(self._secret))
+
+
+def _refusal(why: Phrase, status: int) -> Response:
+    """In both languages, since nothing of the configuration is read for a request that is turned away."""
+    return PlainTextResponse(f"{why}\n{say('zh', why)}\n", status)
 
 
 def _hash(secret: str) -> str:

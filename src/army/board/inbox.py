@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from army.attached import messages
-from army.board.moves import is_held_up
 from army.core.events import Held
 from army.core.forge_types import Ref
+from army.core.offers import Need as Kind, needs_person
 from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
@@ -16,7 +17,7 @@ from army.wording.history import narrate
 
 @dataclass(frozen=True, kw_only=True)
 class Need:
-    label: str
+    kind: Kind | Literal["hold"]
     text: str
     since: float
     priority: int = 2
@@ -33,14 +34,13 @@ ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {
     "wait": lambda need: (need.since,),
     "blocking": lambda need: (-need.holds_up, need.priority, need.since),
 }
-_APPROVALS = {"merge": "Merge", "plan": "Plan", "push": "Push", "start": "Start"}
 
 
 def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> list[Need]:
     behind = _waiting_behind(views)
     needs = [
         Need(
-            label=_label(view),
+            kind=kind,
             text=view.step.why,
             since=waiting_since(view),
             priority=view.task.priority,
@@ -48,20 +48,20 @@ def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> li
             view=view,
         )
         for view in views.values()
-        if _is_a_persons(view)
+        if (kind := needs_person(view))
     ]
     for hold in holds:
-        kept = [view for view in views.values() if is_held_up(view) and view.step.why == hold.reason]
+        kept = [view for view in views.values() if view.step.hold and view.step.hold.outage == hold.outage]
         first, since = next(iter(kept), None), hold.began or hold.at
         needs.append(
-            Need(label="Held up", text=hold.reason, since=since, priority=0, holds_up=len(kept), view=first, hold=hold)
+            Need(kind="hold", text=hold.reason, since=since, priority=0, holds_up=len(kept), view=first, hold=hold)
         )
     for asked in messages.open_questions(army, HUMAN):
         if not asked.ref or asked.ref in views:
             about = views[asked.ref] if asked.ref else None
             rank = about.task.priority if about else 2
             needs.append(
-                Need(label="Question", text=asked.text, since=asked.at, priority=rank, view=about, question=asked)
+                Need(kind="answer", text=asked.text, since=asked.at, priority=rank, view=about, question=asked)
             )
     return needs
 
@@ -70,21 +70,6 @@ def waiting_since(view: View) -> float:
     events = reversed(view.task.record.events)
     told = (event.at for event in events if narrate(event) and not isinstance(event, Posted))
     return next(told, view.task.issue.created_at)
-
-
-def _is_a_persons(view: View) -> bool:
-    """A pause, a hold and a held plan each stand for all the tasks that they stop."""
-    task, step = view.task, view.step
-    if step.who != "person" or (task.parent and task.parent.held):
-        return False
-    return step.action != "wait" or bool(task.unattended or (task.pull and task.pull.change_requests))
-
-
-def _label(view: View) -> str:
-    step = view.step
-    if step.approval:
-        return _APPROVALS[step.approval]
-    return "Question" if step.action == "answer" else "held" if step.state == "held" else "blocked"
 
 
 def _waiting_behind(views: Mapping[Ref, View]) -> dict[Ref, list[Ref]]:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
 from statistics import median
 
 from starlette.requests import Request
@@ -15,7 +14,8 @@ from army.attached import team
 from army.board import columns, figures, inbox
 from army.board.cache import BoardState
 from army.board.paging import number_in, page_of
-from army.board.render import language_of, lasting, page
+from army.board.render import language_of, page
+from army.catalogue import Phrase, say
 from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
 from army.core.forge_types import Ref
@@ -26,6 +26,7 @@ from army.pipeline.army import Army
 from army.reports import charts, runs
 from army.reports.cost import dollars
 from army.reports.search import search
+from army.wording.amounts import lasting
 from army.wording.history import narrate
 
 ROWS = 50
@@ -120,7 +121,8 @@ def insights(request: Request, picture: BoardState) -> Response:
     ended = runs.runs(ledger, since=since)
     by_day = charts.by_day(ledger, [(run.at, None if run.estimated else run.cost_usd) for run in ended], today, days)
     agents = figures.by_agent(ledger, ended, since)
-    shown = _charts(by_day, partial(lasting, language_of(request, picture)))
+    chosen = language_of(request, picture)
+    shown = _charts(by_day, lambda seconds: say(chosen, lasting(seconds)))
     return page(request, picture, "insights", periods=PERIODS, days=days, charts=shown, agents=agents)
 
 
@@ -131,9 +133,21 @@ def _charts(days: list[charts.Day], span: Callable[[float], str]) -> list[Chart]
     spent = dollars(cost) if cost or all(day.cost_usd is not None for day in days) else None
     lead_points = [(day.date, day.lead_s if day.merges else 0) for day in days]
     return [
-        Chart("Merges", f"{merges:,}", "in all", [(day.date, day.merges) for day in days], "{:.0f}".format),
-        Chart("Lead time", usual_lead, "on a median day", lead_points, span),
-        Chart("Cost", spent, "as runs reported it", [(day.date, day.cost_usd) for day in days], dollars),
+        Chart(
+            Phrase("board.chart.merges"),
+            f"{merges:,}",
+            Phrase("board.chart.in_all"),
+            [(day.date, day.merges) for day in days],
+            "{:.0f}".format,
+        ),
+        Chart(Phrase("board.chart.lead_time"), usual_lead, Phrase("board.chart.median_day"), lead_points, span),
+        Chart(
+            Phrase("board.cost"),
+            spent,
+            Phrase("board.chart.in_all"),
+            [(day.date, day.cost_usd) for day in days],
+            dollars,
+        ),
     ]
 
 
@@ -152,5 +166,5 @@ def results(request: Request, picture: BoardState) -> Response:
 
 def ref_in(army: Army, text: str) -> Ref:
     if not (named := re.fullmatch(r"(.+)#([0-9]{1,9})", text)):
-        raise ArmyError("unknown_issue", f"{text!r} does not name a task.", "A task is written as shop#12.")
+        raise ArmyError("board.unknown_issue", text=text)
     return army.ref(named[1], int(named[2]))

@@ -4,6 +4,7 @@ import re
 import time
 from functools import cache, partial
 from pathlib import Path
+from typing import get_args
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,23 +13,26 @@ from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from army.board import language
+from army.board import moves
 from army.board.cache import BoardState
 from army.board.columns import assignee
-from army.board.moves import moves
-from army.catalogue import Language
+from army.catalogue import Language, Phrase, say, sentence
 from army.core.forge_types import Ref
+from army.core.offers import offers
+from army.core.steps import State, Who
 from army.home import local_time
 from army.reports.charts import bar_chart
 from army.reports.cost import dollars
-from army.text.amounts import span
 from army.text.escape import for_terminal
 from army.text.secrets import SHORTEST
 from army.wording import proof
+from army.wording.amounts import lasting
 from army.wording.history import narrate
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
+_ACTORS = (*get_args(Who), "chat", "briefing", "report")
+"""Any other name is a handle, or from the original scripts' ledger."""
 
 
 def page(request: Request, picture: BoardState, template: str, status: int = 200, **values: object) -> HTMLResponse:
@@ -52,9 +56,8 @@ def link(ref: Ref) -> str:
     return f"/tasks/{quote(ref.project, safe='')}/{ref.issue}"
 
 
-def lasting(chosen: Language, seconds: float) -> str:
-    short = span(seconds)
-    return language.word(chosen, "{}" + short[-1], short[:-1])
+def state_name(chosen: Language, state: State) -> str:
+    return sentence(chosen, Phrase(f"term.state.{state}")).replace("-", " ")
 
 
 @cache
@@ -70,24 +73,29 @@ def _environment(chosen: Language) -> Environment:
     )
     environment.globals |= {
         "language": chosen,
-        "_": partial(language.word, chosen),
+        "_": lambda key, **values: say(chosen, Phrase(key, **values)),
         "findings": partial(proof.findings, language=chosen),
         "evidence": proof,
         "bar_chart": bar_chart,
-        "moves": moves,
+        "offers": offers,
+        "keys": moves.KEYS,
         "assignee": assignee,
     }
     environment.filters |= {
-        "sentence": partial(language.sentence, chosen),
+        "sentence": partial(sentence, chosen),
+        "say": partial(say, chosen),
+        "state": partial(state_name, chosen),
+        "who": lambda name: say(chosen, Phrase(f"board.who.{name}")) if name in _ACTORS else name,
+        "label": lambda offer: say(chosen, moves.label(offer)),
         "told": narrate,
         "prose": lambda text: Markup(_MARKDOWN.render(for_terminal(text))),
         "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
         "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, words))})", "mark"),
         "link": link,
-        "span": partial(lasting, chosen),
-        "age": lambda at: lasting(chosen, time.time() - at),
+        "span": lambda seconds: say(chosen, lasting(seconds)),
+        "age": lambda at: say(chosen, lasting(time.time() - at)),
         "clock": lambda at, form="%Y-%m-%d %H:%M:%S": local_time(at).strftime(form),
-        "usd": dollars,
+        "usd": lambda amount: say(chosen, dollars(amount)),
     }
     return environment
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TypeVar
 
+from army.catalogue import Phrase
 from army.core import events as e
 from army.core.record import cycles
 from army.core.task import Task
 from army.wording import proof
 
 E = TypeVar("E", bound=e.Event)
-_CHECKS = {"test": "Tests", "ci": "CI", "merge": "Merged result"}
 
 
 @dataclass
@@ -45,10 +45,10 @@ class Round:
         """What each is of, and the name that its file would have."""
         for event in self.events:
             if isinstance(event, e.Started):
-                yield "Set-up", f"{event.run}.setup.log"
-                yield event.role, f"{event.run}.jsonl"
+                yield Phrase("board.log_of.setup"), f"{event.run}.setup.log"
+                yield Phrase(f"board.who.{event.role}"), f"{event.run}.jsonl"
             elif isinstance(event, e.Checked) and event.check.log:
-                yield _CHECKS[event.kind], PurePath(event.check.log).name
+                yield Phrase(f"board.log_of.{event.kind}"), PurePath(event.check.log).name
 
     @property
     def runs(self) -> list[e.RunEnd]:

@@ -38,8 +38,6 @@ def _listen(port: int) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        code, why = ("port_busy", "is in use") if error.errno == errno.EADDRINUSE else ("bad_port", "cannot be used")
-        fix = "Stop what listens there, or name another with --port; 0 picks a free one."
-        raise ArmyError(code, f"Port {port} {why}.", fix) from None
+        raise ArmyError("board.port_busy" if error.errno == errno.EADDRINUSE else "board.bad_port", port=port) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each small answer waits 40 ms for an ACK.
     return listener

@@ -13,6 +13,7 @@ from army.board.pages import ref_in
 from army.board.paging import page_of
 from army.board.render import page
 from army.board.rounds import rounds
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Stopped, Triaged
 from army.core.forge_types import Ref
@@ -69,11 +70,10 @@ def diff(request: Request, picture: BoardState) -> Response:
     view = look(army, ref_of(request, army))
     base = next((each.base for each in reversed(rounds(view.task)) if each.sha == sha), None)
     if not base:
-        raise ArmyError("unknown_commit", f"{sha[:7]} is not a commit of {view.ref}.", "Pick a round on its page.")
+        raise ArmyError("board.unknown_commit", sha=sha[:7], ref=view.ref)
     mirror = army.project(view.ref.project).mirror
     if mirror.missing(base, sha):
-        fetch = f"`army diff {view.ref.project} {view.ref.issue}` fetches the task's head."
-        raise ArmyError("not_fetched", f"army's mirror does not have {sha[:7]}.", fetch)
+        raise ArmyError("board.not_fetched", sha=sha[:7], args=view.ref.args)
     files, rows = diffs.read(mirror, base, sha)
     shown = page_of(rows, request.query_params.get("page", ""), diffs.ROWS)
     parts = diffs.highlighted(shown.items)
@@ -84,7 +84,7 @@ def log(request: Request, picture: BoardState) -> Response:
     army, name = picture.army, request.path_params["name"]
     view = look(army, ref_of(request, army))
     if not (path := _logs(army, view.ref).get(name)):
-        raise ArmyError("unknown_log", f"{view.ref} has no such log.", "Logs of ended tasks are kept for 30 days.")
+        raise ArmyError("board.unknown_log", ref=view.ref)
     return _lines_page(request, picture, view, name, log_lines(path))
 
 
@@ -94,9 +94,9 @@ def exhibit(request: Request, picture: BoardState) -> Response:
     reported = dict(enumerate(manifests.evidence_of(army, view.ref))).get(request.path_params["number"])
     # An agent can write to its evidence directory: only what still matches its hash is that evidence.
     if not reported or reported.state != "intact":
-        raise ArmyError("unknown_evidence", "That evidence is gone, or has changed.", "The task's page says which.")
+        raise ArmyError("board.unknown_evidence")
     if "\0" in (text := reported.path.read_text(encoding="utf-8", errors="replace")):
-        raise ArmyError("not_text", f"{reported.exhibit.file} is not text.", f"Open it at {reported.path}.")
+        raise ArmyError("board.not_text", file=reported.exhibit.file, path=reported.path)
     return _lines_page(request, picture, view, reported.exhibit.file, text.splitlines())
 
 
@@ -140,7 +140,10 @@ def _remarks(army: Army, view: View) -> list[Remark]:
         remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
     for event in task.record.events:
         if isinstance(event, Triaged):
-            remarks.append(Remark(event.at, f"@{event.by}" if event.by else "PM", event.output.summary))
+            remarks.append(
+                Remark(event.at, f"@{event.by}" if event.by else Phrase("board.who.pm"), event.output.summary)
+            )
         elif isinstance(event, Stopped) and event.outcome == "asked":
-            remarks.append(Remark(event.at, f"@{event.by}" if event.by else event.role, event.reason))
+            author = f"@{event.by}" if event.by else Phrase(f"board.who.{event.role}")
+            remarks.append(Remark(event.at, author, event.reason))
     return sorted(remarks, key=lambda remark: remark.at)

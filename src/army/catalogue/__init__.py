@@ -56,6 +56,22 @@ def say(language: Language, text: str) -> str:
         return text
 
 
+def sentence(language: Language, text: str) -> str:
+    """As `say`, for a phrase that stands alone: it gets a capital, unless it begins with someone else's text."""
+    if language != "en" or not isinstance(text, Phrase):
+        return say(language, text)
+    try:
+        template = _template("en", text.key, text.values)
+    except (LookupError, FileNotFoundError):
+        return text
+    if template.startswith("{"):
+        first = text.values.get(template[1:].partition("}")[0])
+        return sentence("en", first) + text[len(first) :] if isinstance(first, Phrase) else text
+    if template.endswith(".") or text.startswith("army"):  # Written as a sentence already, or the program's name.
+        return text
+    return "PM" + text[2:] if template.startswith("pm") else text[:1].upper() + text[1:]
+
+
 def _restore(english: str, key: str, values: dict[str, Value]) -> Phrase:
     phrase = str.__new__(Phrase, english)
     phrase.key, phrase.values = key, values
@@ -63,12 +79,16 @@ def _restore(english: str, key: str, values: dict[str, Value]) -> Phrase:
 
 
 def _fill(language: Language, key: str, values: dict[str, Value]) -> str:
+    return _template(language, key, values).format(**values)
+
+
+def _template(language: Language, key: str, values: dict[str, Value]) -> str:
     area, *path = key.split(".")
     entry = _entries(area)
     for name in path:
         entry = entry[name]
     singular = entry.get(f"{language}_one") if values.get("count") == 1 else None
-    return str(singular or entry[language]).format(**values)
+    return str(singular or entry[language])
 
 
 @cache

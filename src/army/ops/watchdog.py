@@ -4,12 +4,14 @@ import os
 import ssl
 import time
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, build_opener, getproxies
 
 from army import env
+from army.catalogue import Phrase, say
 from army.config.load import load_config
 from army.config.schema import Config
 from army.core.errors import ArmyError
@@ -17,10 +19,9 @@ from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, replace_file
 from army.pipeline import people
 from army.pipeline.army import Army
-from army.reports.daily import wording
 from army.switch import pause_reason
-from army.text.amounts import span
 from army.text.secrets import mask
+from army.wording.amounts import lasting
 
 QUIET_SECONDS = 45 * 60
 """Three ticks of the timer."""
@@ -30,7 +31,7 @@ PATIENCE_SECONDS = 10
 def watch(home: Home) -> list[Finding]:
     """Look, tell a person what has changed since the last look, and send the heartbeat."""
     try:
-        army, configuration = Army(home, load_config(home.registry)), ok("configuration", "It can be read.")
+        army, configuration = Army(home, load_config(home.registry)), ok("configuration", Phrase("watchdog.readable"))
     except ArmyError as error:  # Every tick fails on this too, and none of them can say so in the chat.
         army, configuration = Army(home, Config()), failed("configuration", error)
     with army.lock("watchdog"):
@@ -53,9 +54,8 @@ def probe_api() -> Finding:
         answer = _get(f"{address}/v1/models")
         # 407 is the proxy's refusal. 501 is a gateway that is up, and serves nothing but POST.
         if isinstance(answer, int) and answer != 407 and (answer < 500 or answer == 501):
-            return ok("api", f"{where} answers.")
-    fix = "Check the network, the proxy and ANTHROPIC_BASE_URL. army goes on by itself once the API is back."
-    return fail("api", f"{where} is down: {_described(answer)}.", fix)
+            return ok("api", Phrase("watchdog.api_up", where=where))
+    return fail("api", Phrase("watchdog.api_down", where=where, why=_described(answer)), Phrase("watchdog.api_fix"))
 
 
 def _get(url: str) -> int | str:
@@ -80,16 +80,14 @@ def _described(answer: int | str) -> str:
 def _ticks(army: Army) -> Finding:
     watched_since, last = _watched_since(army), _modified(army.tick_file)
     if pause_reason():
-        return ok("ticks", "army is paused, so none is expected.")
-    ago = f"The last was {span(time.time() - last)} ago." if last else "There has been none yet."
+        return ok("ticks", Phrase("watchdog.paused"))
+    ago = Phrase("watchdog.last_tick", time=lasting(time.time() - last)) if last else Phrase("watchdog.no_tick")
     quiet = time.time() - max(last, watched_since, _modified(Path(env.state_file())))
     if quiet < max(QUIET_SECONDS, 3 * army.settings.poll_seconds):
         return ok("ticks", ago) if last else warn("ticks", ago, "`army install-systemd` starts them.")
     if army.lock("dispatcher").is_held():
-        return fail("ticks", f"The dispatcher hangs. {ago}", "Run `systemctl --user restart --no-block army-dispatch`.")
-    return fail(
-        "ticks", f"They have stopped. {ago}", "See `journalctl --user -u army-dispatch`, and run `army doctor`."
-    )
+        return fail("ticks", Phrase("watchdog.hangs", ago=ago), Phrase("watchdog.hangs_fix"))
+    return fail("ticks", Phrase("watchdog.stopped", ago=ago), Phrase("watchdog.stopped_fix"))
 
 
 def _watched_since(army: Army) -> float:
@@ -114,17 +112,18 @@ def _modified(path: Path) -> float:
 
 def _tell_of_change(army: Army, finding: Finding) -> None:
     """One alert for each outage, and one notice when it is over. The stamp names the outage."""
-    stamp, words = army.home.run / "watchdog" / finding.name, wording(army)
+    stamp, said = army.home.run / "watchdog" / finding.name, partial(say, army.settings.language)
+    name = Phrase(f"watchdog.name.{finding.name}")
     if finding.status == "fail":
         if finding.name == "api" and any(hold.cause == "api" for hold in army.ledger.holds()):
             return  # The hold has its own alert.
         if not stamp.exists():
             replace_file(stamp, f"watchdog/{finding.name}/{time.time_ns()}")
-        title = words("army needs you: ", "army 出现故障：") + finding.name
-        people.tell(army, stamp.read_text(), title, f"{finding.message}\n{finding.fix}")
+        title = said(Phrase("watchdog.alert", name=name))
+        people.tell(army, stamp.read_text(), title, f"{said(finding.message)}\n{said(finding.fix or '')}")
     elif stamp.exists() and not (finding.name == "ticks" and _modified(army.tick_file) < _modified(stamp)):
-        title = words("army has recovered: ", "army 已恢复：") + finding.name
-        people.tell(army, f"{stamp.read_text()}/over", title, finding.message)
+        title = said(Phrase("watchdog.recovered", name=name))
+        people.tell(army, f"{stamp.read_text()}/over", title, said(finding.message))
         stamp.unlink()
 
 

@@ -5,86 +5,108 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from army.attached import messages
+from army.catalogue import Phrase
 from army.core.events import Ended
+from army.core.offers import needs_person
 from army.core.view import View
 from army.home import local_time
 from army.pipeline import status
 from army.pipeline.army import Army
-from army.reports.cost import account, dollars
-from army.reports.daily import Facts, Routine, bounds, priced, wording
+from army.reports.cost import Spend, account, dollars
+from army.reports.daily import Facts, Routine, bounds, priced
 from army.reports.runs import Hit, entries
-from army.text.amounts import span
+from army.switch import pause_reason
+from army.wording.amounts import lasting
 from army.wording.history import narrate
 
 NEAR_A_CAP = 0.8
 
 
 def gather(army: Army, day: date) -> Facts:
-    words, (since, until) = wording(army), bounds(day - timedelta(1))
+    since, until = bounds(day - timedelta(1))
     ends = [end for end in army.ledger.events(Ended, since=since) if end.at < until]
     spend, found = account(army.ledger, since=since, until=until).total, status.survey(army)
-    waiting = [_open_task(view, _waited(army, view)) for view in found.views if view.step.who == "person"]
+    waiting = [_open_task(view, _waited(view)) for view in found.views if needs_person(view)]
     waiting += [f"{asked.author} ({asked.place}): {asked.text}" for asked in messages.open_questions(army, "human")]
     planned = [view for view in found.views if view.step.who != "person"]
+    risks = [
+        *(_about(name, problem.text) for name, problem in found.problems.items()),
+        *_obstacles(army),
+        *(risk for view in planned for risk in _near_its_caps(army, view)),
+        *_yesterdays_risks(army, spend, since, until),
+    ]
 
-    risks = [f"{name}: {problem.message} {problem.next}" for name, problem in found.problems.items()]
-    for hold in status.holds_in_force(army):
-        end, scope = f"{local_time(hold.until):%m-%d %H:%M}", f"{hold.project}: " if hold.project else ""
-        risks.append(scope + words(f"Runs are held until {end}: {hold.reason}", f"运行暂缓至 {end}：{hold.reason}"))
-    risks += [f"{view.ref} {risk}" for view in planned for risk in _near_its_caps(army, view)]
-    if spend.known_usd >= NEAR_A_CAP * army.limits.day_usd or spend.runs >= NEAR_A_CAP * army.limits.day_runs:
-        used = f"{dollars(spend.known_usd)} / {dollars(army.limits.day_usd)}, {spend.runs} / {army.limits.day_runs}"
-        risks.append(words(f"Yesterday came near day_usd or day_runs: {used}", f"昨日接近 day_usd 或 day_runs：{used}"))
-    if hits := sum(isinstance(each, Hit) and each.at < until for each in entries(army.ledger, since=since)):
-        risks.append(words(f"Red-line hits yesterday: {hits}", f"昨日触发红线：{hits} 次"))
-    if damaged := len(army.ledger.damaged_lines()):
-        risks.append(words(f"Damaged lines in the ledger: {damaged}", f"账本中损坏的行：{damaged}"))
-
-    done = [f"{end.ref} {end.title}: {end.reason}" for end in ends if end.state == "done"]
-    cancelled = words("cancelled", "已取消")
-    dropped = [f"{end.ref} {end.title}: {cancelled} ({end.reason})" for end in ends if end.state != "done"]
-    cost = priced(army, spend.cost_usd)
-    worked = [words(f"Agent runs: {spend.runs}. Cost: {cost}.", f"运行 {spend.runs} 次，费用 {cost}。")] * bool(
-        spend.runs
+    done = [_about(f"{end.ref} {end.title}", end.reason) for end in ends if end.state == "done"]
+    dropped = [
+        _about(f"{end.ref} {end.title}", Phrase("report.briefing.cancelled", why=end.reason))
+        for end in ends
+        if end.state != "done"
+    ]
+    worked = [Phrase("report.briefing.worked", runs=spend.runs, cost=priced(army, spend.cost_usd))] * bool(spend.runs)
+    headline = Phrase(
+        "report.briefing.headline", done=len(done), planned=len(planned), waiting=len(waiting), risks=len(risks)
     )
-    counts = len(done), len(planned), len(waiting), len(risks)
-    headline = words(
-        "Done yesterday: {}. Planned today: {}. Waiting for you: {}. Risks: {}.",
-        "昨日完成 {} 项，今日计划 {} 项，等你处理 {} 项，风险 {} 项。",
-    ).format(*counts)
     if day != (today := local_time(time.time()).date()):
-        headline += words(f" Open tasks are as of {today}.", f"未完成的任务以 {today} 为准。")
+        headline = Phrase("report.briefing.as_of", headline=headline, today=today)
     return Facts(
-        words(f"Briefing for {day}", f"{day} 晨报"),
+        Phrase("report.briefing.title", day=day),
         headline,
         {
-            words("Done yesterday", "昨日完成"): done + dropped + worked,
-            words("Planned today", "今日计划"): [_open_task(view, view.step.who or "") for view in planned],
-            words("Waiting for you", "等你处理"): waiting,
-            words("Risks", "风险"): risks,
+            Phrase("report.briefing.done"): [*done, *dropped, *worked],
+            Phrase("report.briefing.planned"): [_open_task(view, _actor(view)) for view in planned],
+            Phrase("report.briefing.waiting"): waiting,
+            Phrase("report.briefing.risks"): risks,
         },
     )
 
 
+def _about(what: str, text: str) -> str:
+    return Phrase("term.because", what=what, why=text)
+
+
 def _open_task(view: View, note: str) -> str:
-    return f"{view.ref} {view.task.issue.title} (P{view.task.priority}, {view.step.state}, {note}): {view.step.why}"
+    task, state = view.task, Phrase(f"term.state.{view.step.state}")
+    named = f"{view.ref} {task.issue.title}"
+    return Phrase("report.briefing.task", task=named, priority=task.priority, state=state, note=note, why=view.step.why)
 
 
-def _waited(army: Army, view: View) -> str:
+def _actor(view: View) -> str:
+    return "army" if view.step.who == "army" else Phrase(f"term.role.{view.step.who}")
+
+
+def _waited(view: View) -> str:
     news = [event.at for event in view.task.record.events if narrate(event)]
-    waited = span(time.time() - max(news, default=view.task.issue.created_at or time.time()))
-    return wording(army)(f"for {waited}", f"已等 {waited}")
+    began = max(news, default=view.task.issue.created_at or time.time())
+    return Phrase("report.briefing.waited", time=lasting(time.time() - began))
+
+
+def _obstacles(army: Army) -> Iterator[str]:
+    if paused := pause_reason():
+        yield Phrase("why.paused", paused=paused)
+    for hold in status.holds_in_force(army):
+        held = Phrase("report.risk.held", until=f"{local_time(hold.until):%m-%d %H:%M}", why=hold.reason)
+        yield _about(hold.project, held) if hold.project else held
 
 
 def _near_its_caps(army: Army, view: View) -> Iterator[str]:
-    words, record, limits = wording(army), view.task.record, army.limits
+    ref, record, limits = view.ref, view.task.record, army.limits
     if record.rounds and record.rounds + 1 >= limits.rounds:
-        yield words("is on its last round", "已到最后一轮")
+        yield Phrase("report.risk.last_round", ref=ref)
     if record.failures and len(record.failures) + 1 >= limits.attempts:
-        yield words("is on its last attempt: ", "只剩一次尝试：") + record.failures[-1].reason
+        yield Phrase("report.risk.last_attempt", ref=ref, why=record.failures[-1].reason)
     if record.spent_usd >= NEAR_A_CAP * limits.task_usd:
-        spent, cap = dollars(record.spent_usd), dollars(limits.task_usd)
-        yield words(f"has spent {spent} of its {cap}", f"已花费 {spent}，上限 {cap}")
+        yield Phrase("report.risk.task_cap", ref=ref, spent=dollars(record.spent_usd), cap=dollars(limits.task_usd))
+
+
+def _yesterdays_risks(army: Army, spend: Spend, since: float, until: float) -> Iterator[str]:
+    limits = army.limits
+    if spend.known_usd >= NEAR_A_CAP * limits.day_usd or spend.runs >= NEAR_A_CAP * limits.day_runs:
+        used = f"{dollars(spend.known_usd)} / {dollars(limits.day_usd)}, {spend.runs} / {limits.day_runs}"
+        yield Phrase("report.risk.day_cap", used=used)
+    if hits := sum(isinstance(each, Hit) and each.at < until for each in entries(army.ledger, since=since)):
+        yield Phrase("report.risk.hits", count=hits)
+    if damaged := len(army.ledger.damaged_lines()):
+        yield Phrase("report.risk.damaged", count=damaged)
 
 
 BRIEFING = Routine("briefing", "pm", gather)

@@ -53,7 +53,7 @@ def _of_known(figure: Callable[[list[float]], float], values: list[float | None]
 
 
 def bar_chart(
-    label: str, points: Sequence[tuple[date, float | None]], show: Callable[[float], str], unknown: str = "unknown"
+    label: str, points: Sequence[tuple[date, float | None]], show: Callable[[float], str], unknown: str
 ) -> Markup:
     """Inline SVG, as wide as its container. A day without a figure gets a dot, so that it is not taken for zero.
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from army.catalogue import Phrase
 from army.core.events import Ended
 from army.home import local_time
 from army.ledger.store import Ledger
@@ -92,7 +93,7 @@ def account(ledger: Ledger, *, since: float = 0, until: float = float("inf")) ->
 
 def dollars(amount: float | None) -> str:
     if amount is None:
-        return UNKNOWN
+        return Phrase("report.unknown")
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 from army.agents.quoting import fence
+from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError
 from army.core.jobs import Role
 from army.home import replace_file
@@ -23,11 +25,16 @@ _MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 @dataclass(frozen=True)
 class Facts:
-    """In plain text."""
+    """Phrases and plain text."""
 
     title: str
     headline: str
     sections: dict[str, list[str]]
+
+    def said_in(self, language: Language) -> "Facts":
+        said = partial(say, language)
+        sections = {said(heading): [*map(said, lines)] for heading, lines in self.sections.items()}
+        return Facts(said(self.title), said(self.headline), sections)
 
 
 @dataclass(frozen=True)
@@ -38,16 +45,9 @@ class Routine:
     gather: Callable[[Army, date], Facts]
 
 
-def wording(army: Army) -> Callable[[str, str], str]:
-    """Chooses between the English and the Chinese of a phrase."""
-    return lambda english, chinese: chinese if army.settings.language == "zh" else english
-
-
 def priced(army: Army, amount: float | None) -> str:
-    words = wording(army)
-    if amount is None:
-        return words("unknown", "未知")
-    return dollars(amount) + words(" API-equivalent", "（按 API 价格折算）") * (army.settings.billing == "subscription")
+    is_equivalent = amount is not None and army.settings.billing == "subscription"
+    return Phrase("report.api_equivalent", cost=dollars(amount)) if is_equivalent else dollars(amount)
 
 
 def bounds(day: date) -> tuple[float, float]:
@@ -61,14 +61,16 @@ def deliver(army: Army, routine: Routine, day: date) -> tuple[Path, bool]:
         if path.exists():
             return path, False
         path.parent.mkdir(parents=True, exist_ok=True)  # Fails, if it must, before a model is paid.
-        facts, words = routine.gather(army, day), wording(army)
+        language = army.settings.language
+        facts = routine.gather(army, day).said_in(language)
         remarks, why_none = _judge(army, routine, facts)
         # The message is sent once by its key, so after a crash between these two only the file is made up for.
         people.tell(army, f"{routine.name}/{day}", facts.title, f"{facts.headline}\n\n{clip(remarks, 1200)}".strip())
-        remarks = remarks or words(f"No remarks from a model: {why_none}", f"没有模型的点评：{why_none}")
+        remarks = remarks or say(language, Phrase("report.no_remarks", why=why_none))
         quoted = "\n".join(f"> {_escaped(line)}".rstrip() for line in remarks.splitlines())
         opening = f"# {facts.title}\n\n{_escaped(facts.headline)}\n\n{quoted}"
-        replace_file(path, f"{opening}\n\n{_sections(facts, words('None.', '无。'), _escaped)}\n")
+        sections = _sections(facts, say(language, Phrase("report.none")), _escaped)
+        replace_file(path, f"{opening}\n\n{sections}\n")
         return path, True
 
 

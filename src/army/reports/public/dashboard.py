@@ -3,17 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from army import env
+from army.catalogue import Phrase, say
 from army.home import local_time, replace_file
 from army.pipeline.army import Army
 from army.reports.charts import bar_chart, by_day
 from army.reports.cost import day_of, dollars
 from army.reports.public.public_log import PublicLog
-from army.text.amounts import span
+from army.wording.amounts import lasting
 
 HITS_LISTED = 20
 
@@ -29,25 +31,38 @@ def write(army: Army) -> Path:
 
 def render(army: Army) -> str:
     log, now = PublicLog(army.ledger, army.config), time.time()
+    said = partial(say, army.settings.language)
     # A log that ended months ago still gets charts with something in them.
     latest = max([at for at, _ in log.costs] + [task.at for task in log.tasks], default=0)
     last = local_time(min(latest or now, now)).date()
     days = by_day(army.ledger, log.costs, last)
     runs = Counter(local_time(at).date() for at, _ in log.costs)
     figures: dict[str, tuple[list[float | None], Callable[[float], str]]] = {
-        "Merges": ([day.merges for day in days], "{:g}".format),
-        "Agent runs": ([runs[day.date] for day in days], "{:g}".format),
-        "Median lead time": ([day.lead_s if day.merges else 0 for day in days], span),
-        "Cost": ([day.cost_usd for day in days], dollars),
+        Phrase("dashboard.merges"): ([day.merges for day in days], "{:g}".format),
+        Phrase("dashboard.runs"): ([runs[day.date] for day in days], "{:g}".format),
+        Phrase("dashboard.lead_time"): ([day.lead_s if day.merges else 0 for day in days], lambda s: said(lasting(s))),
+        Phrase("report.cost"): ([day.cost_usd for day in days], dollars),
     }
     charts = {
-        label: bar_chart(f"{label} by day", list(zip((day.date for day in days), values, strict=True)), show)
+        said(label): bar_chart(
+            said(Phrase("dashboard.chart", label=label)),
+            list(zip((day.date for day in days), values, strict=True)),
+            show,
+            said(Phrase("report.unknown")),
+        )
         for label, (values, show) in figures.items()
     }
     templates = Environment(loader=PackageLoader(__package__ or "", "."), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters |= {"dollars": dollars, "day": lambda at: day_of(at) or "undated", "count": "{:,}".format}
+    templates.filters |= {
+        "say": said,
+        "dollars": lambda amount: said(dollars(amount)),
+        "day": lambda at: day_of(at) or said(Phrase("dashboard.undated")),
+        "count": "{:,}".format,
+    }
+    templates.globals["_"] = lambda key, **values: said(Phrase(key, **values))
     return templates.get_template("dashboard.html").render(
+        language=army.settings.language,
         now=now,
         total=log.total,
         tasks=log.tasks,

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
+from army.catalogue import Phrase
 from army.config.schema import Config, Project
 from army.core import events as e
 from army.ledger.lines import to_event
@@ -21,7 +22,7 @@ from army.text.escape import for_terminal, one_line
 Tone = Literal["good", "bad", "plain"]
 
 _STAGES = {"pm": "triage", "worker": "work", "auditor": "review"}
-_CHECKS = {"test": "tests", "ci": "CI", "merge": "merge tests"}
+_CHECKS = {"test": "tests", "ci": "ci", "merge": "merge_tests"}
 _RULES = (*RULES, TOO_MUCH[0], "unreadable")
 _MARKS = {kind.name for kind in (e.Opened, e.Scoped, e.Checked, e.Approved, e.Rejected, e.Retried, e.Ended)}
 _TONES: dict[str, Tone] = {
@@ -38,6 +39,8 @@ _PRIVATE_IN_TITLE = re.compile(
 
 @dataclass(frozen=True)
 class Link:
+    """Its stage and its outcome are keys of `dashboard.word` in the catalogue, as a task's state is."""
+
     stage: str
     outcome: str = ""
     tone: Tone = "plain"
@@ -69,7 +72,7 @@ class PublicLog:
         self.hits: list[PublicHit] = []
         self._tasks: dict[tuple[str | None, int], PublicTask] = {}
         self._published = {name: project for name, project in config.projects.items() if project.publish}
-        self._aliases: dict[str, str] = {}
+        self._aliases: dict[str, int] = {}
         for offset, line in ledger.lines():
             entry, name = read_entry(line), line.get("event")
             event = to_event(line, offset) if entry or (isinstance(name, str) and name in _MARKS) else None
@@ -110,7 +113,7 @@ class PublicLog:
             case e.Checked(kind=kind, check=check):
                 task.chain.append(_link(_CHECKS[kind], check.outcome))
             case e.Approved(kind=kind):
-                task.chain.append(Link("approved" if kind == "merge" else f"{kind} approved", tone="good"))
+                task.chain.append(Link("approved" if kind == "merge" else f"{kind}_approved", tone="good"))
             case e.Rejected():
                 task.chain.append(Link("rejected", tone="bad"))
             case e.Retried():
@@ -129,9 +132,11 @@ class PublicLog:
         """An alias goes by first appearance in the ledger, so it stays the same from day to day."""
         if project is None:
             return f"#{issue}"
-        alias = self._aliases.setdefault(project, f"project {len(self._aliases) + 1}")
+        number = self._aliases.setdefault(project, len(self._aliases) + 1)
         published: Project | None = self._published.get(project)
-        return f"{published.repo or project} #{issue}" if published else f"{alias} #{issue}"
+        if published:
+            return f"{published.repo or project} #{issue}"
+        return Phrase("dashboard.alias", number=number, issue=issue)
 
 
 def _outcome(end: e.Event | None) -> str | None:

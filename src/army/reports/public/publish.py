@@ -32,17 +32,12 @@ class SiteRepository:
     @classmethod
     def from_env(cls) -> "SiteRepository":
         if not is_configured():
-            raise ConfigError(
-                "no_site",
-                "ARMY_SITE_DIR is not set, so there is nowhere to publish.",
-                "Set it to a clone of your site's repository; docs/reports.md has the steps.",
-            )
+            raise ConfigError("report.no_site")
         path = Path(env.location("ARMY_SITE_DIR", ""))
         named = os.path.expanduser(os.environ.get("ARMY_SITE_PAGE") or "army/index.html")
         page = Path(os.path.normpath(path / named))
         if path not in page.parents or ".git" in page.relative_to(path).parts or page.is_dir():
-            message = f"ARMY_SITE_PAGE is {named!r}, which is not a file inside {path}."
-            raise ConfigError("bad_site", message, "Name the page from the top of the site, as in army/index.html.")
+            raise ConfigError("report.bad_site.page", page=named, path=path)
         return cls(path, str(page.relative_to(path)), os.environ.get("ARMY_SITE_REMOTE") or "origin")
 
     def talk(self, *args: str) -> str:
@@ -77,9 +72,8 @@ def sync(army: Army) -> str | None:
         try:
             pushed = _publish(army, site, f"Publish army's log of {today}")
         except GitError as error:
-            message = f"The dashboard was not published from {site.path}: {one_line(error.stderr, 400)}"
-            fix = f"Make `git push {site.remote}` work there without a prompt. The next tick tries again."
-            raise ArmyError("publish_failed", message, fix) from None
+            why = one_line(error.stderr, 400)
+            raise ArmyError("report.publish_failed.git", path=site.path, why=why, remote=site.remote) from None
         replace_file(stamp, done)
         return pushed
 
@@ -94,8 +88,7 @@ def _publish(army: Army, site: SiteRepository, subject: str) -> str | None:
         site.talk("fetch", "--quiet", "--", site.remote, branch)
         tip = resolve(site.path, "FETCH_HEAD")
     elif resolve(site.path, "HEAD"):
-        message = f"{site.remote} has no {branch}, and army pushes no commit but its own."
-        raise ArmyError("publish_failed", message, f"Push that branch from {site.path} once, or switch to the site's.")
+        raise ArmyError("report.publish_failed.new_branch", remote=site.remote, branch=branch, path=site.path)
     if tip and git(site.path, "log", "-1", "--format=%s", tip, "--", site.page) == subject:
         return None
     page = dashboard.write(army)
@@ -114,10 +107,9 @@ def _publish(army: Army, site: SiteRepository, subject: str) -> str | None:
 def _branch(site: SiteRepository) -> str:
     top = run_git(site.path, "rev-parse", "--show-toplevel", ok=(0, 128), operator=True).stdout
     if not top or not site.path.samefile(os.fsdecode(top).removesuffix("\n")):
-        message = f"ARMY_SITE_DIR is {site.path}, which is not the top of a git checkout."
-        raise ConfigError("bad_site", message, "Clone your site's repository there.")
+        raise ConfigError("report.bad_site.checkout", path=site.path)
     if not (name := git(site.path, "branch", "--show-current")):
-        raise ArmyError("publish_failed", f"{site.path} is on no branch.", "Switch to the site's branch there.")
+        raise ArmyError("report.publish_failed.detached", path=site.path)
     return git(site.path, "config", "--default", f"refs/heads/{name}", f"branch.{name}.merge")
 
 
