@@ -51,7 +51,8 @@ def test_a_proposed_issue_is_an_inert_draft_until_a_person_approves_it(any_world
     pam.request_approval(task=issue)
     world.tick()
     assert (world.state(issue), world.pm.runs) == ("awaiting-approval", 0)
-    assert not any(active in world.forge.issue(issue).body for active in ("/army", "@mei", "closes #1"))
+    active = ("/army", "@mei", "closes #1")  # On the local forge they do nothing, so the text is left as it was.
+    assert [each in world.forge.issue(issue).body for each in active] == [not world.hub] * 3
 
     seen = world.status(issue)["sha"]
     assert pam.update_task(task=issue, criteria=["It is fixed"])["task"]["sha"] != seen

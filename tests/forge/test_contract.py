@@ -137,7 +137,7 @@ def test_armys_comment_is_edited_in_place_and_a_persons_stays_theirs(forge, conn
 
 def test_a_branch_can_be_read_and_deleted_twice(forge, clone):
     sha = clone.push("army/功能#1", app="two")
-    assert (forge.repository().default_branch, forge.branch_head("army/功能#1")) == ("trunk", sha)
+    assert (forge.default_branch(), forge.branch_head("army/功能#1")) == ("trunk", sha)
     assert forge.branch_head("army") is None
     for _ in range(2):
         forge.delete_branch("army/功能#1")

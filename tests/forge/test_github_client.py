@@ -11,11 +11,13 @@ import pytest
 from support.github import Drop
 from support.github.forges import new_forge, requests_of
 
-from army.core.errors import ConfigError, Refused, Unavailable
+from army.config.schema import Project
+from army.core.errors import ConfigError, LoggedOut, Refused, Unavailable
 from army.forge.github import pacing
 from army.git.run import GitError, git
 from army.home import Home
 from army.text.secrets import mask
+from army.workspace.mirror import Mirror
 
 
 @pytest.fixture
@@ -103,7 +105,7 @@ def test_a_mistyped_variable_is_named(forge, monkeypatch, name, value, words):
 
 def test_a_repository_out_of_sight_is_an_error_and_not_a_deleted_issue(hub, shop, forge):
     number = shop.open_issue("A")
-    forge.repository()
+    forge.default_branch()
     hub.repos.clear()
 
     for call in (forge.eligible, lambda: forge.issue(number), lambda: forge.pull_branch(number)):
@@ -198,7 +200,7 @@ def test_a_403_for_missing_rights_is_not_taken_for_a_limit(hub, shop, forge):
 
 def test_a_renamed_repository_is_read_and_written(hub, shop, forge):
     number = shop.open_issue("A", labels=["auto-eligible"])
-    forge.repository()
+    forge.default_branch()
     shop.push("army/issue-1", {"app.py": "two\n"})
     pull = shop.open_pull("army/issue-1")
     shop.rename("newco/store")
@@ -247,16 +249,26 @@ def test_the_stand_in_objects_to_a_key_that_github_would_ignore(hub, shop, forge
 
 
 def test_the_probe_names_each_missing_permission_and_changes_nothing(hub, shop, forge):
-    assert [problem for _, problem in forge.probe_permissions()] == [None] * 7
+    def problems():
+        return [f"{each.status} {each.message} {each.fix}" for each in forge.probe() if each.status != "ok"]
+
+    assert problems() == []
 
     hub.denied = {"pulls:write", "actions:write", "checks:read"}
-    assert [name for name, problem in forge.probe_permissions() if problem] == [
-        "Pull requests: write",
-        "Actions: write",
-    ]
+    assert [each.partition(": army")[0] for each in problems()] == ["fail Pull requests: write", "warn Actions: write"]
 
     hub.denied, shop.merge_methods = {"checks:read", "actions:read"}, {"rebase"}
-    problems = dict(forge.probe_permissions())
-    assert "Set `merge_method` to rebase" in problems["Repository"]
-    assert "cannot read CI" in problems["Checks or Actions: read"]
+    method, ci = problems()
+    assert "Set `merge_method` to rebase" in method
+    assert "cannot read CI" in ci
     assert all(request.status >= 400 for request in hub.writes)
+
+
+def test_a_token_that_git_finds_refused_is_a_lost_login(hub, shop, forge):
+    mirror = Mirror(Home.from_env(), Project(name="shop", repo="acme/shop"), forge.remote)
+    mirror.fetch(head := shop.head("main"))
+    newer, hub.token = shop.push("main", {"a": "b"}), "another"
+
+    for talk in (lambda: mirror.fetch(newer), lambda: mirror.push(head, "army/1", expected=None)):
+        with pytest.raises(LoggedOut, match="does not accept the token that git gave it"):
+            talk()

@@ -26,7 +26,7 @@ def merge(shop, forge, pull):
 def test_an_empty_repository_has_no_head(hub):
     hub.create_repo("acme/empty", default_branch="trunk")
     forge = new_forge("acme/empty")
-    assert (forge.repository().default_branch, forge.branch_head("trunk")) == ("trunk", None)
+    assert (forge.default_branch(), forge.branch_head("trunk")) == ("trunk", None)
 
 
 def test_a_forks_branch_of_the_same_name_is_not_armys(shop, forge):

@@ -14,14 +14,14 @@ def test_the_default_branch_stays_when_the_operator_switches(tmp_path, default):
     repo = new_repository(tmp_path / "shop", {"a.txt": "one"}, default)
     forge_at(repo).create_issue("key", "Title", "")
     git(repo, "switch", "-qc", "feature")
-    assert forge_at(repo).repository().default_branch == default
+    assert forge_at(repo).default_branch() == default
 
 
 def test_the_default_branch_of_a_clone_is_its_origins(tmp_path):
     origin = new_repository(tmp_path / "origin", {"a.txt": "one"}, "develop")
     git(tmp_path, "clone", "-q", origin, "shop")
     git(tmp_path / "shop", "switch", "-qc", "main")
-    assert forge_at(tmp_path / "shop").repository().default_branch == "develop"
+    assert forge_at(tmp_path / "shop").default_branch() == "develop"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def repo(tmp_path):
 def test_reading_before_the_first_write_creates_nothing(repo):
     forge = forge_at(repo)
     assert (forge.eligible(), forge.issue(1), forge.pull("army/issue-1")) == ({}, None, None)
-    assert forge.repository().default_branch == "main"
+    assert forge.default_branch() == "main"
     assert not Home.from_env().root.exists()
 
 

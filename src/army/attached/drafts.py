@@ -16,7 +16,7 @@ from army.pipeline.status import observe
 
 def create(army: Army, handle: str, project: str, proposal: Proposal, *, reserve: bool = False) -> Ref:
     """A repeat gives the same draft for as long as that is open, so a call that timed out can be sent again."""
-    agent, proposal = team.writer(army, handle, "pm"), replace(proposal, draft=True, labels=()).inert()
+    agent, proposal = team.writer(army, handle, "pm"), replace(proposal, draft=True, labels=()).inert(army, project)
     if proposal.parent:
         team.require_task(army, proposal.parent)
     for generation in count():
@@ -36,7 +36,7 @@ def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
         raise ArmyError("no_change", "Nothing was given to change.", "Give a title, a body, criteria or after.")
     part = observe(army, ref).approvable_text
     old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
-    new = replace(old, **given).inert()
+    new = replace(old, **given).inert(army, ref.project)
     # Only the agent's own words are made inert. A person's title or body stays as they wrote it.
     people.edit(army, ref, replace(old, **{name: getattr(new, name) for name in given}), agent.handle)
 

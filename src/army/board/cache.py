@@ -42,8 +42,7 @@ class BoardState:
 
 def look(army: Army, ref: Ref) -> View:
     """A local issue that no tick has seen yet has no snapshot, and costs nothing to read."""
-    project = army.config.project(ref.project)
-    if (not project.repo or project.is_folder) and not status.last_snapshot(army, ref):
+    if not army.project(ref.project).forge.traits.is_remote and not status.last_snapshot(army, ref):
         return status.look_at(army, ref)
     return status.last_view(army, ref)
 
@@ -115,9 +114,9 @@ class Desk:
         army = self._army
         recorded = [ref for ref in army.ledger.open_tasks() if ref.project in army.config.projects]
         found = dict.fromkeys(recorded)
-        for name, project in army.config.projects.items():
+        for name in army.config.projects:
             try:
-                if not project.repo or project.is_folder:
+                if not army.project(name).forge.traits.is_remote:
                     found |= dict.fromkeys(status.tasks_of(army, name, recorded))
                 else:
                     known = army.ledger.issues(name)

@@ -69,9 +69,9 @@ def _judge(army: Army, voice: Voice, tap: Tap) -> Verdict:
 
 
 def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
-    action, sha, project = tap.value["action"], tap.value.get("sha", ""), army.config.project(ref.project)
+    action, sha = tap.value["action"], tap.value.get("sha", "")
     # GitHub may take longer than a tap can wait. The merge looks for itself, so the last snapshot is safe here.
-    source: Source = "recent" if project.repo and not project.is_folder else "forge"
+    source: Source = "recent" if army.project(ref.project).forge.traits.is_remote else "forge"
     if action in _ON_A_BLOCK:
         turn = turn_of(view := status.best_view(army, ref))
         if not turn or turn.key != tap.value.get("turn"):

@@ -59,7 +59,7 @@ def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
     if any(each.key == done for each in army.ledger.events(Answered, since=proposed.at)):
         raise ArmyError("already_started", "This proposal has already been started.", "Send status to see it.")
     if proposed.number is None:
-        text = people.Proposal(title=proposed.title, body=proposed.body).inert()
+        text = people.Proposal(title=proposed.title, body=proposed.body).inert(army, proposed.where)
         ref = people.create(army, proposed.where, text, by, key=f"chat-{key}")
     else:
         ref = army.ref(proposed.where, proposed.number)

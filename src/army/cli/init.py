@@ -11,6 +11,8 @@ from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, 
 from army.config.schema import PROJECT_NAME, Config, Project
 from army.core.errors import ArmyError, ConfigError
 from army.core.jobs import CheckResult
+from army.forge.connect import open_forge
+from army.home import Home
 from army.ops.detect.project import Detected, detect, project_name
 from army.pipeline.army import Army
 from army.text.escape import one_line
@@ -108,7 +110,7 @@ def _agrees_to_copy(files: tuple[str, ...]) -> bool:
 
 
 def _settings(project: Project) -> list[str]:
-    forge = f"GitHub, {project.repo}" if project.repo and not project.is_folder else "local"
+    forge = f"GitHub, {project.repo}" if open_forge(project, Home.from_env()).traits.is_remote else "local"
     shown = {
         "path": str(project.path or ""),
         "forge": forge,

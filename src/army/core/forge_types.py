@@ -106,11 +106,6 @@ class Ci:
     preview_url: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Repository:
-    default_branch: str
-
-
 @dataclass(frozen=True)
 class Remote:
     """How git reaches a forge. `env` holds the credential, for one git process at a time."""

@@ -4,14 +4,36 @@ Every write can be repeated: it is either idempotent, or carries a key that is l
 raises `Unavailable`; a "no" that needs a person raises `Refused`. Text arrives ready to post: callers make it inert.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote, Repository
+from army.core.findings import Finding
+from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForgeTraits:
+    """How one forge differs from another. Knowing this takes no request."""
+
+    is_remote: bool
+    """A look takes time and quota, and can fail. A local forge is read whenever it is wanted."""
+    has_pull_pages: bool
+    """People see a pull request as a page, and CI can run for it."""
+    identity: str
+    """Where the repository is, with its host. Projects that share a repository have the same."""
+    escape: Callable[[str], str]
+    """Makes an agent's text safe as an issue's title or body."""
 
 
 class Forge(Protocol):
-    def repository(self) -> Repository: ...
+    @property
+    def traits(self) -> ForgeTraits: ...
+
+    def probe(self) -> Iterator[Finding]:
+        """Try what army needs of the forge, for `doctor`, without changing anything. Raises if nothing can be tried."""
+
+    def default_branch(self) -> str: ...
 
     def remote(self) -> Remote:
         """Where the mirror fetches from and pushes to."""

@@ -94,13 +94,7 @@ def _git() -> Iterator[Finding]:
 def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
     opened = army.project(name)
     project = opened.config
-    if probe := getattr(opened.forge, "probe_permissions", None):
-        permissions: list[tuple[str, str | None]] = probe()
-        if granted := [permission for permission, problem in permissions if not problem]:
-            yield ok(name, f"GitHub allows, on {project.repo}: {'; '.join(granted)}.")
-        for permission, problem in permissions:
-            if problem:  # Without this one, a red CI job is only not run a second time.
-                yield (warn if permission == "Actions: write" else fail)(name, *_with_fix(permission, problem))
+    yield from opened.forge.probe()
     base = opened.base()
     if not project.test and not project.is_folder:
         yield warn(
@@ -135,7 +129,7 @@ def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
         else:
             yield ok("feishu", f"{what}: in order.")
     if not people.has_channel(army):
-        on_github = any(project.repo for project in army.config.projects.values())
+        on_github = any(army.project(name).forge.traits.is_remote for name in army.config.projects)
         message = "Nothing tells you when it is your turn."
         message += " GitHub does not notify you of comments that army makes with your own account." * on_github
         yield warn("channel", message, "Set up Feishu (docs/feishu.md), or look at `army status` or `army board`.")

@@ -42,8 +42,7 @@ def capture(army: Army) -> dict[str, str]:
 
 def single_line(what: str, value: str) -> str:
     if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
-        message = f"{what} has a control character or is not UTF-8, so systemd cannot be given it."
-        raise ConfigError("bad_environment", message, "Correct it; nothing was written.")
+        raise ConfigError("systemd.bad_environment.value", what=what)
     return value
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from army import env
 from army.chat.feishu.settings import load_settings
 from army.core.errors import ArmyError, ConfigError
-from army.core.findings import Finding, fail, ok, warn
+from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, operator, replace_file, shipped, zone
 from army.ops import service_env
 from army.pipeline.army import Army
@@ -20,10 +20,6 @@ from army.process.programs import ask, said
 DISPATCH, BRIDGE = "army-dispatch.service", "feishu-bridge.service"
 TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))
 _HEADER = "# Written by `army install-systemd`. Make your own changes with `systemctl --user edit`.\n"
-_WITHOUT_SYSTEMD = (
-    "Run this in a login session of your own, not under su or sudo. On WSL, put `systemd=true` under `[boot]` in "
-    "/etc/wsl.conf and run `wsl --shutdown`. Without systemd, keep `army dispatch --live --watch` running."
-)
 
 
 def user_directory() -> Path:
@@ -35,7 +31,7 @@ def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
     templates = {path.name: path for path in shipped("systemd").iterdir()}
     resident = templates.pop(f"{DISPATCH}.watch")
     if directory.exists() and directory.samefile(resident.parent):
-        raise ConfigError("usage", f"{directory} holds the units' templates.", "Give --dir another directory.")
+        raise ConfigError("systemd.usage", directory=directory)
     values = {
         "BIN": _programs(),
         "SWITCH": _path("ARMY_STATE", env.state_file()),
@@ -55,7 +51,7 @@ def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
 def install(army: Army, *, watch: bool) -> list[str]:
     """The units that are now enabled and started."""
     if (asked := ask("systemctl", "--user", "show-environment")).returncode:
-        raise ArmyError("no_systemd", f"systemd's user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
+        raise ArmyError("systemd.no_systemd", said=said(asked))
     was_resident, wanted = _is_resident(), _wanted(army.home, resident=watch)
     write(army, user_directory(), watch=watch)
     service_env.store_secrets(service_env.capture(army))
@@ -71,7 +67,7 @@ def install(army: Army, *, watch: bool) -> list[str]:
 def examine(home: Home) -> Iterator[Finding]:
     """For units that are installed."""
     if (asked := ask("systemctl", "--user", "show-environment")).returncode:
-        yield fail("systemd", f"Its user manager does not answer: {said(asked)}", _WITHOUT_SYSTEMD)
+        yield failed("systemd", ArmyError("systemd.no_systemd", said=said(asked)))
         return
     again = "Run `army install-systemd` again."
     files = [user_directory() / name for name in (DISPATCH, BRIDGE, *TRIGGERS)]
@@ -112,11 +108,9 @@ def _programs() -> str:
     """The directory of this installation's commands. `ExecStart=` does not search PATH."""
     places = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
     if not (found := shutil.which("army-dispatch", path=os.pathsep.join(places))):
-        message = f"army-dispatch is in neither {' nor '.join(places)}."
-        raise ConfigError("not_installed", message, "Install army as the README says, and run that `army`.")
+        raise ConfigError("systemd.not_installed", first=places[0], second=places[1])
     if re.search(r"""["'\\]""", found):
-        message = f"systemd starts no program with a quote or a backslash in its path: {found}"
-        raise ConfigError("bad_environment", message, "Install army somewhere else.")
+        raise ConfigError("systemd.bad_environment.path", path=found)
     return _path("army's own path", os.path.dirname(found))
 
 
@@ -131,7 +125,4 @@ def _is(state: str, unit: str) -> bool:
 
 def _systemctl(*args: str) -> None:
     if (done := ask("systemctl", "--user", *args)).returncode:
-        message = f"`systemctl --user {' '.join(args)}` failed: {said(done)}"
-        raise ArmyError(
-            "systemctl_failed", message, f"The units are in {user_directory()}. Fix that, and run this again."
-        )
+        raise ArmyError("systemd.systemctl_failed", command=" ".join(args), said=said(done), directory=user_directory())

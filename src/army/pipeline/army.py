@@ -52,12 +52,10 @@ class OpenProject:
     @cached_property
     def repository_key(self) -> str:
         """The same for projects that share a repository, and with it their issues and their base."""
-        project = self.config
-        on_github = project.repo and not project.is_folder
-        return digest(str(project.repo).casefold() if on_github else str(project.path))[:12]
+        return digest(self.forge.traits.identity)[:12]
 
     def base(self) -> str:
-        return self.config.base or self.forge.repository().default_branch
+        return self.config.base or self.forge.default_branch()
 
 
 class Army:

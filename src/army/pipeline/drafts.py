@@ -16,7 +16,7 @@ from army.core.view import View
 from army.pipeline import depends_on
 from army.pipeline.army import Army
 from army.pipeline.observe import observe
-from army.text.escape import clip, for_github, one_line
+from army.text.escape import clip, one_line
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +30,10 @@ class Proposal:
     draft: bool = False
     """A subtask is always one."""
 
-    def inert(self) -> "Proposal":
-        """For text that an agent wrote."""
-        return replace(self, title=for_github(one_line(self.title, 200)), body=for_github(clip(self.body, 60_000)))
+    def inert(self, army: Army, project: str) -> "Proposal":
+        """With its text made safe for that project's forge. For what an agent wrote."""
+        escape = army.project(project).forge.traits.escape
+        return replace(self, title=escape(one_line(self.title, 200)), body=escape(clip(self.body, 60_000)))
 
 
 def create(army: Army, project: str, proposal: Proposal, by: str, *, key: str | None = None) -> Ref:
@@ -102,7 +103,8 @@ def split(army: Army, view: View) -> None:
         after = tuple(refs[earlier] for earlier in subtask.after)
         body = depends_on.defused(subtask.body)  # The PM's "#1" is a subtask, not an issue.
         proposal = Proposal(title=subtask.title, body=body, parent=view.ref, after=after, criteria=subtask.criteria)
-        refs[number] = _create(army, view.ref.project, proposal.inert(), "pm", f"{triage.run}-{number}")
+        project = view.ref.project
+        refs[number] = _create(army, project, proposal.inert(army, project), "pm", f"{triage.run}-{number}")
     army.ledger.append(Offered(by="pm"), view.ref)
 
 

@@ -84,5 +84,5 @@ def _run_check(army: Army, task: Task, kind: Literal["test", "merge"], should_st
         check=check,
         proof=proof,
         recipe=project.recipe,
-        expects_ci=bool(task.pull and task.pull.url) and project.mirror.has_workflows(sha),
+        expects_ci=bool(task.pull) and project.forge.traits.has_pull_pages and project.mirror.has_workflows(sha),
     )

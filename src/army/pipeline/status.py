@@ -40,9 +40,9 @@ def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> list[Ref]:
 def survey(army: Army, *, ask_github: bool = True, keep: bool = False) -> Survey:
     """The open tasks, most urgent first. The local forge is always read, since that is free."""
     result, open_tasks = Survey(), army.ledger.open_tasks()
-    for name, project in army.config.projects.items():
+    for name in army.config.projects:
         views = None
-        if ask_github or not project.repo or project.is_folder:
+        if ask_github or not army.project(name).forge.traits.is_remote:
             try:
                 views = [look_at(army, ref, keep=keep) for ref in tasks_of(army, name, open_tasks)]
             except ArmyError as error:

@@ -130,10 +130,10 @@ def _said(offset: int, line: Line) -> Match | None:
 
 
 def _sources(army: Army) -> Iterator[tuple[str, _Source]]:
-    for name, project in army.config.projects.items():
+    for name in army.config.projects:
         saved = {entry.name: entry for entry in _entries(army.home.cache / "tasks" / name)}
         numbers = army.ledger.issues(name) | {int(file[:-5]) for file in saved if re.fullmatch(r"\d+\.json", file)}
-        if is_local := not project.repo or project.is_folder:
+        if is_local := not army.project(name).forge.traits.is_remote:
             numbers |= {ref.issue for ref in status.tasks_of(army, name, [])}
         for ref in (Ref(name, number) for number in numbers):
             yield str(ref), (_stamp(saved.get(f"{ref.issue}.json")), partial(_issue_texts, army, ref, is_local))

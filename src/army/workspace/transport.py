@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from army.core.errors import ArmyError, Moved, Refused, Unavailable
+from army.core.errors import ArmyError, LoggedOut, Moved, Refused, Unavailable
 from army.core.forge_types import Remote
 from army.git.run import GitError, run_git
 from army.text.escape import for_terminal, one_line
@@ -16,6 +16,8 @@ _LOCAL_RECEIVER = (
 _STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")
 _GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref|no such remote ref")
 _MOVED = re.compile(r"stale info|fetch first|non-fast-forward|but expected|reference already exists|incorrect old")
+# After a 401 git asks for a name and a password, and there is no terminal to ask on.
+_LOGGED_OUT = re.compile(r"error: 401|Authentication (failed|required)|could not read Username|credentials for .* not")
 _LEFT_LOCK = re.compile(r"Unable to create '(.+\.lock)': File exists")
 _PASSING = re.compile(r"(?i)internal (server )?error|\.lock': File exists|timed? ?out|try again|unpacker error")
 _REFUSALS = (
@@ -40,7 +42,7 @@ _REFUSALS = (
         "Rename the branch that the message names: git cannot have both `army` and `army/...`.",
     ),
     (
-        r"error: 40[13]|Permission to .* denied|Authentication failed|could not read Username|[Ww]rite access",
+        r"error: 403|Permission to .* denied|[Ww]rite access",
         "the token may not write to the repository",
         "Give army a valid token that may write the repository's contents.",
     ),
@@ -94,7 +96,9 @@ def _push_failure(remote: Remote, branch: str, said: str) -> ArmyError:
     return _unreachable(remote, said)
 
 
-def _unreachable(remote: Remote, said: str) -> Unavailable:
+def _unreachable(remote: Remote, said: str) -> LoggedOut | Unavailable:
+    if _LOGGED_OUT.search(said):
+        return LoggedOut("github.github_token_refused.git", url=for_terminal(remote.url), said=_quoted(said))
     message = f"Git could not work with {for_terminal(remote.url)}: {_quoted(said)}"
     return Unavailable("forge_unreachable", message, "army tries again. If it lasts, run `army doctor`.")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from army.catalogue import Phrase
 from army.core.errors import Refused
 from army.core.forge_types import Ci, CiJob
 from army.forge.github.client import Json
@@ -41,7 +42,7 @@ class Checks:
         fields = {"state": state, "description": description, "context": CONTEXT}
         if self._repo.recall(f"status of {sha}") != fields:
             self._repo.remember(f"status of {sha}", {})  # Unknown, should the reply be lost.
-            self._repo.send("POST", f"statuses/{sha}", fields).expect(f"set a status on {sha[:7]}", 201)
+            self._repo.send("POST", f"statuses/{sha}", fields).expect(Phrase("github.to.set_status", sha=sha[:7]), 201)
             self._repo.remember(f"status of {sha}", fields)
 
     def ci(self, sha: str) -> Ci:
@@ -87,7 +88,7 @@ class Checks:
                 epoch(raw["created_at"]),
                 raw["target_url"],
             )
-            for raw in self._repo.every(f"commits/{sha}/status", "show commit statuses", under="statuses")
+            for raw in self._repo.every(f"commits/{sha}/status", Phrase("github.to.show_statuses"), under="statuses")
             if raw["context"].lower().partition("/")[0] != CONTEXT
         ]
 
@@ -96,7 +97,7 @@ class Checks:
         if 0 <= time.time() - self._repo.recall("checks refused").get("at", 0) < REMEMBER_SECONDS:
             return None
         try:
-            found = self._repo.every(f"commits/{sha}/check-runs", "show check runs", under="check_runs")
+            found = self._repo.every(f"commits/{sha}/check-runs", Phrase("github.to.show_checks"), under="check_runs")
         except Refused as refusal:
             if refusal.code == "forge_forbidden":
                 self._repo.remember("checks refused", {"at": time.time()})
@@ -105,10 +106,10 @@ class Checks:
         return [_from_job(raw, "job" if job else "check") for raw, job in zip(found, is_job, strict=True)]
 
     def _runs(self, sha: str) -> list[Json]:
-        return self._repo.every("actions/runs", "show Actions runs", under="workflow_runs", head_sha=sha)
+        return self._repo.every("actions/runs", Phrase("github.to.show_runs"), under="workflow_runs", head_sha=sha)
 
     def _failed_jobs(self, run: Json) -> list[_Result]:
-        jobs = self._repo.every(f"actions/runs/{run['id']}/jobs", "show the jobs of a run", under="jobs")
+        jobs = self._repo.every(f"actions/runs/{run['id']}/jobs", Phrase("github.to.show_jobs"), under="jobs")
         return [_from_job(raw, "job") for raw in jobs if raw["conclusion"] in _FAILED]
 
     def _workflow_jobs(self, sha: str) -> list[_Result]:
@@ -126,7 +127,7 @@ class Checks:
             return ""
         output = reply.data["output"]
         path = f"check-runs/{number}/annotations"
-        notes = self._repo.every(path, "show annotations") if output["annotations_count"] else []
+        notes = self._repo.every(path, Phrase("github.to.show_annotations")) if output["annotations_count"] else []
         lines = [f"{note['path']}:{note['start_line']}: {note['message']}" for note in notes]
         return "\n".join(filter(None, (output["title"], output["summary"], output["text"], *lines)))
 

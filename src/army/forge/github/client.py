@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from army.catalogue import Phrase
 from army.core.errors import ConfigError, LoggedOut, Refused, Unavailable
 from army.forge.github.cache import Cache
 from army.forge.github.login import Login, forget_login
@@ -25,7 +26,6 @@ Json = dict[str, Any]
 
 API_VERSION = "2022-11-28"  # The next one drops `merge_commit_sha`.
 PAGE_SIZE = 100
-TRY_LATER = "army tries again by itself. If it lasts, check the network, the proxy and GITHUB_API_URL."
 _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 
@@ -50,11 +50,8 @@ class Reply:
         """The data of a reply with one of these statuses (200 if none is given)."""
         if self.status in (statuses or (200,)):
             return self.data
-        problem = f"GitHub refused to {doing}: {self.message}."
-        if self.status in (403, 404):
-            fix = "Run `army doctor` to see which permission the token lacks; docs/github.md lists them."
-            raise Refused("forge_forbidden", problem, fix)
-        raise Refused("forge_refused", problem, "Correct what GitHub names, and try again.")
+        key = "github.forge_forbidden.call" if self.status in (403, 404) else "github.forge_refused"
+        raise Refused(key, doing=doing, said=self.message)
 
 
 class Client:
@@ -113,7 +110,7 @@ class Client:
                 raise self._pacer.back_off(reply.headers)
             if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
                 Reply(403, answer).expect(doing)
-            raise Unavailable("forge_unavailable", f"GitHub could not {doing}: {reply.message}.", TRY_LATER)
+            raise _unavailable("github.forge_unavailable.query", doing=doing, said=reply.message)
         return dict(answer["data"])
 
     def _request(self, verb: str, url: str, *, body: Json | None = None, headers: Json | None = None) -> Reply:
@@ -122,17 +119,17 @@ class Client:
         try:
             status, received, text = requester.requestJson(verb, url, headers=headers, input=body)
         except OSError as error:  # Every exception of `requests` is one.
-            problem = f"GitHub did not answer at {self.login.api} ({type(error).__name__})."
-            raise Unavailable("forge_unavailable", problem, TRY_LATER) from None
+            raise _unavailable(
+                "github.forge_unavailable.silent", api=self.login.api, error=type(error).__name__
+            ) from None
         except RuntimeError as error:  # A redirect that PyGithub will not follow.
-            problem = f"{self.login.api} redirects elsewhere: {str(error).partition(', please')[0]}."
-            raise ConfigError("bad_github_url", problem, "Set GITHUB_API_URL to the API's own address.") from None
+            said = str(error).partition(", please")[0]
+            raise ConfigError("github.bad_github_url.redirect", api=self.login.api, said=said) from None
         try:
             reply = Reply(status, json.loads(text) if text else None, received)
         except ValueError:
             if status < 300:
-                problem = f"The answer from {self.login.api} is not JSON, so something else answers in GitHub's place."
-                raise Unavailable("forge_unavailable", problem, TRY_LATER) from None
+                raise _unavailable("github.forge_unavailable.not_json", api=self.login.api) from None
             reply = Reply(status, None, received)
         self._has_limits |= "x-ratelimit-limit" in received
         self._raise_if_not_an_answer(reply)
@@ -142,14 +139,19 @@ class Client:
         if reply.status == 429 or (reply.status == 403 and _is_rate_limit(reply)):
             raise self._pacer.back_off(reply.headers)
         if reply.status >= 500 or reply.status == 408:
-            raise Unavailable("forge_unavailable", f"GitHub failed with HTTP {reply.status}.", TRY_LATER)
+            raise _unavailable("github.forge_unavailable.status", status=reply.status)
         if reply.status == 401:
             forget_login()
-            raise LoggedOut(
-                "github_token_refused",
-                f"GitHub does not accept the token from {self.login.source}: {reply.message}.",
-                "It may have expired. Run `gh auth login`, or put a new token in GH_TOKEN.",
-            )
+            raise LoggedOut("github.github_token_refused.api", source=self.login.source, said=reply.message)
+
+
+def lagging(key: str, **values: Any) -> Unavailable:
+    """GitHub does not show yet what has happened, and will in a moment."""
+    return Unavailable(key, next=Phrase("github.tries_again"), not_before=time.time() + 2, **values)
+
+
+def _unavailable(key: str, **values: Any) -> Unavailable:
+    return Unavailable(key, next=Phrase("github.try_later"), **values)
 
 
 def _is_rate_limit(reply: Reply) -> bool:

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
+from army.catalogue import Phrase
 from army.core.forge_types import Comment, Issue, Pull
 from army.forge.github.client import Json
 from army.forge.github.repo import Repo, epoch, login_of
@@ -41,7 +42,7 @@ def read_comment(repo: Repo, raw: Json) -> Comment:
 
 def read_timeline(repo: Repo, number: int) -> list[Json]:
     """Comments, label changes, renames and reviews in one request, oldest first."""
-    return repo.every(f"issues/{number}/timeline", f"show the history of #{number}")
+    return repo.every(f"issues/{number}/timeline", Phrase("github.to.show_history", number=number))
 
 
 def comments_in(repo: Repo, timeline: list[Json]) -> tuple[Comment, ...]:
@@ -56,7 +57,7 @@ class Comments:
         seen = next((comment for comment in on.comments if comment.key == key), None)
         if seen and (updated := self._update_comment(seen, key, body)):
             return updated
-        doing = f"comment on #{on.number}"
+        doing = Phrase("github.to.comment", number=on.number)
         with self._repo.creating():
             # `on` may be older than a write whose reply was lost.
             for raw in self._repo.every(f"issues/{on.number}/comments", doing):
@@ -69,11 +70,13 @@ class Comments:
     def add_comment(self, number: int, body: str, author: str) -> None:
         # It comes from army's account, so a pasted marker would make it army's own.
         body = _MARKER.sub(lambda found: "\u2060" + found[0], body)
-        self._repo.send("POST", f"issues/{number}/comments", {"body": body}).expect(f"comment on #{number}", 201)
+        self._repo.send("POST", f"issues/{number}/comments", {"body": body}).expect(
+            Phrase("github.to.comment", number=number), 201
+        )
 
     def _update_comment(self, comment: Comment, key: str, body: str) -> Comment | None:
         """None if someone has deleted it."""
         if comment.body.strip() == body.strip():
             return comment
         reply = self._repo.send("PATCH", f"issues/comments/{comment.id}", {"body": marked(key, body)})
-        return None if reply.status == 404 else read_comment(self._repo, reply.expect("edit army's comment"))
+        return None if reply.status == 404 else read_comment(self._repo, reply.expect(Phrase("github.to.edit_comment")))

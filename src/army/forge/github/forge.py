@@ -1,19 +1,23 @@
 """The parts, put together as one forge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
 from army.config.schema import Project
-from army.core.forge_types import Remote, Repository
+from army.core.findings import Finding
+from army.core.forge_types import Remote
+from army.forge.base import ForgeTraits
 from army.forge.github.branches import Branches
 from army.forge.github.ci import Checks
 from army.forge.github.comments import Comments
 from army.forge.github.downloads import uploaded_images
 from army.forge.github.issues import Issues
+from army.forge.github.login import api_url
 from army.forge.github.probe import probe
 from army.forge.github.pulls import Pulls
 from army.forge.github.repo import Repo
 from army.home import Home
+from army.text.escape import for_github
 
 
 class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
@@ -21,10 +25,15 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
         assert project.repo, "a project without `repo` uses the local forge"
         self._repo = Repo(project.repo, home)
         self._merge_method = project.merge_method
+        self._project = project
+        identity = f"{urlsplit(api_url()).netloc}/{project.repo}".casefold()
+        self.traits = ForgeTraits(is_remote=True, has_pull_pages=True, identity=identity, escape=for_github)
 
-    def repository(self) -> Repository:
-        details = self._repo.details()
-        return Repository(default_branch=details["default_branch"])
+    def probe(self) -> Iterator[Finding]:
+        return probe(self._repo, self._project)
+
+    def default_branch(self) -> str:
+        return str(self._repo.details()["default_branch"])
 
     def remote(self) -> Remote:
         url = self._repo.details()["clone_url"]
@@ -40,10 +49,6 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
         if not any("://" in text for text in texts):
             return {}
         return uploaded_images(texts, _origin(self._repo.details()["html_url"]), self._repo.client.login.token)
-
-    def probe_permissions(self) -> list[tuple[str, str | None]]:
-        """Each permission, and what is wrong with it. Raises if the token or the repository cannot be used at all."""
-        return probe(self._repo, self._merge_method)
 
 
 def _origin(url: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError, Refused
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
 from army.forge.github.client import Json
@@ -29,7 +30,9 @@ class Issues:
 
     def eligible(self) -> dict[int, tuple[str, ...]]:
         try:
-            found = self._repo.every("issues", f"list the issues of {self._repo.name}", labels=ELIGIBLE, state="open")
+            found = self._repo.every(
+                "issues", Phrase("github.to.list_issues", repo=self._repo.name), labels=ELIGIBLE, state="open"
+            )
         except Refused:
             self._repo.details(fresh=True)  # Has the better words if the whole repository is out of sight.
             raise
@@ -59,46 +62,48 @@ class Issues:
             index = self._index_own_issues()
             if key not in index["keys"]:
                 fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body), "labels": list(labels)}
-                index["keys"][key] = self._repo.send("POST", "issues", fields).expect("open an issue", 201)["number"]
+                index["keys"][key] = self._repo.send("POST", "issues", fields).expect(
+                    Phrase("github.to.open_issue"), 201
+                )["number"]
             self._repo.remember("own issues", index)
         return int(index["keys"][key])
 
     def edit_issue(self, number: int, title: str, body: str) -> None:
         if (raw := self._raw_issue(number)) is None:
-            raise ArmyError("unknown_issue", f"{self._repo.name} has no issue #{number}.", "Check the number.")
+            raise ArmyError("github.unknown_issue", repo=self._repo.name, number=number)
         key, _ = unmarked(raw.get("body"))
         fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body) if key else body}
-        self._repo.send("PATCH", f"issues/{number}", fields).expect(f"edit #{number}")
+        self._repo.send("PATCH", f"issues/{number}", fields).expect(Phrase("github.to.edit", number=number))
 
     def close_issue(self, number: int, *, completed: bool) -> None:
         fields = {"state": "closed", "state_reason": "completed" if completed else "not_planned"}
-        self._repo.send("PATCH", f"issues/{number}", fields).expect(f"close #{number}", 200, GONE)
+        self._repo.send("PATCH", f"issues/{number}", fields).expect(Phrase("github.to.close", number=number), 200, GONE)
 
     def link_subtask(self, parent: int, child: int) -> None:
         if raw := self._raw_issue(child):
             reply = self._repo.send("POST", f"issues/{parent}/sub_issues", {"sub_issue_id": raw["id"]})
             # 404: a server without sub-issues. 422: linked already, or the parent is full.
-            reply.expect(f"make #{child} a sub-issue of #{parent}", 201, 404, GONE, 422)
+            reply.expect(Phrase("github.to.link", child=child, parent=parent), 201, 404, GONE, 422)
 
     def create_labels(self) -> None:
         if self._repo.recall("labels") == {"made": list(PEOPLES_LABELS)}:
             return
-        present = {label["name"].lower() for label in self._repo.every("labels", "list the labels")}
+        present = {label["name"].lower() for label in self._repo.every("labels", Phrase("github.to.list_labels"))}
         for name, (color, description) in PEOPLES_LABELS.items():
             if name.lower() not in present:
                 reply = self._repo.send("POST", "labels", {"name": name, "color": color, "description": description})
                 if "already_exists" not in reply.message:
-                    reply.expect(f"create the label {name}", 201)
+                    reply.expect(Phrase("github.to.create_label", label=name), 201)
         self._repo.remember("labels", {"made": list(PEOPLES_LABELS)})
 
     def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
         # Never the whole set at once: that would undo what a person changed meanwhile.
         if add:
             reply = self._repo.send("POST", f"issues/{number}/labels", {"labels": sorted(add)})
-            reply.expect(f"label #{number}", 200, GONE)
+            reply.expect(Phrase("github.to.label", number=number), 200, GONE)
         for label in remove:
             reply = self._repo.send("DELETE", f"issues/{number}/labels/{quote(label, safe='')}")
-            reply.expect(f"remove {label} from #{number}", 200, 404, GONE)
+            reply.expect(Phrase("github.to.unlabel", label=label, number=number), 200, 404, GONE)
 
     def removed_by_trusted(self, number: int, label: str) -> str | None:
         change = last_change_of(label, read_timeline(self._repo, number))
@@ -110,7 +115,7 @@ class Issues:
         if reply.status in (404, GONE):
             self._repo.details(fresh=True)  # A token that lost its access gets 404 too, and that must cancel nothing.
             return None
-        raw: Json = reply.expect(f"show #{number}")
+        raw: Json = reply.expect(Phrase("github.to.show_issue", number=number))
         # A redirect was followed if the name differs: to this repository's new name, or to where the issue went.
         where = "/".join(raw["repository_url"].split("/")[-2:]).lower()
         here = where == self._repo.name.lower() or where == self._repo.details(fresh=True)["full_name"].lower()
@@ -121,7 +126,9 @@ class Issues:
         index = self._repo.recall("own issues") or {"keys": {}, "read_to": 0}
         read_to, creator = index["read_to"], self._repo.account()["login"]
         path = f"/repos/{self._repo.name}/issues"
-        for page in self._repo.client.pages(path, "list army's issues", creator=creator, state="all"):
+        for page in self._repo.client.pages(
+            path, Phrase("github.to.list_issues", repo=self._repo.name), creator=creator, state="all"
+        ):
             for raw in page:
                 index["read_to"] = max(index["read_to"], raw["number"])
                 if (key := unmarked(raw.get("body"))[0]) and not raw.get("pull_request"):

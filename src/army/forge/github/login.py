@@ -29,19 +29,21 @@ class Login:
         return hashlib.sha256(f"{self.api} {self.token}".encode()).hexdigest()[:16]
 
 
+def api_url() -> str:
+    return os.environ.get("GITHUB_API_URL", "").strip().rstrip("/") or "https://api.github.com"
+
+
 def find_login() -> Login:
-    api = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/") or "https://api.github.com"
+    api = api_url()
     address = urlsplit(api)
     if address.scheme not in ("http", "https") or not address.hostname:
-        fix = "Write it as https://HOST/api/v3, or unset it for github.com."
-        raise ConfigError("bad_github_url", f"GITHUB_API_URL is {api!r}, which is not a URL.", fix)
+        raise ConfigError("github.bad_github_url.not_url", url=repr(api))
     source = next((name for name in ("GH_TOKEN", "GITHUB_TOKEN") if os.environ.get(name, "").strip()), None)
     token = os.environ[source].strip() if source else _ask_gh(address.hostname.removeprefix("api."), os.getenv("PATH"))
     login = Login(api, source or "`gh auth token`", token)
     secrets.remember(token, login.basic)
     if not all("!" <= character <= "~" for character in token):
-        problem = f"The token from {login.source} has a space, a line break or a non-ASCII character in it."
-        raise LoggedOut("github_token_refused", problem, "Copy the token again, with nothing around it.")
+        raise LoggedOut("github.github_token_refused.garbled", source=login.source)
     return login
 
 
@@ -60,8 +62,4 @@ def _ask_gh(host: str, path: str | None) -> str:
             return done.stdout.strip()
     except (OSError, subprocess.TimeoutExpired):
         pass
-    raise LoggedOut(
-        "github_token_missing",
-        f"There is no token for {host}: GH_TOKEN and GITHUB_TOKEN are not set, and `gh auth token` gave none.",
-        "Run `gh auth login`, or set GH_TOKEN; docs/github.md lists the permissions.",
-    )
+    raise LoggedOut("github.github_token_missing", host=host)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from army.catalogue import Phrase
 from army.core.errors import Unavailable
 from army.home import local_time, replace_file
 from army.process.locks import Lock
@@ -24,7 +25,7 @@ class Pacer:
     def check(self) -> None:
         """Raises while GitHub has asked for silence: pressing on risks a ban."""
         if (not_before := self._read().get("not_before", 0)) > time.time():
-            raise _wait("GitHub's rate limit was reached", not_before)
+            raise _wait(Phrase("github.limit.reached"), not_before)
 
     def back_off(self, headers: Mapping[str, str]) -> Unavailable:
         with Lock(self._file.with_suffix(".lock")):
@@ -37,7 +38,7 @@ class Pacer:
             else:
                 not_before = now + min(30 * 2**strikes, LONGEST_BACKOFF)
             replace_file(self._file, json.dumps(state | {"not_before": not_before, "strikes": strikes}))
-        return _wait("GitHub's rate limit was reached", not_before)
+        return _wait(Phrase("github.limit.reached"), not_before)
 
     def take_turn(self) -> None:
         """Before creating something."""
@@ -46,7 +47,7 @@ class Pacer:
             # A turn far ahead was taken before the clock was set back.
             turns = [at for at in state.get("turns", []) if now - 3600 < at < now + 60]
             if len(turns) >= PER_HOUR:
-                raise _wait("army has made as many writes as GitHub allows in an hour", turns[-PER_HOUR] + 3600)
+                raise _wait(Phrase("github.limit.writes"), turns[-PER_HOUR] + 3600)
             busy = sum(at > now - 60 for at in turns) >= BURST
             turn = max(now, turns[-1] + SPACING_SECONDS) if busy else now
             replace_file(self._file, json.dumps(state | {"turns": [*turns, turn]}))
@@ -61,9 +62,5 @@ class Pacer:
 
 
 def _wait(cause: str, not_before: float) -> Unavailable:
-    return Unavailable(
-        "forge_rate_limited",
-        f"{cause}, so army waits until {local_time(not_before):%H:%M:%S}.",
-        "Nothing to do: army goes on by itself. If this is frequent, give army an account of its own.",
-        not_before=not_before,
-    )
+    until = f"{local_time(not_before):%H:%M:%S}"
+    return Unavailable("github.forge_rate_limited", cause=cause, until=until, not_before=not_before)

@@ -1,7 +1,10 @@
 """Trying each permission without changing anything."""
 
+from collections.abc import Iterator
 from urllib.parse import quote
 
+from army.config.schema import Project
+from army.core.findings import Finding, fail, ok, warn
 from army.forge.github.repo import Repo
 
 # GitHub checks the permission before the request. These name nothing, so a token that may write is told 422 or 404.
@@ -15,27 +18,33 @@ _WRITES = (
 _ALLOWS = {"squash": "allow_squash_merge", "merge": "allow_merge_commit", "rebase": "allow_rebase_merge"}
 
 
-def probe(repo: Repo, merge_method: str) -> list[tuple[str, str | None]]:
-    details = repo.details(fresh=True)
-    found: list[tuple[str, str | None]] = [("Repository", _unusable(repo, merge_method))]
+def probe(repo: Repo, project: Project) -> Iterator[Finding]:
+    details, name = repo.details(fresh=True), project.name
+    yield from _settings(repo, project)
+    granted = []
     for permission, path, allowed, ability in _WRITES:
-        reply = repo.send("POST", path, {})
-        problem = f"army cannot {ability} (GitHub says: {reply.message}). Give the token this permission."
-        found.append((permission, None if reply.status in allowed else problem))
+        if (reply := repo.send("POST", path, {})).status in allowed:
+            granted.append(permission)
+        else:  # Without Actions, a red CI job is only not run a second time.
+            problem = f"{permission}: army cannot {ability} (GitHub says: {reply.message})."
+            yield (warn if permission == "Actions: write" else fail)(name, problem, "Give the token this permission.")
     # Either will do. A fine-grained token can never read check runs; 409 and 422 come from an empty repository.
     paths = (f"commits/{quote(details['default_branch'])}/check-runs?per_page=1", "actions/runs?per_page=1")
-    sees_ci = any(repo.get(path).status in (200, 409, 422) for path in paths)
-    problem = "army cannot read CI, so its result is always unknown. Give the token Actions: read."
-    return [*found, ("Checks or Actions: read", None if sees_ci else problem)]
+    if any(repo.get(path).status in (200, 409, 422) for path in paths):
+        granted.append("Checks or Actions: read")
+    else:
+        yield fail(name, "army cannot read CI, so its result is always unknown.", "Give the token Actions: read.")
+    if granted:
+        yield ok(name, f"GitHub allows, on {repo.name}: {'; '.join(granted)}.")
 
 
-def _unusable(repo: Repo, merge_method: str) -> str | None:
-    details = repo.details()
+def _settings(repo: Repo, project: Project) -> Iterator[Finding]:
+    details, name = repo.details(), project.name
     if details["archived"]:
-        return f"{repo.name} is archived. Unarchive it in its settings."
+        yield fail(name, f"{repo.name} is archived.", "Unarchive it in its settings.")
     if not details["has_issues"]:
-        return f"{repo.name} has Issues turned off. Turn them on in its settings."
-    if details.get(_ALLOWS[merge_method]) is False:  # Absent for a token that may not merge at all.
+        yield fail(name, f"{repo.name} has Issues turned off.", "Turn them on in its settings.")
+    if details.get(_ALLOWS[project.merge_method]) is False:  # Absent for a token that may not merge at all.
         allowed = " or ".join(method for method, setting in _ALLOWS.items() if details.get(setting))
-        return f"{repo.name} does not allow the merge method `{merge_method}`. Set `merge_method` to {allowed}."
-    return None
+        problem = f"{repo.name} does not allow the merge method `{project.merge_method}`."
+        yield fail(name, problem, f"Set `merge_method` to {allowed}.")

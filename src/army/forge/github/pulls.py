@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from army.core.errors import Refused, Unavailable
+from army.catalogue import Phrase
+from army.core.errors import Refused
 from army.core.forge_types import ChangeRequest, Comment, Pull
-from army.forge.github.client import TRY_LATER, Json
+from army.forge.github.client import Json, lagging
 from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
 from army.forge.github.repo import Repo, epoch, labels_of, login_of
@@ -24,7 +25,7 @@ class Pulls:
         if reply.status == 404:
             self._repo.details(fresh=True)
             return None
-        raw = reply.expect(f"show pull request #{number}")
+        raw = reply.expect(Phrase("github.to.show_pull", number=number))
         return str(raw["head"]["ref"]) if _is_own_branch(raw) else None
 
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
@@ -35,21 +36,17 @@ class Pulls:
         if reply.status == 422 and "already exists" in reply.message:
             if (found := self.pull(branch)) and found.state == "open":
                 return found
-            raise Unavailable("forge_lagging", f"GitHub does not list the pull request of {branch} yet.", TRY_LATER)
+            raise lagging("github.forge_lagging.pull", branch=branch)
         if reply.status == 422 and "No commits between" in reply.message:
-            raise Refused(
-                "pull_empty",
-                f"GitHub opened no pull request, because {target} already has every commit of {branch}.",
-                "Close the issue if the change has landed; otherwise retry the task.",
-            )
-        return _pull(reply.expect(f"open a pull request from {branch} into {target}", 201))
+            raise Refused("github.pull_empty", target=target, branch=branch)
+        return _pull(reply.expect(Phrase("github.to.open_pull", branch=branch, target=target), 201))
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
-        self._repo.send("PATCH", f"pulls/{number}", _text(title, body)).expect(f"edit pull request #{number}")
+        self._repo.send("PATCH", f"pulls/{number}", _text(title, body)).expect(Phrase("github.to.edit", number=number))
 
     def close_pull(self, number: int) -> None:
         reply = self._repo.send("PATCH", f"pulls/{number}", {"state": "closed"})
-        doing = f"close pull request #{number}"
+        doing = Phrase("github.to.close", number=number)
         if reply.status != 422 or self._repo.get(f"pulls/{number}").expect(doing)["state"] == "open":
             reply.expect(doing)
 
@@ -59,20 +56,16 @@ class Pulls:
         for login in (login.removeprefix("@") for login in logins):
             if login.lower() != self._repo.account()["login"].lower():
                 reply = self._repo.send("POST", f"pulls/{number}/requested_reviewers", {"reviewers": [login]})
-                reply.expect(f"ask {login} to review #{number}", 201, 422)
+                reply.expect(Phrase("github.to.ask_review", login=login, number=number), 201, 422)
                 if reply.status == 422 and "author" not in reply.message:
                     unknown.append(login)
         if unknown:
-            raise Refused(
-                "reviewer_unknown",
-                f"GitHub cannot ask {', '.join(unknown)} to review #{number}: only collaborators can be asked.",
-                f"Correct `reviewers` in projects.yaml, or give them access to {self._repo.name}.",
-            )
+            raise Refused("github.reviewer_unknown", people=", ".join(unknown), number=number, repo=self._repo.name)
 
     def _newest_pull(self, branch: str) -> Json | None:
         owner = self._repo.details()["full_name"].partition("/")[0]
         # Without the owner, GitHub ignores `head`. A fork of the same owner can still have a branch of this name.
-        found = self._repo.every("pulls", "list pull requests", head=f"{owner}:{branch}", state="all")
+        found = self._repo.every("pulls", Phrase("github.to.list_pulls"), head=f"{owner}:{branch}", state="all")
         own = [raw for raw in found if raw["head"]["ref"] == branch and _is_own_branch(raw)]
         return max(own, key=lambda raw: (raw["state"] == "open", raw["number"]), default=None)
 
@@ -83,7 +76,7 @@ class Pulls:
         return self._with_reviews(pull) if reviewed else pull
 
     def _with_reviews(self, pull: Pull) -> Pull:
-        doing = f"show the reviews of #{pull.number}"
+        doing = Phrase("github.to.show_reviews", number=pull.number)
         standing: list[Json] = []
         remarks: list[Json] = []
         for review in self._repo.every(f"pulls/{pull.number}/reviews", doing):

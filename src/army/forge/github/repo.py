@@ -3,6 +3,7 @@
 from datetime import datetime
 from urllib.parse import quote
 
+from army.catalogue import Phrase
 from army.core.errors import ConfigError, Refused
 from army.forge.github.cache import DAY
 from army.forge.github.client import Client, Json, Reply
@@ -35,12 +36,8 @@ class Repo:
     def details(self, *, fresh: bool = False) -> Json:
         reply = self.client.get(f"/repos/{self._configured}", max_age=0 if fresh else REMEMBER_SECONDS)
         if reply.status == 404:
-            raise ConfigError(
-                "repo_not_found",
-                f"GitHub has no repository {self._configured} that the token from {self.client.login.source} can see.",
-                "Check `repo` in projects.yaml, and that the token has access to that repository.",
-            )
-        return dict(reply.expect(f"show {self._configured}"))
+            raise ConfigError("github.repo_not_found", repo=self._configured, source=self.client.login.source)
+        return dict(reply.expect(Phrase("github.to.show_repository", repo=self._configured)))
 
     def get(self, path: str, *, max_age: float = 0) -> Reply:
         return self.client.get(f"/repos/{self.name}/{path}", max_age=max_age)
@@ -73,8 +70,8 @@ class Repo:
             return dict(app)
         reply = self.client.get("/user", max_age=DAY)
         if reply.status != 403:
-            return dict(reply.expect("name the token's account"))
-        viewer = self.client.graphql("query{viewer{login databaseId}}", "name the token's account")["viewer"]
+            return dict(reply.expect(Phrase("github.to.name_account")))
+        viewer = self.client.graphql("query{viewer{login databaseId}}", Phrase("github.to.name_account"))["viewer"]
         app = {"id": viewer["databaseId"], "login": viewer["login"]}  # An App's token may not call /user.
         self.client.cache.put("app account", app)
         return app
@@ -92,12 +89,9 @@ class Repo:
             return False
         reply = self.get(f"collaborators/{quote(user['login'], safe='')}/permission", max_age=REMEMBER_SECONDS)
         if reply.status == 403:
-            raise Refused(
-                "forge_forbidden",
-                f"GitHub will not say whether {user['login']} may write to {self.name}: {reply.message}.",
-                f"Give {self.account()['login']}, the token's account, write access to the repository.",
-            )
-        return reply.status != 404 and reply.expect("show who has write access")["permission"] in ("admin", "write")
+            about = {"login": user["login"], "repo": self.name, "account": self.account()["login"]}
+            raise Refused("github.forge_forbidden.access", said=reply.message, **about)
+        return reply.status != 404 and reply.expect(Phrase("github.to.show_access"))["permission"] in ("admin", "write")
 
 
 def login_of(user: Json | None) -> str:

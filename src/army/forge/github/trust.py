@@ -2,9 +2,9 @@
 
 import time
 
-from army.core.errors import Unavailable
+from army.catalogue import Phrase
 from army.core.forge_types import ELIGIBLE
-from army.forge.github.client import TRY_LATER, Json
+from army.forge.github.client import Json, lagging
 from army.forge.github.repo import Repo, epoch, login_of
 
 EVENT_LAG_SECONDS = 60
@@ -25,20 +25,19 @@ def vet(repo: Repo, issue: Json, timeline: list[Json]) -> tuple[str, str | None]
     labelling = last_change_of(ELIGIBLE, timeline)
     if labelling.get("event") != "labeled":
         if time.time() - epoch(issue["updated_at"]) < EVENT_LAG_SECONDS:
-            problem = f"GitHub does not show yet who labelled #{issue['number']}."
-            raise Unavailable("forge_lagging", problem, TRY_LATER, not_before=time.time() + 2)
-        return body, f"GitHub does not show who set `{ELIGIBLE}`"
+            raise lagging("github.forge_lagging.labelling", number=issue["number"])
+        return body, Phrase("github.distrust.unknown", label=ELIGIBLE)
     if not repo.trusts(labelling["actor"]):
-        return body, f"`{ELIGIBLE}` was set by {_outsider(labelling['actor'])}"
+        return body, Phrase("github.distrust.label", label=ELIGIBLE, who=_outsider(labelling["actor"]))
     for item in timeline[timeline.index(labelling) :]:
         if item.get("event") == "renamed" and not repo.trusts(item["actor"]):
-            return body, f"the title was edited after `{ELIGIBLE}` was set, by {_outsider(item['actor'])}"
+            return body, Phrase("github.distrust.title", label=ELIGIBLE, who=_outsider(item["actor"]))
     history = _edit_history(repo, issue, labelling)
     last = {"editedAt": history["lastEditedAt"], "editor": history["editor"]}
     for edit in (last, *(history["userContentEdits"] or {}).get("nodes", ())):
         # Times are in whole seconds, so a tie counts as edited.
         if epoch(edit["editedAt"]) >= epoch(labelling["created_at"]) and not repo.trusts(_editor(edit)):
-            return history["body"], f"the text was edited after `{ELIGIBLE}` was set, by {_outsider(_editor(edit))}"
+            return history["body"], Phrase("github.distrust.text", label=ELIGIBLE, who=_outsider(_editor(edit)))
     return history["body"], None
 
 
@@ -51,7 +50,9 @@ def _edit_history(repo: Repo, issue: Json, labelling: Json) -> Json:
     if kept.get("occasion") == occasion and kept["body"] == (issue.get("body") or ""):
         return kept
     owner, name = issue["repository_url"].split("/")[-2:]
-    answer = repo.client.graphql(_EDITS, f"show who edited #{number}", owner=owner, name=name, number=number)
+    answer = repo.client.graphql(
+        _EDITS, Phrase("github.to.show_edits", number=number), owner=owner, name=name, number=number
+    )
     history: Json = answer["repository"]["issue"] | {"occasion": occasion}
     repo.remember(f"edits of {number}", history)
     return history
@@ -63,4 +64,4 @@ def _editor(edit: Json) -> Json | None:
 
 def _outsider(user: Json | None) -> str:
     is_bot = user is not None and user.get("type") == "Bot"
-    return f"{login_of(user)}, {'which is a bot' if is_bot else 'who has no write access'}"
+    return Phrase("github.distrust.bot" if is_bot else "github.distrust.outsider", login=login_of(user))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from army.config.schema import Project
 from army.core.errors import ConfigError
-from army.core.forge_types import Pull, Remote, Repository
+from army.core.forge_types import Pull, Remote
 from army.forge.local.forge import LocalForge
 from army.forge.local.repository import LocalRepository
 from army.forge.local.worktree import INCOMING, Directory
@@ -32,9 +32,9 @@ class FolderForge(LocalForge):
         self._git = _Snapshots(self._store)
         self._env = {"GIT_DIR": str(self._store), "GIT_WORK_TREE": str(self._path)}
 
-    def repository(self) -> Repository:
+    def default_branch(self) -> str:
         self._require_folder()
-        return Repository(default_branch=self._base)
+        return self._base
 
     def remote(self) -> Remote:
         if not self._git.heads():

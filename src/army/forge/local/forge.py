@@ -1,19 +1,22 @@
 """The local forge: issues and pull requests in SQLite, branches in the repository at the project's `path`."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from sqlite3 import Row
 from typing import Literal
 from zlib import crc32
 
 from army.config.schema import Project
 from army.core.errors import Moved, Refused
-from army.core.forge_types import Ci, CiJob, Pull, Remote, Repository
+from army.core.findings import Finding
+from army.core.forge_types import Ci, CiJob, Pull, Remote
+from army.forge.base import ForgeTraits
 from army.forge.local.issues import FIRST_PULL, LocalIssues, storable
 from army.forge.local.repository import LocalRepository
 from army.git.branches import read_branches
 from army.home import Home
 from army.process.locks import Lock
+from army.text.escape import for_terminal
 
 
 class LocalForge(LocalIssues):
@@ -21,12 +24,17 @@ class LocalForge(LocalIssues):
         super().__init__(project, home)
         self._home = home
         self._git = LocalRepository(self._path)
+        self.traits = ForgeTraits(is_remote=False, has_pull_pages=False, identity=str(self._path), escape=for_terminal)
 
-    def repository(self) -> Repository:
+    def probe(self) -> Iterator[Finding]:
+        """It has no login and no permissions."""
+        return iter(())
+
+    def default_branch(self) -> str:
         with self._database.reading() as db:
             row = db.execute("SELECT branch FROM default_branches WHERE project = ?", (self._name,)).fetchone()
         earlier = row["branch"] if row else None
-        return Repository(default_branch=read_branches(self._path).default(earlier=earlier, base=self._project.base))
+        return read_branches(self._path).default(earlier=earlier, base=self._project.base)
 
     def remote(self) -> Remote:
         return Remote(str(self._path))
@@ -40,7 +48,7 @@ class LocalForge(LocalIssues):
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int:
         # From the first issue on something depends on the default branch, so it must stop following the checkout.
-        default = self.repository().default_branch
+        default = self.default_branch()
         with self._database.writing() as db:
             db.execute("INSERT OR REPLACE INTO default_branches VALUES (?, ?)", (self._name, default))
         return super().create_issue(key, title, body, labels)
@@ -155,7 +163,7 @@ class LocalForge(LocalIssues):
         """A pull request follows a base that was renamed, as on GitHub."""
         if row["base"] in heads or row["base"].startswith("army/"):
             return str(row["base"])
-        return self._project.base or self.repository().default_branch
+        return self._project.base or self.default_branch()
 
     def _settle(self, branch: str) -> None:
         """Record an ending that `pull` only infers, before the evidence changes. Reading never writes."""
