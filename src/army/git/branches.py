@@ -21,8 +21,7 @@ class Branches:
         for name in (self.origin_default, earlier, "main", "master", base, self.checked_out, only):
             if name and name in own:
                 return name
-        message = f"The default branch of {self.path} is unknown: it has no main or master, and none checked out."
-        raise ConfigError("no_default_branch", message, "Switch to it there, or name it as `base` in projects.yaml.")
+        raise ConfigError("git.no_default_branch", path=self.path)
 
 
 def main_work_tree(path: Path) -> Path:
@@ -38,9 +37,7 @@ def read_branches(path: Path) -> Branches:
     try:
         listing = git(path, "for-each-ref", layout, "refs/heads/", "refs/remotes/origin/HEAD", env=ceiling)
     except GitError as error:
-        cause = error.stderr.partition("\n")[0]
-        fix = "Correct the project's `path` (a subfolder goes in `workdir`), or run `git init` and commit there."
-        raise ConfigError("no_repository", f"{path} is not the top of a git repository ({cause}).", fix) from None
+        raise ConfigError("git.no_repository", path=path, said=error.stderr.partition("\n")[0]) from None
     heads, checked_out, origin_default = {}, None, None
     for ref, sha, points_to, mark in (line.split("\0") for line in listing.split("\n") if line):
         if (name := ref.removeprefix("refs/heads/")) != ref:
@@ -49,5 +46,5 @@ def read_branches(path: Path) -> Branches:
         else:
             origin_default = points_to.removeprefix("refs/remotes/origin/")
     if not heads:
-        raise ConfigError("empty_repository", f"{path} has no commits yet.", "Make a first commit there.")
+        raise ConfigError("git.empty_repository", path=path)
     return Branches(path, heads, checked_out, origin_default)

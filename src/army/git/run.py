@@ -2,8 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Mapping
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from army.core.errors import ArmyError, ConfigError
 
@@ -27,7 +30,7 @@ _TRANSPORT = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_")
 class GitError(ArmyError):
     def __init__(self, args: tuple[str, ...], where: Path, stderr: str) -> None:
         verb = next((word for word in args if not word.startswith("-") and "=" not in word), "")
-        super().__init__("git_failed", f"git {verb} failed in {where}: {stderr}", "Fix what git names, and try again.")
+        super().__init__("git.git_failed", verb=verb, where=where, said=stderr)
         self.stderr = stderr
 
 
@@ -41,24 +44,17 @@ def run_git(
     timeout: float = TIMEOUT_SECONDS,
 ) -> subprocess.CompletedProcess[bytes]:
     """`operator` lets git read the operator's own configuration: for their identity, signing key and filters."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_TRANSPORT)}
-    environment = inherited | _CLEAN
-    if operator:
-        del environment["GIT_CONFIG_GLOBAL"], environment["GIT_CONFIG_NOSYSTEM"]
-        environment |= {k: v for k, v in os.environ.items() if k.startswith(("GIT_AUTHOR_", "GIT_COMMITTER_"))}
-        environment |= {k: os.environ[k] for k in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM") if k in os.environ}
-    command = ["git", "-C", str(where), *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
     try:
         done = subprocess.run(
-            command,
-            env=environment | dict(env or {}),
+            _command(where, args),
+            env=_environment(operator) | dict(env or {}),
             input=stdin,
             capture_output=True,
             timeout=timeout,
             start_new_session=True,  # Ctrl-C is for army, which then stops in order.
         )
     except FileNotFoundError:
-        raise ConfigError("program_missing", "git is not on PATH.", "Install git 2.38 or newer.") from None
+        raise ConfigError("git.program_missing") from None
     except subprocess.TimeoutExpired:
         raise GitError(args, where, f"no answer within {timeout:.0f} s") from None
     if done.returncode not in ok:
@@ -69,6 +65,36 @@ def run_git(
 def git(where: Path, *args: str, env: Mapping[str, str] | None = None, operator: bool = False) -> str:
     """git's output, without the final newline."""
     return os.fsdecode(run_git(where, *args, env=env, operator=operator).stdout).removesuffix("\n")
+
+
+@contextmanager
+def git_output(where: Path, *args: str, stdin: bytes = b"") -> Iterator[IO[bytes]]:
+    """git's output as a stream, for what may not fit in memory. Git is ended if the reader stops early."""
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            _command(where, args),
+            env=_environment(operator=False),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        ) as process,
+    ):
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(stdin)
+        yield process.stdout
+        if process.stdout.read(1):
+            process.kill()
+        elif process.wait():
+            errors.seek(0)
+            raise GitError(args, where, errors.read().decode(errors="replace").strip())
+
+
+def settings(values: Mapping[str, str]) -> list[str]:
+    """As options for one git command."""
+    return [word for key, value in values.items() for word in ("-c", f"{key}={value}")]
 
 
 def resolve(where: Path, revision: str) -> str | None:
@@ -86,23 +112,15 @@ def merge_trees(where: Path, ours: str, theirs: str) -> tuple[str, tuple[str, ..
     return tree, tuple(conflicts)
 
 
-def commit_as_operator(
-    where: Path,
-    tree: str,
-    parents: list[str],
-    message: str,
-    *,
-    like: Path | None = None,
-    env: Mapping[str, str] | None = None,
-) -> str:
-    """A commit with the identity and the signature that the operator's own would have in the repository `like`."""
-    pattern = r"^(user\.|gpg\.|commit\.gpgsign$)"
-    found = run_git(like or where, "config", "-z", "--get-regexp", pattern, ok=(0, 1), operator=True)
-    entries = (entry.partition("\n") for entry in os.fsdecode(found.stdout).split("\0") if entry)
-    settings = {"user.name": "army", "user.email": "army@localhost"}
-    settings |= {key: value if has_value else "true" for key, has_value, value in entries}
-    sign = settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
-    args = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
-    args += ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent)), *(["-S"] if sign else [])]
-    made = run_git(where, *args, env=env, stdin=message.encode(errors="replace"), operator=True, timeout=60)
-    return made.stdout.decode().strip()
+def _command(where: Path, args: tuple[str, ...]) -> list[str]:
+    return ["git", "-C", str(where), *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+
+
+def _environment(operator: bool) -> dict[str, str]:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_TRANSPORT)}
+    environment = inherited | _CLEAN
+    if operator:
+        del environment["GIT_CONFIG_GLOBAL"], environment["GIT_CONFIG_NOSYSTEM"]
+        environment |= {k: v for k, v in os.environ.items() if k.startswith(("GIT_AUTHOR_", "GIT_COMMITTER_"))}
+        environment |= {k: os.environ[k] for k in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM") if k in os.environ}
+    return environment

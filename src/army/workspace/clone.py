@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from army.config.schema import Project
+from army.git.identity import ARMY
 from army.git.run import git, merge_trees, run_git
 from army.git.trees import ABSENT, GITLINK, edit_index, entries_of_mode
 from army.workspace import lfs
 from army.workspace.build_output import exclusions
 from army.workspace.fetching import fetch_submodules, submodule_urls
-from army.workspace.mirror import ARMY_IDENTITY, Mirror
+from army.workspace.mirror import Mirror
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ def _clone(mirror: Mirror, path: Path, sha: str, branch: str | None = None, *to_
     """Returns the options that later git commands need to write files."""
     uses_lfs = mirror.fetch_large_files(sha, *to_merge)
     filters = lfs.options(mirror.path) if uses_lfs else []
-    config = ARMY_IDENTITY | {"gc.auto": "0"} | (lfs.FILTER if uses_lfs else {})
+    config = ARMY | {"gc.auto": "0"} | (lfs.FILTER if uses_lfs else {})
     # Without --shared the objects would be hardlinks, and a write in the checkout would destroy the mirror's.
     options = ["--quiet", "--shared", "--no-checkout", "--template=", *(f"--config={k}={v}" for k, v in config.items())]
     git(mirror.path, "clone", *options, ".", str(path))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from army.catalogue import Phrase
 from army.config.schema import Project
 from army.core.errors import ArmyError
 from army.text import secrets
@@ -23,11 +24,7 @@ _RANDOM = re.compile(r"(?=.*\d.*\d.*\d)(?=.*[A-Za-z])[A-Za-z0-9+=]{24,}")
 def copy_local_files(project: Project, checkout: Path) -> None:
     for name, source in _sources(project):
         if not source.exists():
-            raise ArmyError(
-                "copy_files",
-                f"`copy_files` names {name}, but there is no {source}.",
-                f"Create it, or take it out of `copy_files` of {project.name} in projects.yaml.",
-            )
+            raise ArmyError("git.copy_files.missing", name=name, source=source, project=project.name)
         for file in _files(source):
             _copy(file, checkout, name / file.relative_to(source))
 
@@ -42,10 +39,10 @@ def _copy(source: Path, checkout: Path, name: Path) -> None:
             target.unlink(missing_ok=True)
             shutil.copy(source, target)
             return
-        why = "a link leads out of the checkout"
+        why: str = Phrase("git.link_leads_out")
     except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         why = str(error.strerror)
-    raise ArmyError("copy_files", f"{name} cannot be copied into the checkout: {why}.", "Check `copy_files`.")
+    raise ArmyError("git.copy_files.blocked", name=name, why=why)
 
 
 def remember_secrets(project: Project) -> None:

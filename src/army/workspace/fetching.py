@@ -17,7 +17,7 @@ from army.workspace.transport import is_local
 
 def fetch_files(mirror: Mirror, project: Project, sha: str) -> None:
     """Fetch a commit, its large files and its submodules. What the mirror has is not asked for again."""
-    mirror.fetch(sha)
+    mirror.fetch(sha, verify=True)
     mirror.fetch_large_files(sha)
     fetch_submodules(mirror, project, sha)
 
@@ -48,7 +48,7 @@ def _fetch_submodules(mirror: Mirror, sha: str, origin: Callable[[], Remote], ow
             return _submodule_remote(origin(), url)
 
         own_copy = own / name if own and (own / name / ".git").exists() else None
-        if mirror.missing(links[name]):
+        if mirror.missing(links[name]) or not mirror.check(links[name], verify=True):
             _fetch_submodule(mirror, name, links[name], [*([Remote(str(own_copy))] if own_copy else []), remote()])
         mirror.fetch_large_files(links[name])
         _fetch_submodules(mirror, links[name], remote, own_copy)

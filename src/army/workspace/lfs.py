@@ -6,7 +6,7 @@ from pathlib import Path
 
 from army.core.errors import ConfigError
 from army.core.forge_types import Remote
-from army.git.run import git, run_git
+from army.git.run import git, run_git, settings
 from army.workspace.transport import talk
 
 FILTER = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}
@@ -15,8 +15,7 @@ _POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\n
 
 def options(mirror: Path) -> list[str]:
     """Left to itself, git-lfs would hardlink the mirror's objects into a clone, where a worker could spoil them."""
-    settings = FILTER | {"lfs.storage": str(mirror / "lfs")}
-    return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+    return settings(FILTER | {"lfs.storage": str(mirror / "lfs")})
 
 
 def is_used(mirror: Path, *commits: str) -> bool:
@@ -24,8 +23,7 @@ def is_used(mirror: Path, *commits: str) -> bool:
     if run_git(mirror, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).returncode:
         return False
     if not shutil.which("git-lfs"):
-        message = "The repository keeps files in Git LFS, and git-lfs is not on PATH."
-        raise ConfigError("program_missing", message, "Run `sudo apt-get install -y git-lfs`.")
+        raise ConfigError("git.program_missing.lfs")
     return True
 
 

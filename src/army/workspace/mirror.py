@@ -2,22 +2,31 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import yaml
 
 from army.config.schema import Project
-from army.core.errors import ArmyError, Moved
+from army.core.errors import ArmyError, Moved, Unavailable
 from army.core.forge_types import Remote
 from army.core.jobs import FileChange
-from army.git.run import GitError, commit_as_operator, git, run_git
+from army.git.identity import commit_as_army, commit_as_operator
+from army.git.patches import LARGEST_FILE, patch
+from army.git.run import GitError, git, git_output, run_git
 from army.home import Home, replace_file
 from army.process.locks import Lock
 from army.workspace import lfs, transport
+from army.workspace.mirror_repair import DAMAGE, repair
 
-ARMY_IDENTITY = {"user.name": "army", "user.email": "army@localhost"}
 _FETCH = ("fetch", "--quiet", "--update-shallow", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
 _CI_EVENTS = {"push", "pull_request"}
+_HERE = "--git-dir=."
+"""Or git would take a damaged mirror for a plain directory, and use a repository around it."""
+
+
+class Damaged(Unavailable):
+    """The mirror is damaged, and will be repaired before its next use."""
 
 
 class Mirror:
@@ -28,28 +37,66 @@ class Mirror:
         self.remote = remote
         self._project = project
         self._lock = home.run / "mirrors" / f"{project.name}.lock"
+        self._ready = self.path / "army-ready"
 
-    def fetch(self, *shas: str) -> None:
-        if wanted := self.missing(*shas):
-            self.fetch_from(self.remote(), *wanted)
+    def fetch(self, *shas: str, verify: bool = False) -> None:
+        """Have these commits here, whole. A mirror that turns out to be damaged is repaired, and filled again.
+
+        `verify` also reads each of their files. That is worth it before a job, which cannot fetch.
+        """
+        was_ready = self._ready.exists() or not self.path.exists()
+        with suppress(Damaged), self._watched():
+            if wanted := self.missing(*shas):
+                self._fetch_or_complete(wanted)
+            if self.check(*shas, verify=verify) and was_ready:
+                return
+        self._fetch_or_complete(list(shas))  # Also those that survived, since that brings their tags back.
 
     def fetch_from(self, remote: Remote, *shas: str, tags: bool = True) -> None:
-        self._create()
+        self.create()
         with Lock(self._lock):
-            self._remove_git_locks()
+            # Git locks files here only while army's own lock is held, so these are what a killed git left.
+            for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                left.unlink(missing_ok=True)
             refspecs = (f"{sha}:refs/army/{sha}" for sha in shas)
-            transport.talk(self.path, remote, *_FETCH, *([] if tags else ["-n"]), "--", remote.url, *refspecs)
+            transport.talk(self.path, remote, _HERE, *_FETCH, *([] if tags else ["-n"]), "--", remote.url, *refspecs)
 
     def missing(self, *shas: str) -> list[str]:
         """A commit counts with all its history: a killed fetch may have left the commit alone."""
-        self._create()
-        walk = ("rev-list", "--quiet", "--objects")
+        self.create()
+        walk = (_HERE, "rev-list", "--quiet", "--objects")
         return [
             sha
             for sha in dict.fromkeys(shas)
-            if not (self.path / "refs/army" / sha).exists()
-            and run_git(self.path, *walk, sha, "--not", "--all", ok=(0, 128)).returncode
+            if not self.keeps(sha) and run_git(self.path, *walk, sha, "--not", "--all", ok=(0, 128)).returncode
         ]
+
+    def check(self, *shas: str, verify: bool = False) -> bool:
+        """Whether the files of these fetched commits are here. If not, the mirror is repaired before its next use."""
+        walk = (_HERE, "rev-list", "--quiet", "--no-walk", "--verify-objects" if verify else "--objects")
+        if damaged := shas and run_git(self.path, *walk, *shas, ok=(0, 128)).returncode:
+            self._ready.unlink(missing_ok=True)
+        return not damaged
+
+    def keeps(self, sha: str) -> bool:
+        """Whether the commit was fetched or made since the last repair. It starts no process."""
+        return self._ready.exists() and (self.path / "refs/army" / sha).exists()
+
+    def is_lost(self, sha: str) -> bool:
+        """Whether a commit can be had neither from here nor from the forge."""
+        try:
+            self.fetch(sha, verify=True)
+        except Moved:
+            return True
+        return False
+
+    def create(self) -> None:
+        """Make the repository, or repair it if it was found damaged."""
+        if not self._ready.exists():
+            with Lock(self._lock):
+                if not self._ready.exists():
+                    repair(self.path)
+                    self._ready.touch()
 
     def fetch_large_files(self, *shas: str) -> bool:
         """False if these commits do not use LFS."""
@@ -61,21 +108,25 @@ class Mirror:
         return True
 
     def push(self, sha: str, branch: str, *, expected: str | None) -> None:
+        self.fetch(sha, *filter(None, [expected]))
         if expected and not self.contains(sha, expected):
-            message = f"{sha[:7]} does not build on {branch} at {expected[:7]}; nothing was pushed."
-            raise Moved("branch_moved", message, "army starts again from the branch's head.")
+            raise Moved("git.branch_moved.unrelated", sha=sha[:7], branch=branch, head=expected[:7])
         remote = self.remote()
-        lfs.push(self.path, remote, sha)
-        transport.push(self.path, remote, sha, branch, expected)
+        with self._watched():
+            lfs.push(self.path, remote, sha)
+            transport.push(self.path, remote, sha, branch, expected)
 
     def tree(self, sha: str) -> str:
         return git(self.path, "rev-parse", "--verify", f"{sha}^{{tree}}")
 
     def merge_base(self, a: str, b: str) -> str:
-        if base := run_git(self.path, "merge-base", a, b, ok=(0, 1)).stdout.decode().strip():
-            return base
-        message = f"{a[:7]} and {b[:7]} have no history in common."
-        raise ArmyError("unrelated_histories", message, "Cancel the task and label it again, or check `base`.")
+        with self._watched():
+            found = run_git(self.path, "merge-base", a, b, ok=(0, 1))
+            if base := found.stdout.decode().strip():
+                return base
+            if found.stderr:  # Git gives up on a commit that it cannot read as if the history ended there.
+                raise GitError(("merge-base",), self.path, found.stderr.decode(errors="replace").strip())
+        raise ArmyError("git.unrelated_histories", one=a[:7], other=b[:7])
 
     def contains(self, sha: str, ancestor: str) -> bool:
         return not run_git(self.path, "merge-base", "--is-ancestor", ancestor, sha, ok=(0, 1, 128)).returncode
@@ -87,11 +138,7 @@ class Mirror:
         except GitError as error:
             if not re.search(r"gpg|sign|ssh-keygen|key|no answer", error.stderr):
                 raise
-            raise ArmyError(
-                "signing_failed",
-                f"Your git configuration asks for signed commits, and signing failed: {error.stderr}",
-                "Make the key usable without a prompt where army runs, or set `commit.gpgsign false` in the project.",
-            ) from None
+            raise ArmyError("git.signing_failed", said=error.stderr) from None
         return self._keep(sha)
 
     def save(self, tree: str, parent: str) -> str:
@@ -103,27 +150,32 @@ class Mirror:
         replace_file(self.path / "army-merged" / tree, merged)
 
     def private_commit(self, tree: str, *parents: str) -> str:
-        identity = (word for key, value in ARMY_IDENTITY.items() for word in ("-c", f"{key}={value}"))
-        ancestry = (word for parent in parents for word in ("-p", parent))
-        return git(self.path, *identity, "commit-tree", tree, *ancestry, "-m", "Private to army; never pushed")
+        return commit_as_army(self.path, tree, parents, "Private to army; never pushed")
 
     def read(self, sha: str, path: str) -> str | None:
-        """A link inside the repository is followed: `CLAUDE.md` is often one."""
+        """A file's text, up to 10 MB. A link inside the repository is followed: `CLAUDE.md` is often one."""
         request = os.fsencode(f"{sha}:{os.path.normpath(path)}\n")
-        answer = run_git(self.path, "cat-file", "--batch", "--follow-symlinks", stdin=request).stdout
-        header, _, content = answer.partition(b"\n")
-        return content[:-1].decode("utf-8-sig", "replace") if re.fullmatch(rb"\w+ blob \d+", header) else None
+        with (
+            self._watched(),
+            git_output(self.path, "cat-file", "--batch", "--follow-symlinks", stdin=request) as answer,
+        ):
+            blob = re.fullmatch(rb"\w+ blob (\d+)\n", answer.readline())
+            return answer.read(min(int(blob[1]), LARGEST_FILE)).decode("utf-8-sig", "replace") if blob else None
 
     def has_workflows(self, sha: str) -> bool:
         names = git(self.path, "ls-tree", "-z", "--name-only", sha, ".github/workflows/").split("\0")
         return any(_runs_on_push(self.read(sha, name) or "") for name in names if name.endswith((".yml", ".yaml")))
 
     def diff(self, target_head: str, sha: str) -> str:
-        patch = run_git(self.path, "diff", "--find-renames", f"{target_head}...{sha}").stdout
-        return patch.decode(errors="replace")
+        """What `sha` changes since it left the target, as a patch of bounded size."""
+        with self._watched():
+            return patch(self.path, self.merge_base(target_head, sha), sha)
 
     def changes(self, target_head: str, sha: str) -> tuple[FileChange, ...]:
-        counted = run_git(self.path, "diff", "--numstat", "-z", "--no-renames", f"{target_head}...{sha}").stdout
+        """The lines of a file over 50 MB are not counted, as if it were binary."""
+        count = ("-c", "core.bigFileThreshold=50m", "diff", "--numstat", "-z", "--no-renames")
+        with self._watched():
+            counted = run_git(self.path, *count, self.merge_base(target_head, sha), sha).stdout
         rows = (row.split("\t", 2) for row in counted.decode(errors="replace").split("\0") if row)
         return tuple(
             FileChange(path=path) if added == "-" else FileChange(path=path, added=int(added), removed=int(removed))
@@ -135,22 +187,27 @@ class Mirror:
         replace_file(self.path / "refs/army" / sha, f"{sha}\n")
         return sha
 
-    def _create(self) -> None:
-        ready = self.path / "army-ready"
-        if ready.exists():
-            return
-        with Lock(self._lock):
-            if not ready.exists():
-                self.path.mkdir(parents=True, exist_ok=True)
-                self._remove_git_locks()
-                git(self.path, "init", "--quiet", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
-                git(self.path, "config", "gc.auto", "0")
-                ready.touch()
+    def _fetch_or_complete(self, shas: list[str]) -> None:
+        """The forge does not have an unpushed commit, but it has the history that a repair took from under it."""
+        try:
+            self.fetch_from(self.remote(), *shas)
+        except Moved:
+            for sha in shas:
+                listed = run_git(self.path, _HERE, "rev-parse", f"{sha}^@", ok=(0, 128))
+                if self.missing(sha) and not listed.returncode and (parents := listed.stdout.decode().split()):
+                    self._fetch_or_complete(parents)
+                self.fetch_from(self.remote(), sha)
 
-    def _remove_git_locks(self) -> None:
-        """Git locks files here only while army's own lock is held, so these are what a killed git left."""
-        for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-            left.unlink(missing_ok=True)
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """If git stumbles over damage, the next fetch repairs it."""
+        try:
+            yield
+        except (GitError, Unavailable) as error:
+            if isinstance(error, Damaged) or not DAMAGE.search(error.message):
+                raise
+            self._ready.unlink(missing_ok=True)
+            raise Damaged("git.mirror_damaged", path=self.path, cause=error.message) from None
 
 
 def _runs_on_push(workflow: str) -> bool:

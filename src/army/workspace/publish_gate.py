@@ -5,12 +5,12 @@ Only what is new counts. Whatever the forge already has, on the task's branch or
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from army.config.schema import Project
 from army.git.run import run_git
-from army.git.trees import ABSENT, GITLINK, SYMLINK, Change, differences, entries_of_mode
+from army.git.trees import ABSENT, GITLINK, NO_FILE, SYMLINK, Change, blob_sizes, differences, entries_of_mode
 from army.redlines.rules.large_binary import LIMIT as LARGE_BYTES
 from army.redlines.rules.secret_file import is_secret_in_repository
 from army.text.escape import for_terminal
@@ -41,8 +41,8 @@ def inspect(
     from_tip, *from_others = (differences(mirror.path, sha, tree) for sha in published)
     new = {path: change for path, change in from_tip.items() if all(path in other for other in from_others)}
     old_blobs = {change.old_id for each in (from_tip, *from_others) for change in each.values()}
-    blobs = {path: change.id for path, change in new.items() if change.mode not in (ABSENT, GITLINK)}
-    sizes = _sizes(mirror, blobs.values())
+    blobs = {path: change.id for path, change in new.items() if change.mode not in NO_FILE}
+    sizes = blob_sizes(mirror.path, blobs.values())
 
     refusals = [*_by_name(new), *_escaping_links(mirror, tree, tip, new)]
     for path, blob in blobs.items():
@@ -98,7 +98,7 @@ def _escaping_links(mirror: Mirror, tree: str, tip: str, new: dict[str, Change])
 
 def _links(mirror: Mirror, tree: str) -> dict[str, str]:
     blobs = entries_of_mode(mirror.path, tree, SYMLINK)
-    return dict(_texts(mirror, blobs, _sizes(mirror, blobs.values())))
+    return dict(_texts(mirror, blobs, blob_sizes(mirror.path, blobs.values())))
 
 
 def _leaves(path: str, links: dict[str, str]) -> bool:
@@ -118,12 +118,6 @@ def _leaves(path: str, links: dict[str, str]) -> bool:
         elif part not in ("", "."):
             here.append(part)
     return False
-
-
-def _sizes(mirror: Mirror, blobs: Collection[str]) -> dict[str, int]:
-    request = "".join(f"{blob}\n" for blob in blobs).encode()
-    answer = run_git(mirror.path, "cat-file", "--batch-check=%(objectsize)", stdin=request).stdout
-    return dict(zip(blobs, map(int, answer.split()), strict=True))
 
 
 def _texts(mirror: Mirror, blobs: dict[str, str], sizes: dict[str, int]) -> Iterator[tuple[str, str]]:

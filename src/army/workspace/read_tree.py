@@ -111,11 +111,7 @@ class Reader:
         except GitError as error:
             if "No space left" in error.stderr or "quota exceeded" in error.stderr:
                 raise
-            raise ArmyError(
-                "tree_unusable",
-                f"Git could not read the files in the checkout: {error.stderr}",
-                "Leave only ordinary, readable files there: no nested git repository (delete its .git) and no FIFO.",
-            ) from None
+            raise ArmyError("git.tree_unusable", said=error.stderr) from None
         return [field for field in os.fsdecode(done.stdout).split("\0") if field]
 
 

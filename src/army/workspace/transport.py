@@ -20,34 +20,14 @@ _MOVED = re.compile(r"stale info|fetch first|non-fast-forward|but expected|refer
 _LOGGED_OUT = re.compile(r"error: 401|Authentication (failed|required)|could not read Username|credentials for .* not")
 _LEFT_LOCK = re.compile(r"Unable to create '(.+\.lock)': File exists")
 _PASSING = re.compile(r"(?i)internal (server )?error|\.lock': File exists|timed? ?out|try again|unpacker error")
-_REFUSALS = (
-    (
-        r"currently checked out",
-        "that branch is checked out in your repository",
-        "Switch to another branch there (`git switch --detach` keeps the files as they are).",
-    ),
-    (
-        r"to create or update workflow",
-        "the token may not change workflows",
-        "Give the token the Workflows permission, or run `gh auth refresh -s workflow`.",
-    ),
-    (
-        r"GH006|GH013|protected branch|rule violations",
-        "a protection rule forbids it",
-        "Change the rule that the message names, or exempt `army/*` from it.",
-    ),
-    (
-        r"' exists; cannot create",
-        "another branch's name is in the way",
-        "Rename the branch that the message names: git cannot have both `army` and `army/...`.",
-    ),
-    (
-        r"error: 403|Permission to .* denied|[Ww]rite access",
-        "the token may not write to the repository",
-        "Give army a valid token that may write the repository's contents.",
-    ),
-    (r"\[remote rejected\]", "the forge rejected it", "Change what the message names."),
-)
+_REFUSALS = {
+    "checked_out": r"currently checked out",
+    "workflow": r"to create or update workflow",
+    "protected": r"GH006|GH013|protected branch|rule violations",
+    "name_taken": r"' exists; cannot create",
+    "no_access": r"error: 403|Permission to .* denied|[Ww]rite access",
+    "rejected": r"\[remote rejected\]",
+}
 
 
 def is_local(url: str) -> bool:
@@ -60,8 +40,7 @@ def talk(mirror: Path, remote: Remote, *args: str) -> bytes:
         return run_git(mirror, *_STALL, *args, env=remote.env).stdout
     except GitError as error:
         if _GONE.search(error.stderr):
-            message = f"A commit is no longer in {for_terminal(remote.url)}: {_quoted(error.stderr)}"
-            raise Moved("commit_gone", message, "army looks at the branch again on its next pass.") from None
+            raise Moved("git.commit_gone", url=for_terminal(remote.url), said=_quoted(error.stderr)) from None
         raise _unreachable(remote, error.stderr) from None
 
 
@@ -87,20 +66,19 @@ def push(mirror: Path, remote: Remote, sha: str, branch: str, expected: str | No
 
 def _push_failure(remote: Remote, branch: str, said: str) -> ArmyError:
     if _MOVED.search(said):
-        return Moved("branch_moved", f"{branch} has moved; nothing was pushed.", "army starts again from its new head.")
+        return Moved("git.branch_moved", branch=branch)
     if not _PASSING.search(said):
-        for pattern, cause, fix in _REFUSALS:
+        for cause, pattern in _REFUSALS.items():
             if re.search(pattern, said):
-                message = f"{branch} was not pushed to {for_terminal(remote.url)}: {cause}. Git said: {_quoted(said)}"
-                return Refused("push_refused", message, f"{fix} Then run `army retry`.")
+                url = for_terminal(remote.url)
+                return Refused(f"git.push_refused.{cause}", branch=branch, url=url, said=_quoted(said))
     return _unreachable(remote, said)
 
 
 def _unreachable(remote: Remote, said: str) -> LoggedOut | Unavailable:
     if _LOGGED_OUT.search(said):
         return LoggedOut("github.github_token_refused.git", url=for_terminal(remote.url), said=_quoted(said))
-    message = f"Git could not work with {for_terminal(remote.url)}: {_quoted(said)}"
-    return Unavailable("forge_unreachable", message, "army tries again. If it lasts, run `army doctor`.")
+    return Unavailable("git.forge_unreachable", url=for_terminal(remote.url), said=_quoted(said))
 
 
 def _quoted(said: str) -> str:

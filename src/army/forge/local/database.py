@@ -60,21 +60,16 @@ class Database:
                 yield connection
                 connection.execute("COMMIT")
         except sqlite3.OperationalError as error:
-            message = f"The local forge's database, {self.file}, cannot be used: {error}."
-            raise Unavailable("forge_unavailable", message, "Check that you may write there, and for room.") from None
+            raise Unavailable("local.forge_unavailable", file=self.file, error=error) from None
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:  # The subclasses are faults in a statement, not in the file.
                 raise
-            message = f"The local forge's database, {self.file}, is damaged: {error}."
-            raise ConfigError(
-                "forge_damaged", message, "Restore it from a backup, or use sqlite3's .recover."
-            ) from None
+            raise ConfigError("local.forge_damaged", file=self.file, error=error) from None
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         (found,) = connection.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
-            message = f"{self.file} is in format {found}, from a newer army; this one reads format {FORMAT}."
-            raise ConfigError("forge_too_new", message, "Upgrade army. The file was left as it is.")
+            raise ConfigError("local.forge_too_new", file=self.file, found=found, known=FORMAT)
         if found == 0:
             for statement in _SCHEMA:
                 connection.execute(statement)

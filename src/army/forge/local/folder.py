@@ -16,11 +16,11 @@ from army.core.forge_types import Pull, Remote
 from army.forge.local.forge import LocalForge
 from army.forge.local.repository import LocalRepository
 from army.forge.local.worktree import INCOMING, Directory
+from army.git.identity import commit_as_army
 from army.git.run import git, resolve, run_git
 from army.home import Home, replace_file
 
 QUIET_SECONDS = 2.0
-_IDENTITY = ("-c", "user.name=army", "-c", "user.email=army@localhost")
 _EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"
 
 
@@ -68,8 +68,7 @@ class FolderForge(LocalForge):
             head = resolve(self._store, f"refs/heads/{self._base}")
             if head and git(self._store, "rev-parse", f"{head}^{{tree}}") == tree:
                 return head
-            parents = ("-p", head) if head else ()
-            new = git(self._store, *_IDENTITY, "commit-tree", tree, *parents, "-m", "Snapshot of the folder")
+            new = commit_as_army(self._store, tree, [head] if head else [], "Snapshot of the folder")
             self._git.move_branch(self._base, head or "", new, "snapshot")
             return new
 
@@ -119,7 +118,7 @@ class FolderForge(LocalForge):
 
     def _require_folder(self) -> None:
         if not self._path.is_dir():
-            raise ConfigError("no_folder", f"{self._path} is not a folder.", "Create it, or correct the `path`.")
+            raise ConfigError("local.no_folder", path=self._path)
 
 
 class _Snapshots(LocalRepository):

@@ -76,7 +76,7 @@ class LocalForge(LocalIssues):
         self._settle(branch)
         heads = self._git.heads()
         if missing := next((name for name in (branch, target) if name not in heads), None):
-            raise Refused("branch_missing", f"{self._path} has no branch {missing}.", "Restore it, or cancel the task.")
+            raise Refused("local.branch_missing", path=self._path, branch=missing)
         with self._database.writing() as db:
             query = "SELECT 1 FROM pulls WHERE project = ? AND branch = ? AND state = 'open'"
             if not db.execute(query, (self._name, branch)).fetchone():
@@ -125,9 +125,9 @@ class LocalForge(LocalIssues):
             target = self._target(row, heads := self._git.heads())
             for name, seen in ((branch, sha), (target, target_head)):
                 if heads.get(name) != seen:
-                    raise Moved("moved", f"{name} is no longer at {seen[:7]}; nothing was merged.", "Look again.")
+                    raise Moved("local.moved", branch=name, sha=seen[:7])
             if row["state"] == "closed":
-                raise Refused("pull_closed", f"The pull request of {branch} is closed.", "Label its issue again.")
+                raise Refused("local.pull_closed", branch=branch)
             text = f"{title}\n\n{message}".strip() + "\n"
             new = merged_commit(self._git.path, self._project.merge_method, sha, target_head, text)
             # Written first, so that after a crash `_fate` can tell from the base's history whether it landed.
@@ -143,8 +143,7 @@ class LocalForge(LocalIssues):
 
         for checkout, rebasing in self._git.checkouts(branch).items():
             if rebasing:
-                message = f"{branch} is being rebased in {checkout}; nothing was merged."
-                raise Refused("checkout_busy", message, "Finish or abort the rebase there.")
+                raise Refused("local.checkout_busy", branch=branch, path=checkout)
             update_checkout(checkout, old, new)
 
     def _fate(self, row: Row, heads: dict[str, str]) -> tuple[Literal["open", "merged", "closed"], str | None]:

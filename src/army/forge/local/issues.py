@@ -20,7 +20,7 @@ _ONE = "project = ? AND number = ?"
 class LocalIssues:
     def __init__(self, project: Project, home: Home) -> None:
         if project.path is None:
-            raise ConfigError("bad_config", f"{project.name} has no `path`.", "Add it in projects.yaml.")
+            raise ConfigError("local.bad_config", project=project.name)
         self._project = project
         self._path = project.path
         self._name = project.name
@@ -113,10 +113,11 @@ class LocalIssues:
         return tuple(_comment(row) for row in rows)
 
     def _require(self, db: Connection, number: int) -> Row:
-        table, kind = ("issues", "issue") if number < FIRST_PULL else ("pulls", "pull request")
+        table = "issues" if number < FIRST_PULL else "pulls"
         row: Row | None = db.execute(f"SELECT * FROM {table} WHERE {_ONE}", (self._name, number)).fetchone()
         if row is None:
-            raise Refused("unknown_issue", f"{self._name} has no {kind} #{number}.", "`army status --all` lists them.")
+            key = "local.unknown_issue" if table == "issues" else "local.unknown_issue.pull"
+            raise Refused(key, project=self._name, number=number)
         return row
 
     def _update(self, table: str, number: int, **values: str | None) -> None:

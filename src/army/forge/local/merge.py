@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from army.core.errors import Refused
-from army.git.run import commit_as_operator, git, merge_trees
+from army.git.identity import commit_as_army, commit_as_operator
+from army.git.run import git, merge_trees
 
-_SCRATCH_IDENTITY = ("-c", "user.name=army", "-c", "user.email=army@localhost")
 _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 
 
 def merged_commit(repository: Path, method: str, sha: str, target_head: str, message: str) -> str:
     tree, conflicts = merge_trees(repository, target_head, sha)
     if conflicts:
-        problem = f"{sha[:7]} conflicts with its target in {', '.join(conflicts)}; nothing was merged."
-        raise Refused("merge_conflict", problem, "Merge the target into the branch first.")
+        raise Refused("local.merge_conflict", sha=sha[:7], files=", ".join(conflicts))
     if method == "merge":
         return commit_as_operator(repository, tree, [target_head, sha], message)
     if tree == _tree(repository, target_head):
@@ -34,7 +33,7 @@ def _replay(repository: Path, sha: str, onto: str) -> str | None:
         if not parents:
             return None
         # A cherry-pick is a merge whose base is the commit's parent. Before git 2.40, only ancestry can say so.
-        ours = git(repository, *_SCRATCH_IDENTITY, "commit-tree", f"{onto}^{{tree}}", "-p", parents[0], "-m", "ours")
+        ours = commit_as_army(repository, f"{onto}^{{tree}}", parents[:1], "ours")
         tree, conflicts = merge_trees(repository, ours, commit)
         if conflicts:
             return None

@@ -6,6 +6,7 @@ from pathlib import Path
 from army.core.errors import Moved, Unavailable
 from army.git.branches import read_branches
 from army.git.run import GitError, git, run_git
+from army.git.trees import differences
 
 _HEADS = "refs/heads/"
 
@@ -24,16 +25,16 @@ class LocalRepository:
     def has_landed(self, head: str, target_head: str) -> bool:
         """Whether the target has the commit, or, after a squash or a rebase, every file as the commit left it."""
         fork = self.merge_base(head, target_head)
-        if fork in (None, head, target_head):
+        if fork is None or fork in (head, target_head):
             return fork == head
-        wanted = self._changes(f"{fork}..{head}")
-        return bool(wanted) and wanted <= self._changes(f"{fork}..{target_head}")
+        wanted = differences(self.path, fork, head).items()
+        return bool(wanted) and wanted <= differences(self.path, fork, target_head).items()
 
     def has_no_trace(self, head: str, target_head: str) -> bool:
         """Whether the target lacks the commit, and has touched none of the files that it changed."""
-        if (fork := self.merge_base(head, target_head)) in (None, head):
+        if not (fork := self.merge_base(head, target_head)) or fork == head:
             return False
-        own, since = ({path for _, path in self._changes(f"{fork}..{tip}")} for tip in (head, target_head))
+        own, since = (differences(self.path, fork, tip).keys() for tip in (head, target_head))
         return own.isdisjoint(since)
 
     def move_branch(self, branch: str, old: str, new: str, reason: str) -> None:
@@ -41,10 +42,8 @@ class LocalRepository:
             git(self.path, "update-ref", "-m", reason, _HEADS + branch, new, old, operator=True)
         except GitError as error:
             if self.heads().get(branch) != old:
-                raise Moved(
-                    "moved", f"{branch} is no longer at {old[:7]}; nothing was merged.", "Look again."
-                ) from None
-            raise Unavailable("repository_busy", error.message, error.next) from None
+                raise Moved("local.moved", branch=branch, sha=old[:7]) from None
+            raise Unavailable("local.repository_busy.branch", cause=error.message) from None
 
     def delete_branch(self, branch: str) -> None:
         """One that the operator has checked out stays."""
@@ -65,10 +64,6 @@ class LocalRepository:
             elif "detached" in facts and _is_rebasing(path, branch):
                 found[path] = True
         return found
-
-    def _changes(self, span: str) -> set[tuple[str, str]]:
-        fields = git(self.path, "diff-tree", "-r", "-z", span).split("\0")[:-1]
-        return set(zip(fields[::2], fields[1::2], strict=True))
 
 
 def _is_rebasing(checkout: Path, branch: str) -> bool:

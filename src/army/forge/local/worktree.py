@@ -12,13 +12,13 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from army.catalogue import Phrase
 from army.core.errors import Refused, Unavailable
 from army.git.run import GitError, git, run_git
+from army.git.trees import NO_FILE, differences
 
 INCOMING = ".army-incoming"
 """Where files are written first. It is inside the directory, since a rename cannot cross file systems."""
-_NO_FILE = ("000000", "160000")
-"""The modes of an absent path and of a submodule, whose checkout a merge leaves alone, as git does."""
 
 
 class _File(NamedTuple):
@@ -41,10 +41,8 @@ def update_checkout(checkout: Path, old: str, new: str) -> None:
         git(checkout, "read-tree", "-m", "-i", old, new, operator=True)
     except GitError as error:
         if "index.lock" in error.stderr:
-            message = f"Another git is at work in {checkout}, or one was killed there: {error.stderr.splitlines()[0]}"
-            raise Unavailable("repository_busy", message, "If none is running, remove that index.lock.") from None
-        message = f"The merge cannot update {checkout}: {error.stderr}"
-        raise Refused("checkout_dirty", message, "Commit or stash your work there, or fix what git names.") from None
+            raise Unavailable("local.repository_busy", path=checkout, said=error.stderr.splitlines()[0]) from None
+        raise Refused("local.checkout_dirty.git", path=checkout, said=error.stderr) from None
     run_git(checkout, "update-index", "-q", "--refresh", ok=(0, 1, 128), operator=True)
 
 
@@ -76,18 +74,16 @@ class Directory:
             for path in written:
                 self._place(path, changes[path])
         except OSError as error:
-            message = f"The merge cannot write in {self.root}: {error}."
-            raise Refused("cannot_write", message, "Fix that, and the merge goes on where it stopped.") from None
+            raise Refused("local.cannot_write", path=self.root, error=error) from None
         finally:
             shutil.rmtree(incoming, ignore_errors=True)
 
     def _changes(self, old: str, new: str) -> dict[str, _Change]:
-        fields = self._git("diff-tree", "-r", "-z", old, new)
+        """A submodule counts as no file: a merge leaves its checkout alone, as git does."""
         changes = {}
-        for summary, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_blob, new_blob, _ = summary.removeprefix(":").split()
-            sides = (_File(old_mode, old_blob), _File(new_mode, new_blob))
-            changes[path] = _Change(*(None if side.mode in _NO_FILE else side for side in sides))
+        for path, change in differences(self.root, old, new, env=self._env).items():
+            sides = (_File(change.old_mode, change.old_id), _File(change.mode, change.id))
+            changes[path] = _Change(*(None if side.mode in NO_FILE else side for side in sides))
         return {path: change for path, change in changes.items() if any(change)}
 
     def _obstacles(self, changes: dict[str, _Change], old: str, index: Path) -> list[str]:
@@ -137,9 +133,9 @@ class Directory:
 
     def _refuse(self, paths: list[str]) -> None:
         if paths:
-            names = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
-            message = f"The merge would overwrite your work in {self.root}: {names}. Nothing was changed."
-            raise Refused("checkout_dirty", message, "Commit, stash or move that work, and the merge goes on.")
+            names = ", ".join(paths[:5])
+            names = Phrase("local.and_more", names=names, count=len(paths) - 5) if paths[5:] else names
+            raise Refused("local.checkout_dirty", path=self.root, names=names)
 
     def _remove(self, path: str) -> None:
         if self._is_file(path):

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from army import env
 from army.core.errors import ArmyError, ConfigError
-from army.git.run import GitError, commit_as_operator, git, resolve, run_git
+from army.git.identity import commit_as_operator
+from army.git.run import GitError, git, resolve, run_git
 from army.home import local_time, replace_file
 from army.pipeline.army import Army
 from army.switch import pause_reason

@@ -1,0 +1,41 @@
+"""Whose name a commit carries: the operator's if people will see it, and otherwise army's."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from army.git.run import git, run_git, settings
+
+ARMY = {"user.name": "army", "user.email": "army@localhost"}
+
+
+def commit_as_army(where: Path, tree: str, parents: Sequence[str], message: str) -> str:
+    return git(where, *settings(ARMY), "commit-tree", tree, *_ancestry(parents), "-m", message)
+
+
+def commit_as_operator(
+    where: Path,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    *,
+    like: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> str:
+    """A commit with the identity and the signature that the operator's own would have in the repository `like`."""
+    own = _operator(like or where)
+    sign = ["-S"] if own.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1") else []
+    args = (*settings(own), "commit-tree", tree, *_ancestry(parents), *sign)
+    made = run_git(where, *args, env=env, stdin=message.encode(errors="replace"), operator=True, timeout=60)
+    return made.stdout.decode().strip()
+
+
+def _operator(repository: Path) -> dict[str, str]:
+    pattern = r"^(user\.|gpg\.|commit\.gpgsign$)"
+    found = run_git(repository, "config", "-z", "--get-regexp", pattern, ok=(0, 1), operator=True)
+    entries = (entry.partition("\n") for entry in os.fsdecode(found.stdout).split("\0") if entry)
+    return ARMY | {key: value if has_value else "true" for key, has_value, value in entries}
+
+
+def _ancestry(parents: Sequence[str]) -> list[str]:
+    return [word for parent in parents for word in ("-p", parent)]
