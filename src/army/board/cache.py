@@ -8,11 +8,12 @@ from pathlib import Path
 from secrets import token_hex
 
 from army.board.inbox import Need, needs_of
-from army.config.load import load_config
+from army.config.reload import Reloader
 from army.core.errors import ArmyError
 from army.core.events import Held
 from army.core.forge_types import Ref
 from army.core.view import View
+from army.ledger.tail import News, Tail
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
@@ -34,6 +35,7 @@ class BoardState:
     paused: str | None = None
     problems: tuple[ArmyError, ...] = ()
     unread: int = 0
+    has_dispatcher: bool = True
 
     @cached_property
     def needs(self) -> list[Need]:
@@ -64,7 +66,8 @@ class Desk:
         """What must be read again. The last is read first."""
         self._problems: dict[str, ArmyError] = {}
         self._holds: tuple[Held, ...] = ()
-        self._offset = army.ledger.size()
+        self._reloader = Reloader(army.home.registry, army.config)
+        self._tail = Tail(army.ledger)
         self._picture = BoardState(army)
 
     def now(self) -> BoardState:
@@ -80,35 +83,30 @@ class Desk:
                     paused=pause_reason(),
                     problems=tuple({error.message: error for error in self._problems.values()}.values()),
                     unread=len(self._due.keys() - self._views.keys()),
+                    has_dispatcher=bool(self._marks["dispatcher"]),
                 )
             return self._picture
 
     def _notice_changes(self) -> bool:
         home = self._army.home
-        if reconfigured := self._differs("registry", _stamp(home.registry)):
-            self._problems.clear()
-            try:
-                self._army = Army(home, load_config(home.registry))
-            except ArmyError as error:
-                self._problems["registry"] = error
-        appended = self._differs("ledger", _stamp(home.ledger))
-        self._holds = tuple(status.holds_in_force(self._army))
-        size = self._army.ledger.size()
-        everything = self._differs("all", (pause_reason(), self._holds)) or reconfigured or size < self._offset
+        if reconfigured := self._reloader.refresh():
+            self._army = Army(home, self._reloader.config)
+            self._problems = {"registry": self._reloader.problem} if self._reloader.problem else {}
+        news, self._holds = self._tail.read(), tuple(status.holds_in_force(self._army))
+        everything = self._differs("all", (pause_reason(), self._holds)) or reconfigured or news.replaced
         folders = [home.cache / "tasks" / project for project in self._army.config.projects]
         saved = self._differs("forges", [_stamp(path) for path in (home.data / "forge.sqlite", *folders)])
-        if everything or appended or saved:
+        if everything or news or saved:
             self._list_tasks(everything)
-        if appended:
-            self._follow_ledger()
-        self._offset = size
+        self._follow_ledger(news)
         # A job that starts, dies or outlasts its lease changes its task's step without a line in the ledger.
         for ref in self._running:
             task = self._views[ref].task
             expired = 0 < task.lease_until < time.time() and self._views[ref].step.who != "person"
             if expired or task.busy != self._army.job_lock(ref).is_held():
                 self._mark_due(ref)
-        return everything or appended or saved
+        started_or_died = self._differs("dispatcher", status.is_dispatcher_alive(self._army))
+        return everything or bool(news) or saved or started_or_died
 
     def _list_tasks(self, everything: bool) -> None:
         army = self._army
@@ -131,9 +129,9 @@ class Desk:
             if self._differs(ref, _stamp(f"{army.home.cache}/tasks/{ref.project}/{ref.issue}.json")) or everything:
                 self._mark_due(ref)
 
-    def _follow_ledger(self) -> None:
+    def _follow_ledger(self, news: News) -> None:
         named: set[str] = set()
-        for _, line in self._army.ledger.lines(offset=self._offset):
+        for _, line in news.lines:
             named.add(f"{line.get('project')}#{line.get('issue')}")
             if isinstance(parent := line.get("parent"), list):
                 named.add("#".join(map(str, parent)))

@@ -20,6 +20,7 @@ from army.core.events import Approved, Rejected, Retried, RunEnd, Stalled
 from army.core.forge_types import Issue, Ref
 from army.core.team import Posted
 from army.ledger.lines import Line, time_of, to_event
+from army.ledger.tail import Tail
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import for_terminal, one_line
@@ -60,13 +61,13 @@ _Source = tuple[str, Callable[[], Iterable[Match]]]
 def search(army: Army, text: str, *, only: Kind | None = None, limit: int = 50) -> list[Match]:
     """What holds every word: tasks first, then messages, then runs, and in each the newest."""
     if not (words := _folded(text).split()[:20]):
-        raise ConfigError("no_text", "There is nothing to search for.", "Give one or more words.")
+        raise ConfigError("report.no_text")
     path = army.home.cache / "search-1.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         return _search(army, path, words, only, limit)
     except sqlite3.OperationalError as error:
-        raise ArmyError("search_failed", f"{path} cannot be used: {error}.", "Check for room, or delete it.") from None
+        raise ArmyError("report.search_failed", path=path, why=error) from None
     except sqlite3.DatabaseError:
         path.unlink()  # It is written without syncing, so a power cut can damage it.
         return _search(army, path, words, only, limit)
@@ -90,7 +91,7 @@ def _search(army: Army, path: Path, words: list[str], only: Kind | None, limit: 
 
 def _catch_up(army: Army, index: sqlite3.Connection) -> None:
     stamps = dict(index.execute("SELECT name, stamp FROM sources"))
-    _follow_ledger(army, index, stamps.pop(_LEDGER, "0 "))
+    _follow_ledger(army, index, stamps.pop(_LEDGER, ""))
     sources = dict(_sources(army))
     for name in stamps.keys() - sources.keys():
         index.execute("DELETE FROM texts WHERE source = ?", (name,))
@@ -101,17 +102,11 @@ def _catch_up(army: Army, index: sqlite3.Connection) -> None:
             _add(index, name, stamp, read())
 
 
-def _follow_ledger(army: Army, index: sqlite3.Connection, stamp: str) -> None:
-    """Its stamp is the last line's offset and time: if that line is no longer there, the ledger was replaced."""
-    lines = army.ledger.lines(offset=int(stamp.split()[0]))
-    if not (last := next(lines, None)) or f"{last[0]} {last[1].get('ts')}" != stamp:
+def _follow_ledger(army: Army, index: sqlite3.Connection, mark: str) -> None:
+    tail = Tail.resume(army.ledger, mark)
+    if (news := tail.read()).replaced:
         index.execute("DELETE FROM texts WHERE source = ?", (_LEDGER,))
-        lines = army.ledger.lines()
-    found: list[Match] = []
-    for offset, line in lines:
-        stamp = f"{offset} {line.get('ts')}"
-        found += filter(None, [_said(offset, line)])
-    _add(index, _LEDGER, stamp, found)
+    _add(index, _LEDGER, tail.mark, filter(None, (_said(offset, line) for offset, line in news.lines)))
 
 
 def _said(offset: int, line: Line) -> Match | None:
