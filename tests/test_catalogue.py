@@ -45,14 +45,14 @@ def error_classes():
 
 
 def calls():
-    """Each `Phrase(...)` and each error whose key is written out, with the keys it needs and the values it gives."""
+    """Each phrase and each error whose key is written out, with the keys it needs and the values it gives."""
     errors = error_classes()
     for file, tree in TREES.items():
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and len(node.args) == 1):
             name, given = ast.unparse(call.func).rpartition(".")[2], {each.arg for each in call.keywords}
             key = call.args[0]
             for each in (key.body, key.orelse) if isinstance(key, ast.IfExp) else (key,):
-                if name in (*errors, "Phrase") and isinstance(each, ast.Constant):
+                if name in (*errors, "Phrase", "words") and isinstance(each, ast.Constant):
                     cure = [f"{each.value}.next"] if name in errors and "next" not in given else []
                     yield f"{file.relative_to(SOURCE)}:{call.lineno}", [each.value, *cure], given
 

@@ -11,7 +11,7 @@ from support.world import eventually
 
 from army.core.forge_types import HOLD, Ref
 from army.core.jobs import AgentResult
-from army.pipeline import holds, outbox
+from army.pipeline import courier, holds, outbox
 from army.pipeline.dispatch import Dispatcher
 
 
@@ -115,7 +115,7 @@ def test_a_feishu_that_hangs_holds_up_no_merge(world, feishu):
 
 
 def test_a_resident_dispatcher_tries_again_by_itself(world, feishu, monkeypatch, caplog):
-    monkeypatch.setattr(outbox, "FIRST_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(courier, "FIRST_WAIT_SECONDS", 0.05)
     world.pm.will(ask("Which currency?"))
     world.open_issue()
     feishu.down = True
@@ -162,11 +162,11 @@ def test_a_refused_card_is_replaced_by_one_with_only_our_own_words(world, feishu
     issue = world.ready()
 
     (card,) = feishu.messages
-    assert "Tests: passed\nAuditor: LGTM\nFeishu refused this card's text" in card.text
+    assert "Tests: passed\nAuditor: LGTM\nThe chat refused this card's text" in card.text
     assert "efunds" not in card.text
     assert card.value("merge")["sha"] == world.status(issue)["sha"]
 
-    feishu.recalled.add(card.id)
+    feishu.delete(card, 230011)
     world.approve(issue)
     calls = len(feishu.calls)
     world.tick()
@@ -202,6 +202,7 @@ def test_with_no_feishu_or_a_broken_file_the_work_is_done_all_the_same(world, ca
     world.tick()
     assert world.state(issue) == "blocked"
     assert caplog.text.count("FEISHU_APP_SECRET is not set") == 1
+    assert "FEISHU_APP_SECRET is not set" in world.command("army", "status").stdout
 
 
 def test_a_hold_alerts_once_and_its_end_is_told_once(world, feishu, monkeypatch):

@@ -163,7 +163,8 @@ def test_rich_text_reaches_the_pm(world, feishu, bridge, locale):
     assert "only text" in talk(world, feishu, {"image_key": "img_1"}, kind="image").text
 
 
-def test_a_proposed_issue_is_opened_by_a_tap_and_only_once(world, feishu, bridge):
+def test_a_proposed_issue_is_opened_by_a_tap_and_only_once(github_world, feishu, start_bridge):
+    world, bridge = github_world, start_bridge()
     proposing(world, project="shop", title="Subtract refunds", body="Use:\n```py\nsum(items)\n```\nAsk @someone.")
     card = talk(world, feishu, "Refunds are ignored")
     value = card.value("start")
@@ -224,6 +225,15 @@ def test_a_reply_outlasts_an_outage_at_its_end(world, feishu, bridge):
 
     assert "It was paid for." in talk(world, feishu, "Hello").text
     assert (len(world.cast.prose.prompts), list(feishu.faults)) == (1, [])
+
+
+def test_a_reply_whose_card_was_deleted_comes_in_a_new_one(world, feishu, bridge):
+    world.cast.prose.usually = lambda _: feishu.delete(feishu.messages[0]) or Text("It was paid for.")
+
+    message = feishu.write("Hello")
+
+    eventually(lambda: world.lines("answered"))
+    assert ("It was paid for." in feishu.replies(message)[1].text, len(world.cast.prose.prompts)) == (True, 1)
 
 
 def test_a_fault_of_armys_own_does_not_leave_the_card_thinking(world, feishu, bridge, monkeypatch):

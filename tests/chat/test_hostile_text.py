@@ -2,7 +2,6 @@
 
 import json
 import re
-from string import Formatter
 
 import pytest
 from support.cast import Act
@@ -11,7 +10,6 @@ from support.feishu.cards import nodes, objection, words
 from army.chat.base import Button, Card, Link, Section
 from army.chat.feishu.api import encode
 from army.chat.feishu.draw import as_text, draw
-from army.chat.words import PHRASES
 
 TOKEN = "ghp_" + "a1" * 18
 HOSTILE = (
@@ -94,10 +92,3 @@ def writing(world, files):
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text(text)
     return f"cp -r '{source}'/. ."
-
-
-def test_both_languages_fill_in_the_same_blanks():
-    for english, chinese in PHRASES.values():
-        assert {each[1] for each in Formatter().parse(english) if each[1]} == {
-            each[1] for each in Formatter().parse(chinese) if each[1]
-        }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -9,8 +10,8 @@ from support.cast import changes
 from support.feishu import CHAT
 
 from army.chat.base import Card
-from army.chat.connect import open_channel
-from army.chat.feishu import api, probe
+from army.chat.connect import open_channel, probe
+from army.chat.feishu import api
 from army.chat.feishu.settings import load_settings
 from army.cli import feishu as commands
 from army.core.errors import ArmyError, ConfigError, Refused, Unavailable
@@ -28,7 +29,7 @@ def settings_from(content):
 
 
 def send():
-    return open_channel(Home.from_env()).send(Card(title="Hello"), os.urandom(8).hex())
+    return open_channel(Home.from_env(), "feishu").send(Card(title="Hello"), os.urandom(8).hex())
 
 
 def failure():
@@ -113,26 +114,29 @@ def test_the_webhook_is_signed_and_its_address_stays_secret(webhook):
     assert "private-id" not in str(failure().as_json())
 
 
+def problems(*, send):
+    found = list(probe(Home.from_env(), send=send))
+    assert len(found) == 4
+    return "\n".join(f"{each.status} {each.message} {each.fix}" for each in found if each.status != "ok")
+
+
 def test_the_probe_tries_each_part_and_names_the_fix(feishu):
-    home = Home.from_env()
     os.environ.update(feishu.webhook_env)
-    assert [problem for _, problem in probe(home)] == [None] * 4
+    assert problems(send=False).startswith("warn Feishu webhook is set (not tried)")
     assert feishu.messages + feishu.posts == []
-    assert [problem for _, problem in probe(home, send=True)] == [None] * 4
+    assert problems(send=True) == ""
     assert (len(feishu.messages), len(feishu.posts)) == (1, 1)
 
-    feishu.faults.append((400, 230002, {}))
-    assert "Add the bot to the chat" in dict(probe(home, send=True))["Feishu chat"]
+    feishu.has_bot = False
+    assert re.fullmatch("fail Feishu chat: .* Add the bot to the chat.*", problems(send=True))
     feishu.discovery_code = 1000040351
-    assert "FEISHU_DOMAIN" in dict(probe(home))["Feishu app"]
+    assert re.match("fail Feishu app: .* set FEISHU_DOMAIN", problems(send=False))
     os.environ.update(FEISHU_APP_SECRET="another-secret", FEISHU_APPROVERS="")
-    found = dict(probe(home))
-    assert "FEISHU_APP_SECRET" in found["Feishu app"]
-    assert "Nobody may tap" in found["Feishu approvers"]
+    assert re.match("fail Feishu app: .*FEISHU_APP_SECRET.*\nfail Nobody may tap", problems(send=False))
 
 
 def test_with_nothing_configured_the_commands_say_what_to_set():
-    assert probe(Home.from_env()) == []
+    assert list(probe(Home.from_env(), send=True)) == []
     for command, args in (("bridge", ()), ("send", ("Hi",)), ("notify", ("Hi",)), ("approve_card", ("shop", 1))):
         result = run(command, *args)
         assert (result.exit_code, "next: Set FEISHU_APP_ID" in result.stderr) == (2, True)
@@ -155,6 +159,17 @@ def test_feishu_send(feishu, tmp_path):
         assert run("send", *args).exit_code == 2
     feishu.down = True
     assert run("send", "Hi").exit_code == 1
+
+
+def test_a_secret_in_a_raw_card_is_masked_and_the_card_stays_whole(feishu):
+    os.environ["GH_TOKEN"] = secret = 'quoted"secret'
+    # Masked as serialised JSON, the first is missed, and the second swallows what lies between two texts.
+    texts = [f"It is {secret}", "https://ci.example", "mei@ci"]
+    elements = [{"tag": "markdown", "content": text} for text in texts]
+
+    run("send", "--card", json.dumps({"schema": "2.0", "body": {"elements": elements}}, separators=(",", ":")))
+
+    assert feishu.messages[0].text.splitlines() == ["It is [masked]", *texts[1:]]
 
 
 def test_feishu_notify_prefers_the_webhook(feishu):

@@ -136,9 +136,10 @@ def test_the_auditor_is_overruled_with_a_reason(world, feishu, start_bridge):
     assert card.title == "shop#1 受阻"
     assert "已被退回 1 次；最近的原因：" in card.text
     assert "**审查结论：CHANGES**\nNot yet.\n• An empty list is not tested." in card.text
-    assert "confirm" in card.buttons["override"]
+    assert list(card.buttons) == ["retry", "override", "diff", "hold", "cancel"]
+    assert card.buttons["override"]["confirm"]["text"]["content"].startswith("审查结论将被推翻")
 
-    assert feishu.tap(card, "override", text="")["content"] == "请先在文本框中写明理由。"
+    assert "理由" in feishu.tap(card, "override", text="")["content"]
     bridge.finish()
     feishu.tap(card, "override", text="It cannot be empty.")
     bridge.finish()

@@ -1,1 +1,1 @@
-"""The long-lived process that receives taps and messages from Feishu."""
+"""The long-lived process that receives taps and messages from a chat."""

@@ -13,7 +13,7 @@ from army.bridge import pm_prompt, proposals
 from army.bridge.replier import Voice
 from army.chat import replies
 from army.chat.base import Card, Message, Section
-from army.core.errors import ArmyError
+from army.core.errors import ArmyError, CardRefused
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.core.notices import Answered
 from army.pipeline import people
@@ -29,13 +29,12 @@ MOST_REFRESHES = 10
 """A free tenant has 10,000 API calls a month, so a reply makes at most twelve."""
 
 
-def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
-    voice = Voice(army)
-    say = voice.say
+def reply(voice: Voice, message: Message, should_stop: ShouldStop) -> None:
+    army, words = voice.army, voice.words
     if pause_reason():
-        voice.answer(message.id, replies.remark(say("paused"), tone="warn"))
+        voice.answer(message.id, replies.remark(words("chat.is_paused"), tone="warn"))
         return
-    shown = voice.reply(message.id, replies.pm_reply(say, "", say("thinking")), key=message.id)
+    shown = voice.reply(message.id, replies.pm_reply(words, "", words("chat.thinking")), key=message.id)
     earlier = _session(army, message.chat)
     session = earlier or str(uuid4())
 
@@ -51,11 +50,14 @@ def reply(army: Army, message: Message, should_stop: ShouldStop) -> None:
     except Exception as error:  # Whatever it was, the card must not say "Thinking…" for good.
         if not isinstance(error, ArmyError):
             log.exception("The PM's reply failed.")
-        why = say.error(error) if isinstance(error, ArmyError) else repr(error)
-        card = replies.pm_reply(say, "", problem=Section(say("no_reply"), why))
+        why = words.say(error.text) if isinstance(error, ArmyError) else repr(error)
+        card = replies.pm_reply(words, "", problem=Section(words("chat.no_reply"), why))
         session = earlier or ""
     people.about_army(army)  # The run may have placed or lifted a hold.
-    voice.redraw(shown, card)
+    try:
+        voice.redraw(shown, card)
+    except CardRefused:  # Somebody deleted the card, and the answer has been paid for.
+        voice.reply(message.id, card)
     army.ledger.append(Answered(key=message.id, chat=message.chat, session=session or None))
 
 
@@ -65,17 +67,19 @@ def _session(army: Army, chat: str) -> str | None:
 
 
 def _finished(army: Army, voice: Voice, message: Message, result: AgentResult) -> Card:
-    say = voice.say
-    line = replies.status_line(say, result, subscription=army.settings.billing == "subscription")
+    words = voice.words
+    line = replies.status_line(words, result, subscription=army.settings.billing == "subscription")
     if result.ending != "done":
-        return replies.pm_reply(say, "", line, problem=Section(say("no_reply"), result.reason))
+        return replies.pm_reply(words, "", line, problem=Section(words("chat.no_reply"), result.reason))
     text, block = proposals.split(result.text)
     if block is None:
-        return replies.pm_reply(say, text, line)
+        return replies.pm_reply(words, text, line)
     try:
-        return replies.proposal(say, proposals.record(army, message.id, block, text, line))
+        return replies.proposal(words, proposals.record(army, message.id, block, text, line))
     except ArmyError as error:
-        return replies.pm_reply(say, text, line, problem=Section(say("bad_proposal"), say.error(error)))
+        return replies.pm_reply(
+            words, text, line, problem=Section(words("chat.proposal_unusable"), words.say(error.text))
+        )
 
 
 @contextmanager
@@ -90,7 +94,7 @@ def _streaming(voice: Voice, message: str) -> Iterator[Callable[[Activity], None
             text = proposals.split(latest[0].text)[0]
             if text and text != shown:
                 shown, refreshes = text, refreshes + 1
-                voice.sketch(message, replies.pm_reply(voice.say, text, voice.say("thinking")))
+                voice.sketch(message, replies.pm_reply(voice.words, text, voice.words("chat.thinking")))
 
     thread = threading.Thread(target=refresh, daemon=True)
     thread.start()

@@ -14,9 +14,9 @@ from secrets import token_hex
 
 from army.bridge import buttons, conversation, keywords
 from army.bridge.replier import Voice
-from army.chat.base import Message, Tap, Toast
-from army.chat.feishu.settings import load_settings
+from army.chat.base import Message, Receiver, Tap, Toast
 from army.chat.replies import remark
+from army.config.reload import Reloader
 from army.core.errors import ArmyError
 from army.core.notices import Answered, Received
 from army.pipeline.army import Army
@@ -27,14 +27,17 @@ PATIENCE_SECONDS = 1.5
 """A tap must be answered in 3 s, and the next one waits behind it."""
 LATE_SECONDS = 600
 REMEMBER_SECONDS = 24 * 3600
-"""Feishu delivers a message again for up to six hours."""
+"""A chat may deliver a message again, hours later."""
 STRANGER_SECONDS = 3600
 """Each reply costs an API call, so a stranger gets one an hour in each chat."""
 
 
 class Inbox:
-    def __init__(self, army: Army) -> None:
-        self._army, self._registry = army, _stamp(army)
+    """The `Listener` for one chat."""
+
+    def __init__(self, army: Army, receiver: Receiver) -> None:
+        self._army, self._receiver = army, receiver
+        self._config = Reloader(army.home.registry, army.config)
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
         self._under_way: set[tuple[str, str]] = set()
@@ -45,11 +48,12 @@ class Inbox:
 
     def recover(self) -> None:
         """Answer what the last bridge took on and did not finish."""
-        army = self._army
-        events = army.ledger.events(Received, Answered, since=time.time() - REMEMBER_SECONDS)
+        voice = self._voice()
+        events = voice.army.ledger.events(Received, Answered, since=time.time() - REMEMBER_SECONDS)
         answered = {each.key for each in events if isinstance(each, Answered)}
         for owed in (each for each in events if isinstance(each, Received) and each.key not in answered):
-            self._spawn(partial(_resume_unanswered, army, owed))
+            if owed.service == voice.service:
+                self._spawn(partial(_resume_unanswered, voice, owed))
 
     def close(self, seconds: float = 10) -> None:
         """Stops the PM, and gives merges under way some time. What is cut off, the next bridge or tick finishes."""
@@ -60,56 +64,56 @@ class Inbox:
             thread.join(max(0, deadline - time.monotonic()))
 
     def tap(self, tap: Tap, answered: threading.Event) -> Toast:
-        """The caller sets `answered` once the toast has left. Whatever follows from the tap waits for that."""
-        army = self._current()
-        say, what = Voice(army).say, (tap.card, str(sorted(tap.value.items())))
+        voice, what = self._voice(), (tap.card, str(sorted(tap.value.items())))
+        words = voice.words
         try:
-            approvers = load_settings(army.home).approvers
+            if not self._receiver.is_approver(tap.person):
+                log.warning("Refused a tap by %s, who is not an approver.", tap.person)
+                return Toast("error", words.say(self._receiver.refusal(tap.person)))
         except ArmyError as error:
-            return Toast("error", say.error(error))
-        if tap.person not in approvers:
-            log.warning("Refused a tap by %s, who is not in FEISHU_APPROVERS.", tap.person)
-            return Toast("error", say("stranger", person=tap.person))
+            return Toast("error", words.say(error.text))
         if what in self._under_way:
-            return Toast("info", say("under_way"))
+            return Toast("info", words("chat.under_way"))
         self._under_way.add(what)
         judged: Future[Toast] = Future()
         owed: list[str] = []
 
         def carry_out() -> None:
             try:
-                verdict = buttons.judge(army, tap)
+                verdict = buttons.judge(voice, tap)
                 judged.set_result(verdict.toast)
                 answered.wait()
-                _follow_up(army, tap, verdict, *owed)
+                _follow_up(voice, tap, verdict, *owed)
             finally:
                 self._under_way.discard(what)
 
         self._spawn(carry_out)
         if toast := self._await(judged):
             return toast
-        # The task is locked or the forge is slow. Feishu never repeats a tap, so it goes into the ledger as it came.
+        # The task is locked or the forge is slow. A tap is never repeated, so it goes into the ledger as it came.
         owed.append(token_hex(8))
-        army.ledger.append(Received(key=owed[0], by=tap.person, card=tap.card, value=tap.value, note=tap.text))
-        return Toast("info", say("taken"))
+        voice.army.ledger.append(
+            Received(key=owed[0], by=tap.person, service=voice.service, card=tap.card, value=tap.value, note=tap.text)
+        )
+        return Toast("info", words("chat.taken"))
 
     def message(self, message: Message) -> None:
-        army = self._current()
-        voice, settings, now = Voice(army), load_settings(army.home), time.time()
+        voice, now = self._voice(), time.time()
+        army, words = voice.army, voice.words
         if any(each.key == message.id for each in army.ledger.events(Received, since=now - REMEMBER_SECONDS)):
             return
-        chat_id = "" if settings.chat_id else "\n" + voice.say("chat_id", chat=message.chat)
-        if message.person not in settings.approvers:
-            log.warning("Refused %s in the chat %s: not in FEISHU_APPROVERS.", message.person, message.chat)
+        hint = words.say(self._receiver.set_up_hint(message.chat))
+        if not self._receiver.is_approver(message.person):
+            log.warning("Refused %s in the chat %s: not an approver.", message.person, message.chat)
             if now < self._strangers.get((message.person, message.chat), 0) + STRANGER_SECONDS:
                 return
             self._strangers[message.person, message.chat] = now
-            text = voice.say("stranger", person=message.person) + chat_id
+            text = f"{words.say(self._receiver.refusal(message.person))}\n{hint}"
         elif (delay := now - message.sent_at) > LATE_SECONDS:
-            text = voice.say("late", minutes=round(delay / 60))
+            text = words("chat.late", minutes=round(delay / 60))
         else:
-            text = "" if message.text else voice.say("only_text") + chat_id
-        army.ledger.append(Received(key=message.id, by=message.person))
+            text = "" if message.text else f"{words('chat.only_text')}\n{hint}"
+        army.ledger.append(Received(key=message.id, by=message.person, service=voice.service))
         if text:
             self._spawn(lambda: voice.answer(message.id, remark(text)))
         elif keyword := keywords.keyword_in(message.text):
@@ -121,7 +125,7 @@ class Inbox:
     def _converse(self) -> None:
         """One question at a time, since a follow-up needs the conversation that the last one left."""
         while (message := self._questions.get()) and not self._closing.is_set():
-            _logged(partial(conversation.reply, self._current(), message, self._why_stop))
+            _logged(partial(conversation.reply, self._voice(), message, self._why_stop))
 
     def _why_stop(self) -> str | None:
         return "the bridge is stopping" if self._closing.is_set() else None
@@ -138,14 +142,13 @@ class Inbox:
             if time.monotonic() - began > PATIENCE_SECONDS / 3:
                 self._hurry_until = time.monotonic() + 1
 
-    def _current(self) -> Army:
-        if (stamp := _stamp(self._army)) != self._registry:
-            self._registry = stamp
-            try:
-                self._army = Army.open()
-            except ArmyError as error:
-                log.warning("The last good configuration stays in use. %s %s", error.message, error.next)
-        return self._army
+    def _voice(self) -> Voice:
+        """With the last good configuration."""
+        if self._config.refresh():
+            if problem := self._config.problem:
+                log.warning("The last good configuration stays in use. %s", problem.text)
+            self._army = Army(self._army.home, self._config.config)
+        return Voice(self._army, self._receiver.service)
 
     def _spawn(self, work: Callable[[], object]) -> None:
         thread = threading.Thread(target=_logged, args=(work,), daemon=True)
@@ -153,37 +156,31 @@ class Inbox:
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
 
-def _follow_up(army: Army, tap: Tap, verdict: buttons.Verdict, owed: str | None = None) -> None:
+def _follow_up(voice: Voice, tap: Tap, verdict: buttons.Verdict, owed: str | None = None) -> None:
     """`owed` is the key of a tap whose toast could not say how it went."""
     if owed:
-        army.ledger.append(Answered(key=owed))
+        voice.army.ledger.append(Answered(key=owed))
     try:
         verdict.then()
     finally:
         if owed and verdict.toast.kind == "error":
-            voice = Voice(army)
-            voice.reply(tap.card, remark(verdict.toast.text, voice.say("not_done"), "bad"))
+            voice.reply(tap.card, remark(verdict.toast.text, voice.words("chat.not_done"), "bad"))
 
 
-def _resume_unanswered(army: Army, owed: Received) -> None:
+def _resume_unanswered(voice: Voice, owed: Received) -> None:
     if owed.card is None:
-        voice = Voice(army)
-        card = remark(voice.say("cut_off"), tone="warn")
+        card = remark(voice.words("chat.cut_off"), tone="warn")
         # If a reply was begun, its key brings back that very card.
         voice.redraw(voice.answer(owed.key, card), card)
     else:
         tap = Tap(person=owed.by or "", card=owed.card, value=owed.value, text=owed.note)
-        _follow_up(army, tap, buttons.judge(army, tap), owed.key)
+        _follow_up(voice, tap, buttons.judge(voice, tap), owed.key)
 
 
 def _logged(work: Callable[[], object]) -> None:
     try:
         work()
     except ArmyError as error:
-        log.warning("%s %s", error.message, error.next)
+        log.warning("%s", error.text)
     except Exception:
         log.exception("The bridge could not finish an answer.")
-
-
-def _stamp(army: Army) -> int:
-    return army.home.registry.stat().st_mtime_ns if army.home.registry.exists() else 0

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from army.chat import replies
-from army.chat.base import Card
-from army.chat.words import Words
+from army.chat.base import Card, Section, Words
 from army.core.errors import ArmyError
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason, set_paused
+from army.text.escape import one_line
 
 _KEYWORDS = {
     "status": "status",
@@ -27,22 +27,30 @@ def keyword_in(text: str) -> str | None:
 
 def obey(army: Army, keyword: str) -> Callable[[], Card]:
     """The switch is set at once, so that words act in the order they came. The reply may take longer."""
-    say = Words(army.settings.language)
+    words = Words(army.settings.language)
     if keyword == "status":
-        return lambda: _status(army, say)
+        return lambda: _status(army, words)
     try:
         set_paused(keyword == "pause")
         if keyword == "resume":
             army.wake()
-        card = replies.remark(say("paused"), tone="warn") if keyword == "pause" else replies.remark(say("resumed"))
+        card = (
+            replies.remark(words("chat.is_paused"), tone="warn")
+            if keyword == "pause"
+            else replies.remark(words("chat.resumed"))
+        )
     except ArmyError as error:
-        card = replies.remark(say.error(error), say("not_done"), "bad")
+        card = replies.remark(words.say(error.text), words("chat.not_done"), "bad")
     return lambda: card
 
 
-def _status(army: Army, say: Words) -> Card:
+def _status(army: Army, words: Words) -> Card:
     found, day = status.survey(army), status.today(army)
-    today = say("today", runs=day.runs, cost=day.spent_usd)
-    return replies.status(
-        say, found.views, status.holds_in_force(army), list(found.problems), bool(pause_reason()), today
+    holds = [words(f"chat.cause.{hold.cause}") + " " + words.say(hold.reason) for hold in status.holds_in_force(army)]
+    stoppages = (
+        Section("", words("chat.is_paused") if pause_reason() else ""),
+        Section(words("chat.holds"), "\n".join(one_line(each, 300) for each in holds)),
+        Section(words("chat.unreachable"), ", ".join(found.problems)),
+        Section("", "\n".join(map(words.say, status.chat_faults(army)))),
     )
+    return replies.status(words, found.views, stoppages, words("chat.today", runs=day.runs, cost=day.spent_usd))

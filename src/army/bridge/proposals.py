@@ -6,8 +6,7 @@ from dataclasses import replace
 from pydantic import BaseModel, Field, ValidationError
 
 from army.chat import replies
-from army.chat.base import Card
-from army.chat.words import Words
+from army.chat.base import Card, Words
 from army.core.errors import ArmyError
 from army.core.forge_types import Issue, Ref
 from army.core.notices import Answered, Proposed
@@ -37,7 +36,7 @@ def record(army: Army, key: str, block: str, reply: str, status: str) -> Propose
     try:
         asked = _Block.model_validate_json(block)
     except ValidationError:
-        raise ArmyError("bad_proposal", "It is not JSON with a project.", "Ask the PM again.") from None
+        raise ArmyError("chat.bad_proposal.json") from None
     project = army.config.project(asked.project).name
     if asked.issue:
         # A tap makes this issue trusted, so the person sees its own text and not the PM's account of it.
@@ -45,36 +44,36 @@ def record(army: Army, key: str, block: str, reply: str, status: str) -> Propose
     else:
         title, body = one_line(for_agent(asked.title)), clip(for_agent(asked.body), LONGEST_BODY)
     if not title:
-        raise ArmyError("bad_proposal", "It has no title.", "Ask the PM again.")
+        raise ArmyError("chat.bad_proposal.title")
     proposed = Proposed(key=key, where=project, number=asked.issue, title=title, body=body, status=status)
     army.ledger.append(proposed := replace(proposed, reply=clip(reply, LONGEST_BODY)))
     return proposed
 
 
-def confirm(army: Army, say: Words, key: str, by: str) -> tuple[Ref, Card]:
+def confirm(army: Army, words: Words, key: str, by: str) -> tuple[Ref, Card]:
     """The task, and the card as it is to look now."""
     if not (proposed := next((each for each in army.ledger.events(Proposed) if each.key == key), None)):
-        raise ArmyError("bad_tap", "army has no record of this proposal.", "Ask the PM again.")
+        raise ArmyError("chat.bad_tap.proposal")
     done = f"{key} confirmed"
     if any(each.key == done for each in army.ledger.events(Answered, since=proposed.at)):
-        raise ArmyError("already_started", "This proposal has already been started.", "Send status to see it.")
+        raise ArmyError("chat.already_started")
     if proposed.number is None:
         text = people.Proposal(title=proposed.title, body=proposed.body).inert(army, proposed.where)
         ref = people.create(army, proposed.where, text, by, key=f"chat-{key}")
     else:
         ref = army.ref(proposed.where, proposed.number)
         if _shown(_issue(army, ref)) != (proposed.title, proposed.body):
-            raise ArmyError("issue_changed", f"{ref} has been edited since it was proposed.", "Ask the PM again.")
+            raise ArmyError("chat.issue_changed", ref=ref)
         people.make_eligible(army, ref)
     army.ledger.append(Answered(key=done, by=by))
     army.wake()
-    return ref, replies.proposal(say, proposed, say("started", by=by, ref=ref))
+    return ref, replies.proposal(words, proposed, words("chat.started", by=by, ref=ref))
 
 
 def _issue(army: Army, ref: Ref) -> Issue:
     issue = army.project(ref.project).forge.issue(ref.issue)
     if not issue or issue.progress != "open":
-        raise ArmyError("unknown_issue", f"{ref.project} has no open issue {ref.issue}.", "Ask the PM again.")
+        raise ArmyError("chat.unknown_issue", project=ref.project, number=ref.issue)
     return issue
 
 

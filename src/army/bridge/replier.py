@@ -7,9 +7,8 @@ from dataclasses import replace
 from secrets import token_hex
 from typing import TypeVar
 
-from army.chat.base import Card, Channel
+from army.chat.base import Card, Channel, Words
 from army.chat.connect import open_channel
-from army.chat.words import Words
 from army.core.errors import ArmyError, Unavailable
 from army.core.notices import Answered
 from army.pipeline.army import Army
@@ -21,9 +20,9 @@ WAITS_SECONDS: tuple[float, ...] = (2, 5, 15, 30, 60, 120, 300)
 
 
 class Voice:
-    def __init__(self, army: Army) -> None:
-        self._army = army
-        self.say = Words(army.settings.language)
+    def __init__(self, army: Army, service: str) -> None:
+        self.army, self.service = army, service
+        self.words = Words(army.settings.language)
 
     def reply(self, to: str, card: Card, key: str | None = None) -> str:
         once = key or token_hex(8)
@@ -32,7 +31,7 @@ class Voice:
     def answer(self, message: str, card: Card) -> str:
         """The one reply that a message is owed."""
         sent = self.reply(message, card, key=message)
-        self._army.ledger.append(Answered(key=message))
+        self.army.ledger.append(Answered(key=message))
         return sent
 
     def redraw(self, message: str, card: Card) -> None:
@@ -41,11 +40,11 @@ class Voice:
     def sketch(self, message: str, card: Card) -> None:
         """Something that a later `redraw` replaces, so it is tried once and may be lost."""
         with suppress(ArmyError):
-            open_channel(self._army.home).redraw(message, replace(card, fallback=None))
+            open_channel(self.army.home, self.service).redraw(message, replace(card, fallback=None))
 
     def _patiently(self, call: Callable[[Channel], T]) -> T:
         for wait in WAITS_SECONDS:
             with suppress(Unavailable):
-                return call(open_channel(self._army.home))
+                return call(open_channel(self.army.home, self.service))
             time.sleep(wait)
-        return call(open_channel(self._army.home))
+        return call(open_channel(self.army.home, self.service))

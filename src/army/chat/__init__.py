@@ -1,1 +1,1 @@
-"""What army says to people in a chat, and how Feishu draws it."""
+"""What army says to people in a chat, and how each chat service draws it."""

@@ -1,11 +1,25 @@
 """What is said to a person and what they send back, in terms that any chat service can draw."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from army.core.errors import Refused
+from army.catalogue import Language, Phrase, say
 
 Tone = Literal["ask", "good", "warn", "bad", "quiet"]
+
+
+@dataclass(frozen=True)
+class Words:
+    """The catalogue in one language. A card joins and cuts its lines, so they are translated first."""
+
+    language: Language
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return self.say(Phrase(key, **values))
+
+    def say(self, text: str) -> str:
+        return str(say(self.language, text))
 
 
 @dataclass(frozen=True)
@@ -23,13 +37,21 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Box:
+    """The text that goes with a tap."""
+
+    hint: str
+    needed: bool
+
+
+@dataclass(frozen=True)
 class Button:
     label: str
     value: dict[str, str | int]
     """Comes back with the tap. Its `action` is unique on the card."""
     style: Literal["primary", "default", "danger"] = "default"
     confirm: str = ""
-    takes_text: bool = False
+    box: Box | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +64,6 @@ class Card:
     sections: tuple[Section, ...] = ()
     links: tuple[Link, ...] = ()
     buttons: tuple[Button, ...] = ()
-    placeholder: str = ""
-    """Of the text box, which is there if a button takes text."""
     footer: str = ""
     commands: tuple[str, ...] = ()
     """In place of the buttons, where nothing can be tapped."""
@@ -78,14 +98,42 @@ class Message:
     sent_at: float
 
 
-class CardRefused(Refused):
-    """The service objects to this card's content, or no longer lets its message change. Others may still pass."""
-
-
 class Channel(Protocol):
-    """A fault that may pass raises `Unavailable`, and a "no" raises `Refused`."""
+    """The way into one chat. It raises `CardRefused` for one card, and `Refused` or `Unavailable` for all of them."""
+
+    service: str
+    """The chat's name in the ledger, where it is also the prefix of `by`."""
 
     def send(self, card: Card, key: str, *, reply_to: str | None = None) -> str | None:
-        """The message's id, or None if it cannot be redrawn. A `key` that was sent lately is not sent again."""
+        """The message's id, or None if it cannot be redrawn. The service may drop a `key` that was sent lately."""
 
     def redraw(self, message: str, card: Card) -> None: ...
+
+
+class Listener(Protocol):
+    """Takes what a `Receiver` hears. Each call returns in time for the service's acknowledgement."""
+
+    def recover(self) -> None:
+        """Finish what the last bridge left undone. To be called once the first connection stands."""
+
+    def tap(self, tap: Tap, answered: threading.Event) -> Toast:
+        """The caller sets `answered` once the acknowledgement has left. Whatever follows from the tap waits for it."""
+
+    def message(self, message: Message) -> None: ...
+
+
+class Receiver(Protocol):
+    """The way out of one chat. Who may act is read afresh each time, so that a change needs no restart."""
+
+    service: str
+
+    def is_approver(self, person: str) -> bool: ...
+
+    def refusal(self, person: str) -> Phrase:
+        """What anyone else is told."""
+
+    def set_up_hint(self, chat: str) -> str:
+        """How to have cards sent to `chat`, if they go nowhere yet."""
+
+    def listen(self, listener: Listener, stop: threading.Event, give_up_seconds: float) -> None:
+        """Returns once `stop` is set, and raises when the connection is refused or stays down."""

@@ -15,6 +15,8 @@ APPROVALS = ("start", "plan", "push", "merge")
 
 @dataclass(frozen=True)
 class Turn:
+    """`key` and `shows` are stored. Computing either in another way asks people again about every open task."""
+
     key: str
     """Changes when the person must be told again."""
     about: str
@@ -98,6 +100,6 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
 def _concerns(decision: e.Approved | e.Rejected | e.Retried, told: Told) -> bool:
     if isinstance(decision, e.Retried):
         return told.about not in APPROVALS
-    return decision.sha == told.sha and (
-        decision.kind == told.about or (told.about not in APPROVALS and bool(getattr(decision, "override", None)))
-    )
+    # A blocked task's card can overrule the auditor, or take an approval back.
+    from_a_block = told.about not in APPROVALS and (isinstance(decision, e.Rejected) or bool(decision.override))
+    return decision.sha == told.sha and (decision.kind == told.about or from_a_block)

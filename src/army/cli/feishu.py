@@ -1,10 +1,7 @@
 """`feishu-bridge`, `feishu-send`, `feishu-notify` and `army-approve-card`."""
 
 import json
-import logging
 import sys
-import threading
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
@@ -15,12 +12,10 @@ from army.chat.feishu import api
 from army.chat.feishu.draw import inert_text, markdown_card
 from army.chat.feishu.settings import Settings, load_settings
 from army.cli.base import NUMBER, Command, say
-from army.core.errors import ArmyError, ConfigError
+from army.core.errors import ConfigError
 from army.home import Home
-from army.process.signals import on_stop
 from army.switch import pause_reason
-from army.text.escape import for_terminal
-from army.text.secrets import mask
+from army.text.secrets import mask_all
 
 
 @click.command(cls=Command)
@@ -34,24 +29,13 @@ from army.text.secrets import mask
 )
 def bridge(give_up: float) -> None:
     """Hold the long connection to Feishu, and act on taps and messages."""
-    from army.bridge.inbox import Inbox
+    from army.bridge.serve import serve
     from army.pipeline.army import Army
 
     army = Army.open()
-    if not (settings := load_settings(army.home)).has_app:
+    if not load_settings(army.home).has_app:
         raise _unconfigured("FEISHU_APP_ID and FEISHU_APP_SECRET")
-    if not army.lock("bridge").acquire(wait=False):
-        message = "Another bridge is running, and two would each get a random share of the taps."
-        raise ArmyError("bridge_running", message, "Stop it first: `systemctl --user stop feishu-bridge`.")
-    _log_to_stderr()
-    for name, value in (("FEISHU_APPROVERS", settings.approvers), ("FEISHU_CHAT_ID", settings.chat_id)):
-        if not value:
-            say(f"{name} is not set. Mention the bot in the group, and it answers with the id to put there.", err=True)
-    stop = threading.Event()
-    with on_stop(lambda _: stop.set()), closing(Inbox(army)) as inbox:
-        from army.bridge.connection import Connection
-
-        Connection(settings, inbox).hold(stop, give_up)
+    serve(army, "feishu", give_up)
 
 
 @click.command(cls=Command)
@@ -109,7 +93,8 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
         say(f"army is {reason}, so nothing was sent. `army resume` goes on.")
         return
     army = Army.open()
-    _require_channel(load_settings(army.home))
+    if not people.has_channel(army):
+        _require_channel(load_settings(army.home))
     ref = task_of_pull(army, repo, pr, issue)
     view = status.look_at(army, ref, keep=True)
     # Landing a commit that is already approved is not this command's to do.
@@ -134,9 +119,9 @@ def _plain(text: str) -> tuple[str, api.Json]:
 
 def _card(text: str) -> api.Json:
     try:
-        card: api.Json = json.loads(mask(text))
+        card: api.Json = mask_all(json.loads(text))
     except ValueError as error:
-        raise ConfigError("bad_card", f"The card is not JSON: {error}.", "Correct it, or use --md.") from None
+        raise ConfigError("feishu.bad_card", why=error) from None
     return card
 
 
@@ -145,30 +130,17 @@ def _text(given: str | None, file: Path | None = None) -> str:
         try:
             given = (file.read_bytes() if file else sys.stdin.buffer.read()).decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise ConfigError("not_text", f"{file or 'The input'} is not UTF-8 text.", "Save it as UTF-8.") from None
+            raise ConfigError("feishu.not_text", file=file or "The input") from None
     if not given or not given.strip():
-        raise ConfigError("no_text", "There is nothing to send.", "Give the text as an argument or on standard input.")
+        raise ConfigError("feishu.no_text")
     return given.strip()
 
 
 def _require_channel(settings: Settings) -> None:
-    if not (settings.has_chat or settings.webhook):
+    if not settings.can_send:
         app = "FEISHU_CHAT_ID" if settings.has_app else "FEISHU_APP_ID, FEISHU_APP_SECRET and FEISHU_CHAT_ID"
         raise _unconfigured(f"{app}, or FEISHU_WEBHOOK,")
 
 
 def _unconfigured(names: str) -> ConfigError:
-    where = f"Set {names} in {Home.from_env().im_env}. docs/feishu.md has the steps."
-    return ConfigError("no_feishu", "Feishu is not set up for this.", where)
-
-
-class _Inert(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return for_terminal(super().format(record))
-
-
-def _log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Inert())
-    logging.basicConfig(handlers=[handler])
-    logging.getLogger("army").setLevel(logging.INFO)
+    return ConfigError("feishu.no_feishu", names=names, file=Home.from_env().im_env)

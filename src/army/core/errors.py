@@ -51,6 +51,10 @@ class Refused(ArmyError):
     """The forge said no to a push, a pull request or a merge, and will until a person changes something."""
 
 
+class CardRefused(Refused):
+    """A chat does not take this card, or no longer lets its message change. Other cards may still pass."""
+
+
 class Moved(ArmyError):
     """A branch is no longer where it was seen. Nothing was changed; look again."""
 

@@ -342,7 +342,7 @@ class Heard(Event):
     feedback: Feedback | None = None
 
 
-# The environment. A hold with no `project` holds every launch.
+# The environment. A hold with no `project` and no `subject` holds every launch.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -357,13 +357,14 @@ class Held(Event):
     """What must pass to lift it: `poll`, or a pass over the task `#N`; None is any agent run.
 
     For `setup`, a digest of the commit and the settings that it failed with.
+    For `chat`, the service, and after a space the card if it is only one.
     """
 
     @property
     def outage(self) -> tuple[HoldCause, str | None, str | None]:
         """The same for all the holds that have one cause, and so are told once: projects share the forge's token."""
         project = None if self.cause == "forge_login" else self.project
-        return self.cause, project, self.subject if self.cause == "task" else None
+        return self.cause, project, self.subject if self.cause in ("task", "chat") else None
 
     @property
     def is_tried_each_tick(self) -> bool:

@@ -5,18 +5,19 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from army.core.errors import ArmyError, ConfigError, LoggedOut, Moved, Refused, Unavailable
+from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.events import StopOutcome
 from army.core.jobs import HoldCause
 
-Where = Literal["poll", "look", "step", "extra", "run", "base"]
+Where = Literal["poll", "look", "step", "extra", "run", "base", "chat"]
 """What army was doing.
 
 `poll`: listing a project's tasks. `look`: reading one task, before its step is known. `step`: a quick step or a check.
 `extra`: a write that the task can do without. `run`: an agent's run, from its checkout to handing its answer on.
 `base`: the same, while it failed on the target branch's own commit, which every other task would meet too.
+`chat`: telling a person, in one chat.
 """
-Scope = Literal["attempt", "round", "warning", "task", "project", "all", "soon"]
+Scope = Literal["attempt", "round", "warning", "task", "project", "all", "card", "chat", "soon"]
 """What it costs or stops. All but `soon` are a line in the ledger."""
 
 _BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing"}
@@ -47,6 +48,8 @@ def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Faul
             return Fault("round")
         case _ if is_disk_full(error):
             return Fault("all", "disk")
+        case _ if where == "chat":
+            return _in_a_chat(error, may_retry)
         case Unavailable() | Moved():
             return Fault("soon") if may_retry else Fault("project", "forge")
         case LoggedOut():
@@ -65,6 +68,13 @@ def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Faul
             return Fault("attempt")  # army's own crash, which may well be chance.
         case _:
             return Fault("task")
+
+
+def _in_a_chat(error: Exception, may_retry: bool) -> Fault:
+    """Only what the chat itself says about army as a whole stops its other cards."""
+    if isinstance(error, CardRefused) or not isinstance(error, ArmyError):
+        return Fault("card", "chat")
+    return Fault("soon") if may_retry and isinstance(error, Unavailable) else Fault("chat", "chat")
 
 
 def is_disk_full(error: Exception) -> bool:

@@ -24,11 +24,12 @@ HoldCause = Literal[
     "machine",
     "project",
     "task",
+    "chat",
 ]
 """Failures that are the environment's.
 
 `machine`: the agent or the sandbox cannot start here. `project`: its settings or its repository cannot be used.
-`task`: army cannot get as far as the task's next step.
+`task`: army cannot get as far as the task's next step. `chat`: cards do not get through, which holds no work.
 """
 CURED_BY_A_PERSON: tuple[HoldCause, ...] = ("login", "forge_login", "disk", "setup", "machine", "project", "task")
 

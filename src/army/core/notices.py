@@ -7,21 +7,26 @@ from dataclasses import dataclass, field
 
 from army.core.events import Event
 
+FIRST_SERVICE = "feishu"
+"""The chat that a line is about if it names none."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Notice(Event):
-    """Something to tell that is not a task's card. It is due until a `Told` has its key."""
+    """Something to tell that is not a task's card. It is due in each chat until a `Told` there has its key."""
 
     key: str
+    services: tuple[str, ...] = (FIRST_SERVICE,)
     title: str
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Told(Event):
-    """A card was sent or redrawn. The last line with a key says what that card shows."""
+    """A card was sent or redrawn. The last line with a key and a service says what that card shows."""
 
     key: str
+    service: str = FIRST_SERVICE
     message: str | None = None
     """The chat's id for it. None if it cannot be redrawn."""
     about: str = "notice"
@@ -38,6 +43,7 @@ class Received(Event):
     """A message, or a tap that could not be judged at once. It is owed an `Answered` with its key."""
 
     key: str
+    service: str = FIRST_SERVICE
     card: str | None = None
     value: dict[str, str] = field(default_factory=dict)
     note: str = ""

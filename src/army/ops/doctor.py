@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from army.agents.connect import runtimes_in_use
-from army.chat.feishu import probe as feishu
+from army.chat import connect as chats
 from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, local_time, zone
@@ -60,7 +60,7 @@ def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
         ("sandbox", partial(doctor_agents.confinement, army)),
         ("hook", doctor_agents.red_lines),
         *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),
-        ("feishu", partial(_channel, army, deep=deep)),
+        ("chat", partial(_channel, army, deep=deep)),
         ("day", _day),
         ("state", partial(_state, army)),
         ("machine", _machine),
@@ -114,20 +114,10 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
         yield fail(name, message, fix + (f" The log is {check.log}" if check.log else ""))
 
 
-def _with_fix(what: str, problem: str) -> tuple[str, str]:
-    """The probes end a problem with a sentence that says what to do."""
-    cause, _, fix = problem.rpartition(". ")
-    return f"{what}: {cause or 'it failed'}.", fix
-
-
 def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
-    for what, problem in feishu.probe(army.home, send=deep):
-        if problem:
-            yield fail("feishu", *_with_fix(what, problem))
-        elif "not tried" in what:
-            yield warn("feishu", f"{what}.", _GO_DEEP)
-        else:
-            yield ok("feishu", f"{what}: in order.")
+    yield from chats.probe(army.home, send=deep)
+    for fault in status.chat_faults(army):
+        yield warn("chat", fault, "This goes once a card has got through.")
     if not people.has_channel(army):
         on_github = any(army.project(name).forge.traits.is_remote for name in army.config.projects)
         message = "Nothing tells you when it is your turn."

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from army import env
-from army.chat.feishu.settings import load_settings
+from army.chat.connect import open_receiver, receivers
 from army.core.errors import ArmyError, ConfigError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, operator, replace_file, shipped, zone
@@ -96,7 +96,8 @@ def linger() -> Finding:
 
 
 def _wanted(home: Home, *, resident: bool) -> list[str]:
-    return [*TRIGGERS, *[BRIDGE] * load_settings(home).has_app, *[DISPATCH] * resident]
+    chats = [open_receiver(home, service) for service in receivers(home)]  # Opening one checks its settings.
+    return [*TRIGGERS, *[BRIDGE] * bool(chats), *[DISPATCH] * resident]
 
 
 def _is_resident() -> bool:

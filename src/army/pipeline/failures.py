@@ -89,3 +89,10 @@ def task_passed(army: Army, view: View) -> None:
     for hold in task.holds:
         if hold.subject == holds.subject_of(view.ref) and task.snapshot.taken_at > hold.at:
             holds.lift(army, hold)
+
+
+def chat_passed(army: Army, subjects: Collection[str]) -> None:
+    """Lift the holds of a chat, or of cards, that have got through or are no longer due."""
+    for hold in army.ledger.holds():
+        if hold.cause == "chat" and hold.subject in subjects:
+            holds.lift(army, hold)

@@ -19,6 +19,17 @@ def subject_of(ref: Ref) -> str:
     return f"#{ref.issue}"
 
 
+def subject_of_card(service: str, card: object) -> str:
+    """The subject of a hold on one card. A hold on a whole chat has the service's name alone."""
+    return f"{service} {card}"
+
+
+def on_cards(army: Army, service: str) -> set[str]:
+    """The subjects of the holds on single cards in this chat."""
+    subjects = (hold.subject or "" for hold in army.ledger.holds() if hold.cause == "chat")
+    return {each for each in subjects if each.startswith(subject_of_card(service, ""))}
+
+
 def standing(army: Army, project: str | None) -> list[Held]:
     """The project's holds and those on all, whether or not their time is up."""
     return [hold for hold in army.ledger.holds() if hold.project in (None, project)]

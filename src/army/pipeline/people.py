@@ -13,7 +13,6 @@ from army.pipeline import approval, sync
 from army.pipeline.advance import advance
 from army.pipeline.approval import Person, refuse_if_paused as refuse_if_paused
 from army.pipeline.army import Army
-from army.pipeline.cards import tell_task as tell_task
 from army.pipeline.drafts import (
     Proposal as Proposal,
     create as create,
@@ -28,6 +27,7 @@ from army.pipeline.outbox import (
     about_task as about_task,
     has_channel as has_channel,
     tell as tell,
+    tell_task as tell_task,
 )
 
 STOP_WAIT_SECONDS = 15

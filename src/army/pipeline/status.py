@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
+from army.catalogue import Phrase
+from army.chat.connect import channels
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Held
 from army.core.forge_types import ELIGIBLE, Ref, Snapshot
@@ -87,7 +89,18 @@ def holds_in_force(army: Army) -> list[Held]:
     """One for each outage, however many tasks have run into it."""
     now = time.time()
     lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
-    return list({hold.outage: hold for hold in lasting}.values())
+    return list({hold.outage: hold for hold in lasting if hold.cause != "chat"}.values())
+
+
+def chat_faults(army: Army) -> list[Phrase]:
+    """What does not get through to a chat that is in use. The work goes on all the same."""
+    found = []
+    for hold in (hold for hold in army.ledger.holds() if hold.cause == "chat"):
+        service, _, card = (hold.subject or "").partition(" ")
+        if service in channels(army.home):
+            key = "chat.cut_off_card" if card else "chat.cut_off_chat"
+            found.append(Phrase(key, service=service, what=card, why=hold.reason))
+    return found
 
 
 def last_tick(army: Army) -> float:

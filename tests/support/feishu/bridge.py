@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from army.bridge.inbox import Inbox
+from army.chat.connect import open_receiver
 from army.chat.feishu.events import read_message, read_tap, write_toast
 from army.pipeline import outbox
 from army.pipeline.army import Army
@@ -28,9 +29,14 @@ def connected(feishu, process, times=1):
     assert process.poll() is None, "the bridge has exited"
 
 
+def _inbox():
+    army = Army.open()
+    return Inbox(army, open_receiver(army.home, "feishu"))
+
+
 class InProcess:
     def __init__(self, feishu):
-        self.inbox = Inbox(Army.open())
+        self.inbox = _inbox()
         self.answering = threading.Event.set
         """Called with the event that says that a tap's answer has left."""
         feishu.deliver = self._deliver
@@ -47,7 +53,7 @@ class InProcess:
     def finish(self):
         """Lets what follows from taps and keywords come to its end, and starts afresh."""
         self.close()
-        self.inbox = Inbox(Army.open())
+        self.inbox = _inbox()
 
     def close(self):
         self.inbox.close(seconds=60)

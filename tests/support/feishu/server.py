@@ -37,7 +37,10 @@ class Feishu:
         self.discovery_code = 0
         self.forbidden = None
         """Words that the content audit refuses."""
-        self.recalled = set()
+        self.gone = {}
+        """For each message that can no longer be changed or replied to, the code that says why."""
+        self.has_bot = True
+        self.secret = APP_SECRET
         self._uuids = {}
         self._lock = threading.Lock()
 
@@ -95,6 +98,14 @@ class Feishu:
         self.deliver(envelope("im.message.receive_v1", event), **delivery)
         return message["message_id"]
 
+    def delete(self, message, code=230110):
+        self.gone[message.id] = code
+
+    def revoke(self):
+        """Resets the app's secret, which ends its tokens."""
+        self.secret = "a-new-app-secret"
+        self.tokens.clear()
+
     def replies(self, message_id):
         return [message for message in self.messages if message.reply_to == message_id]
 
@@ -120,13 +131,13 @@ class Feishu:
             return 400 if answer["code"] else 200, answer, {}
 
     def _token(self, body):
-        if body != {"app_id": APP_ID, "app_secret": APP_SECRET}:
+        if body != {"app_id": APP_ID, "app_secret": self.secret}:
             return {"code": 10014, "msg": "app secret invalid"}
         self.tokens.append(f"t-{uuid4().hex}")
         return {"code": 0, "tenant_access_token": self.tokens[-1], "expire": 7200}
 
     def _discover(self, body):
-        if code := self.discovery_code or (body != {"AppID": APP_ID, "AppSecret": APP_SECRET}) * 1000040345:
+        if code := self.discovery_code or (body != {"AppID": APP_ID, "AppSecret": self.secret}) * 1000040345:
             return refusal(code)
         config = {"PingInterval": 1, "ReconnectInterval": 1, "ReconnectNonce": 1, "ReconnectCount": -1}
         url = f"{self.socket.origin}/ws?device_id=1&service_id=1&ticket=secret-ticket"
@@ -145,6 +156,8 @@ class Feishu:
     def _message(self, method, path, body, size):
         route = re.fullmatch(r"/open-apis/im/v1/messages(?:\?receive_id_type=chat_id|/(\w+)(/reply)?)", path)
         kind, content = body.get("msg_type", "interactive"), json.loads(body["content"])
+        if code := self.gone.get(route[1]) or (not self.has_bot) * 230002:
+            return refusal(code)
         if (
             code := objection(kind, content, size)
             or bool(self.forbidden and self.forbidden in body["content"]) * 230022
@@ -152,8 +165,8 @@ class Feishu:
             return refusal(code)
         if method == "PATCH":
             (message,) = (each for each in self.messages if each.id == route[1])
-            if message.id in self.recalled or not all(c["config"]["update_multi"] for c in (content, message.content)):
-                return refusal(230011)
+            if not all(c["config"]["update_multi"] for c in (content, message.content)):
+                return refusal(230001)
             message.versions.append(content)
             return {"code": 0, "data": {}}
         if len(body["uuid"]) > 50 or not (route[1] or body["receive_id"].startswith("oc_")):

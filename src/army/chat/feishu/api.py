@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import requests
 
-from army.chat.base import CardRefused
+from army.catalogue import Phrase
 from army.chat.feishu.settings import Settings
-from army.core.errors import ArmyError, Refused, Unavailable
+from army.core.errors import CardRefused, Refused, Unavailable
 from army.text.escape import for_terminal, one_line
 from army.text.secrets import remember
 
@@ -24,19 +24,23 @@ LONGEST_WAIT_SECONDS = 10
 
 _BUSY = {1, 11232, 230020, 99991400, 1000040343}
 _BAD_TOKEN = 99991663
-_CONTENT = {9499, 230001, 230011, 230022, 230025, 230028, 230031, 230099}
-_SCOPE = "Give the app the scope im:message:send_as_bot, and publish a new version."
+_CONTENT = {9499, 230001, 230011, 230022, 230025, 230028, 230099, 230110}
+"""About what was sent, or the message that it replies to."""
+_APP = {230006, 230027}
+"""About the app, as are the gateway's codes. Any other refusal to change a message is about that message."""
+_GATEWAY = range(99991000, 99992000)
 _FIXES = {
-    19021: "Check FEISHU_SECRET, and this machine's clock.",
-    19022: "Add this machine's address to the custom bot's allow-list.",
-    19024: "Turn off the custom bot's keyword check, or make `army` a keyword.",
-    230002: "Add the bot to the chat, and check FEISHU_CHAT_ID.",
-    230006: "Add the Bot feature to the app, and publish a new version.",
-    230013: "Add the person to the app's availability, and publish a new version.",
-    230027: _SCOPE,
-    99991403: "The tenant's API calls are used up until the 1st. FEISHU_WEBHOOK is not counted, and takes over if set.",
-    99991672: _SCOPE,
-    1000040351: "The app belongs to the other service: set FEISHU_DOMAIN to Feishu's or Lark's address.",
+    19021: "signature",
+    19022: "address",
+    19024: "keyword",
+    230002: "membership",
+    230006: "bot",
+    230013: "availability",
+    230027: "scope",
+    232009: "membership",
+    99991403: "quota",
+    99991672: "scope",
+    1000040351: "domain",
 }
 _tokens: dict[tuple[str, str, str], tuple[str, float]] = {}
 
@@ -81,7 +85,7 @@ class App:
         if answer["code"] == _BAD_TOKEN:
             _tokens.pop(self._identity, None)
             answer = _request(method, url, body, self.token())
-        return _checked(answer)
+        return _checked(answer, changing=method == "PATCH")
 
 
 def post_to_webhook(settings: Settings, kind: str, content: Json) -> None:
@@ -89,7 +93,7 @@ def post_to_webhook(settings: Settings, kind: str, content: Json) -> None:
     if settings.webhook_secret:
         now = str(int(time.time()))
         body |= {"timestamp": now, "sign": signature(now, settings.webhook_secret)}
-    _checked(_request("POST", settings.webhook, body), "Check FEISHU_WEBHOOK.")
+    _checked(_request("POST", settings.webhook, body), "webhook")
 
 
 def signature(timestamp: str, secret: str) -> str:
@@ -111,7 +115,7 @@ def _request(method: str, url: str, body: Json, token: str | None = None) -> Jso
             )
         except requests.RequestException as error:
             # Its own text would show the URL, and a webhook's is a secret.
-            raise _unavailable(type(error).__name__) from None
+            raise Unavailable("feishu.feishu_down", why=type(error).__name__) from None
         answer = _answer(response)
         if answer and answer["code"] not in _BUSY and response.status_code < 500:
             return answer
@@ -120,7 +124,8 @@ def _request(method: str, url: str, body: Json, token: str | None = None) -> Jso
         if wait is None or asked > LONGEST_WAIT_SECONDS:
             break
         time.sleep(max(wait, asked))
-    raise _unavailable(f"HTTP {response.status_code}" + (f", code {answer['code']}" if answer else ""))
+    why = f"HTTP {response.status_code}" + (f", code {answer['code']}" if answer else "")
+    raise Unavailable("feishu.feishu_down", why=why, not_before=time.time() + asked if asked else None)
 
 
 def _answer(response: requests.Response) -> Json | None:
@@ -131,14 +136,10 @@ def _answer(response: requests.Response) -> Json | None:
     return answer if isinstance(answer, dict) and isinstance(answer.get("code"), int) else None
 
 
-def _checked(answer: Json, fix: str = "Check FEISHU_APP_ID, FEISHU_APP_SECRET and FEISHU_DOMAIN.") -> Json:
+def _checked(answer: Json, fix: str = "app", *, changing: bool = False) -> Json:
     if not (code := answer["code"]):
         return answer
-    message = f"Feishu refused (code {code}): {one_line(for_terminal(str(answer.get('msg')))).rstrip('.')}."
-    if code in _CONTENT:
-        raise CardRefused("feishu_content", message, "Check the chat's id, and shorten or reword the content.")
-    raise Refused("feishu_refused", message, _FIXES.get(code, fix))
-
-
-def _unavailable(why: str) -> ArmyError:
-    return Unavailable("feishu_down", f"Feishu did not answer ({why}).", "Check the network and the proxy.")
+    why = one_line(for_terminal(str(answer.get("msg")))).rstrip(".")
+    if code in _CONTENT or (changing and code not in _APP and code not in _GATEWAY):
+        raise CardRefused("feishu.feishu_content", code=code, why=why)
+    raise Refused("feishu.feishu_refused", code=code, why=why, next=Phrase(f"feishu.fix.{_FIXES.get(code, fix)}"))

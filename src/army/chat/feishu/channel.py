@@ -4,17 +4,19 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from army.chat.base import Card, CardRefused
+from army.chat.base import Card
 from army.chat.feishu.api import App, post_to_webhook
 from army.chat.feishu.draw import as_text, draw
 from army.chat.feishu.settings import Settings
-from army.core.errors import Refused
+from army.core.errors import CardRefused, Refused
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
 class Feishu:
+    service = "feishu"
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._app = App(settings)
@@ -35,7 +37,7 @@ class Feishu:
 
     def redraw(self, message: str, card: Card) -> None:
         if not self._settings.has_app:
-            raise CardRefused("no_app", "The app that sent this card is no longer configured.", "Nothing is needed.")
+            raise CardRefused("feishu.no_app")
         _or_fallback(card, lambda each: self._app.patch(message, draw(each)))
 
 

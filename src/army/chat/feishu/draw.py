@@ -68,8 +68,8 @@ def _card(card: Card) -> Json:
     if links := _links(card):
         elements.append(_markdown(" · ".join(f"[{_escaped(link.label)}]({link.url})" for link in links)))
     # The main button comes first, whether or not it needs the text box.
-    groups = [_row([each for each in card.buttons if not each.takes_text]), _form(card)]
-    for group in reversed(groups) if card.buttons and card.buttons[0].takes_text else groups:
+    groups = [_row([each for each in card.buttons if not each.box]), _form(card)]
+    for group in reversed(groups) if card.buttons and card.buttons[0].box else groups:
         elements += group
     if card.footer:
         note = _plain(_line(card.footer, 300)) | {"text_size": "notation", "text_color": "grey"}
@@ -96,9 +96,10 @@ def _links(card: Card) -> list[Link]:
 
 
 def _form(card: Card) -> list[Json]:
-    if not (buttons := [each for each in card.buttons if each.takes_text]):
+    if not (buttons := [each for each in card.buttons if each.box]):
         return []
-    box = {"tag": "input", "name": "reason", "width": "fill", "placeholder": _plain(card.placeholder)}
+    hints = one_line(" / ".join(each.box.hint for each in buttons if each.box), 100)
+    box = {"tag": "input", "name": "reason", "width": "fill", "placeholder": _plain(hints)}
     return [{"tag": "form", "name": "words", "elements": [box | {"input_type": "multiline_text"}, *_row(buttons)]}]
 
 
@@ -116,7 +117,7 @@ def _button(button: Button) -> Json:
     }
     if button.confirm:
         drawn["confirm"] = {"title": _plain(button.label), "text": _plain(_line(button.confirm, 300))}
-    if button.takes_text:
+    if button.box:
         drawn |= {"name": button.value["action"], "form_action_type": "submit"}
     return drawn
 

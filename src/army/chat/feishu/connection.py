@@ -14,7 +14,7 @@ import lark_oapi as lark
 from requests.utils import get_environ_proxies, select_proxy
 from websockets.asyncio.client import ClientConnection, connect
 
-from army.bridge.inbox import Inbox
+from army.chat.base import Listener
 from army.chat.feishu.api import App, Json
 from army.chat.feishu.events import read_message, read_tap, write_toast
 from army.chat.feishu.settings import Settings
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Connection:
-    def __init__(self, settings: Settings, inbox: Inbox) -> None:
-        self._settings, self._inbox = settings, inbox
+    def __init__(self, settings: Settings, listener: Listener) -> None:
+        self._settings, self._listener = settings, listener
         self._down_since: float | None = time.monotonic()
         self._has_connected = False
         self._failure: Exception | None = None
@@ -53,12 +53,9 @@ class Connection:
         while not stop.wait(0.1):
             if self._failure:
                 App(settings).discover()  # It raises the same refusal, with the fix.
-                raise ArmyError(
-                    "bridge_refused", f"Feishu refused the connection: {self._failure}.", "Run `army doctor`."
-                )
+                raise ArmyError("chat.bridge_refused", service="Feishu", why=self._failure)
             if (since := self._down_since) is not None and time.monotonic() - since > give_up_seconds:
-                message = f"The bridge has had no connection to Feishu for {give_up_seconds:g} s."
-                raise Unavailable("bridge_deaf", message, "Start it again, as its systemd unit does.")
+                raise Unavailable("chat.bridge_deaf", service="Feishu", seconds=give_up_seconds)
 
     def _run(self, client: Any) -> None:
         try:
@@ -75,7 +72,7 @@ class Connection:
             options["ssl"] = ssl.create_default_context(cafile=bundle or None)
         socket = await connect(url, proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy, **options)
         if not self._has_connected:
-            self._inbox.recover()
+            self._listener.recover()
         self._down_since, self._has_connected = None, True
         log.info("Connected to Feishu.")
         return socket
@@ -86,14 +83,14 @@ class Connection:
     def _tap(self, event: object) -> Json:
         answered = threading.Event()
         try:
-            return write_toast(self._inbox.tap(read_tap(_body(event)), answered))
+            return write_toast(self._listener.tap(read_tap(_body(event)), answered))
         finally:
             # The SDK writes the answer before its loop runs this. A card redrawn any earlier could be undone by it.
             asyncio.get_running_loop().call_later(0.05, answered.set)
 
     def _message(self, event: object) -> None:
         if message := read_message(_body(event)):
-            self._inbox.message(message)
+            self._listener.message(message)
 
 
 def _body(event: object) -> Json:

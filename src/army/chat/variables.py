@@ -1,0 +1,49 @@
+"""A chat's variables: from the environment, or else from `im.env`."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from army.catalogue import Phrase
+from army.core.errors import ConfigError
+from army.home import Home
+
+
+def read_variables(home: Home, prefix: str, names: Iterable[str]) -> dict[str, str]:
+    """By name without the prefix; empty if not set."""
+    stored = _read(home.im_env, prefix) if os.path.exists(home.im_env) else {}
+    return {name: os.environ.get(prefix + name, "").strip() or stored.get(prefix + name, "") for name in names}
+
+
+def listed(ids: str) -> list[str]:
+    return re.findall(r"[^\s,;，；、]+", ids)
+
+
+def spelling_problem(value: str, *, is_url: bool = False) -> Phrase | None:
+    """Never quotes the value, which may be a secret."""
+    if not re.fullmatch(r"[!-~]+", value):
+        return Phrase("chat.variable.odd")
+    if is_url and not re.match(r"https?://[\w\[]", value):
+        return Phrase("chat.variable.url")
+    return None
+
+
+def _read(path: Path, prefix: str) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
+    except UnicodeDecodeError:
+        raise ConfigError("chat.bad_im_env.encoding", file=path) from None
+    except OSError as error:
+        raise ConfigError("chat.bad_im_env.unreadable", file=path, why=error.strerror) from None
+    for line in lines:
+        # A shell may source this file too, so only the lines that are meant for this chat must be understood.
+        text = line.original.string
+        meant = re.match(rf"[^#=]*?{prefix}", text.replace("\0", ""), re.IGNORECASE)
+        if meant and (line.value is None or not re.fullmatch(r"[A-Z_0-9]+", line.key or "")):
+            number = line.original.line + text[: meant.end()].count("\n")
+            raise ConfigError("chat.bad_im_env.line", number=number, file=path)
+    return {line.key: line.value.strip() for line in lines if line.key and line.value is not None}
