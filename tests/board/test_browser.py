@@ -1,8 +1,8 @@
 """What a person does, in Chromium."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from support.cast import BUG, FIX, Act, ask, changes, deliver, split
+from support.pages import confirm, faults, forgive, press
 from support.world import eventually
 
 from army.attached import messages, team
@@ -11,28 +11,6 @@ from army.pipeline.dispatch import Dispatcher
 from army.switch import pause_reason
 
 MARKUP = "<img src=x onerror=alert(1)>"
-SERIOUS = ("serious", "critical")
-
-
-def press(where, name):
-    where.get_by_role("button", name=name, exact=True).first.click()
-
-
-def confirm(page, name):
-    press(page.get_by_role("dialog"), name)
-    expect(page.get_by_role("dialog")).to_be_hidden()
-
-
-def forgive(page, *expected):
-    """The browser reports a refused or failed request as a console error."""
-    page.errors[:] = [error for error in page.errors if not any(each in error for each in expected)]
-
-
-def faults(page):
-    """Markup that came alive, and serious faults of accessibility."""
-    alive = page.locator("img, [href^=javascript]").evaluate_all("all => all.map(each => each.outerHTML)")
-    found = Axe().run(page).response["violations"]
-    return alive + [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in SERIOUS]
 
 
 def test_a_merge_appears_live_and_is_approved_by_keyboard(world, visit):

@@ -5,6 +5,7 @@ import re
 import shutil
 
 from support.cast import FIX, ask, changes, deliver, split
+from support.pages import words
 from support.world import eventually
 
 from army.attached import manifests, messages, team
@@ -13,10 +14,6 @@ from army.core.forge_types import Ref
 from army.ledger.append import append_line
 from army.pipeline import drafts, holds
 from army.pipeline.dispatch import Dispatcher
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
 
 
 def listed(page):
@@ -70,7 +67,7 @@ def test_a_hold_is_one_row_that_a_retry_lifts_and_a_pause_is_none(world, board):
     holds.place(world.army, "login", "claude is not logged in")
 
     page = board.html("/")
-    assert (page.count("claude is not logged in"), "Holds up 2" in page) == (1, True)
+    assert (page.partition('id="needs"')[2].count("claude is not logged in"), "Holds up 2" in page) == (1, True)
     assert board.post(f"/tasks/shop/{first}/retry").ok
     assert "Nothing needs you" in board.html("/")
 
@@ -260,6 +257,6 @@ def test_the_loop_is_told_in_chinese(world, board):
     world.auditor.will(changes())
     world.approve(world.ready())
 
-    told = re.findall(r'class="said">(.*?)</span>', board.html("/activity"), re.DOTALL)
+    told = re.findall(r'class="said" *>(.*?)</span>', board.html("/activity"), re.DOTALL)
     assert len(told) > 15
     assert [each for each in told if each.isascii()] == []

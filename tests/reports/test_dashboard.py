@@ -6,7 +6,10 @@ import time
 from html import escape, unescape
 from pathlib import Path
 
+import pytest
 from support.cast import FIX, accept, changes, deliver
+
+from army.reports.public.titles import public_title
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -63,22 +66,60 @@ def test_nothing_private_is_published(github_world, run, append, tmp_path):
 
 def test_a_project_that_opts_in_shows_its_name_and_titles_as_text(github_world, run):
     markup = "<script>alert(1)</script> 退款 in /api"
-    github_world.ready(f"{markup} {TOKEN} /home/mei/shop/a.py ~/notes oc_5ad11d72b830411d", "PRIVATE body")
+    github_world.ready(f"{markup} {TOKEN} oc_5ad11d72b830411d /home/mei/shop/a.py ~/notes", "PRIVATE body")
     github_world.configure(project={"publish": True})
 
     html = page(run)
 
     assert list(chains(html)) == ["acme/shop #1"]
-    assert f"<bdi>{escape(markup)} [masked] … … …</bdi>" in html
+    assert f"<bdi>{escape(markup)} [masked] … …</bdi>" in html
     assert "PRIVATE" not in html
 
 
-def test_a_path_or_a_chat_id_is_left_out_of_a_title_wherever_it_stands(world, run):
-    hidden = "修复/home/mei/a.py 群oc_5ad11d72b830411d file:///home/mei ENOENT:/home/mei ~mei/a C:\\Users\\mei"
-    kept = "https://example.com/docs/a src/app/a.py and/or"
-    world.ready(f"{hidden} {kept}")
-    world.configure(project={"publish": True})
-    assert f"<bdi>修复… 群… … ENOENT:… … … {kept}</bdi>" in page(run)
+TITLES = {
+    "Cannot open /home/pat/My Files/pay.xlsx today": "Cannot open …",
+    "Cannot open /My Files/pay.xlsx": "Cannot open …",
+    "Cannot open /pay 2026.xlsx": "Cannot open …",
+    r"Import \\nas\share\pay": "Import …",
+    "Import //nas/share/pay": "Import …",
+    "Import smb://nas/share": "Import …",
+    "Import pat@nas:pay/2026": "Import …",
+    r"Read C:\Users\Pat Lee\pay and save it": "Read …",
+    r"Read Documents\pay": "Read …",
+    "Read $HOME/notes": "Read …",
+    "Read ${XDG_DATA_HOME}/notes": "Read …",
+    'Read "$HOME"/my notes': 'Read "…',
+    r"Read %USERPROFILE%\notes": "Read …",
+    "Read ~/my notes": "Read …",
+    "Read ~mei/a": "Read …",
+    "Read ../../pat/notes": "Read …",
+    "Read file:///home/mei": "Read …",
+    "ENOENT:/srv/mei": "ENOENT:…",
+    "cc -I/opt/pat/lib fails": "cc -I…",
+    "修复/home/mei/我的 文件/a.py": "修复…",
+    "群oc_5ad11d72b830411d 收不到": "群… 收不到",
+    "`/home/pat/My Files/pay.xlsx` is not read": "`…` is not read",
+    "'/home/pat/Pat's Files/pay.xlsx' is not read": "'…' is not read",
+    '"/home/pat/My Files"/pay.xlsx is not read': '"…',
+    "'/home/pat/Pats' Files/pay.xlsx": "'…",
+    "404 at http://localhost:5173/@fs/home/pat/a.js": "404 at …",
+}
+KEPT = ("https://example.com/docs/a src/app/a.py and/or", "500 in /api", "<b>x</b> <br/> 1 / 2 costs $5/month")
+
+
+@pytest.mark.parametrize(("title", "published"), [*TITLES.items(), *zip(KEPT, KEPT, strict=True)])
+def test_a_path_or_a_chat_id_is_left_out_of_a_title_wherever_it_stands(title, published):
+    assert public_title(title) == published
+
+
+def test_in_chinese_no_english_of_ours_is_left(world, run, append):
+    world.approve(world.ready())
+    append({"role": "redline", "result": "deny", "project": "shop", "issue": 1})
+    world.configure(language="zh")
+
+    html = re.sub(r"<style>.*</style>", "", page(run), flags=re.DOTALL)
+    shown = " ".join([re.sub("<[^>]*>", " ", html), *re.findall('aria-label="([^"]*)"', html)])
+    assert set(re.findall("[A-Za-z]{2,}", shown)) == {"army"}
 
 
 def test_the_original_scripts_ledger(run, append):

@@ -10,8 +10,9 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from army.board import actions, compose, live, pages, task_pages
-from army.board.cache import BoardState, Desk
+from army.board.cache import Desk
 from army.board.render import language_of, page
+from army.board.state import BoardState
 from army.catalogue import say
 from army.core.errors import ArmyError
 

@@ -1,13 +1,13 @@
-"""The open tasks, kept in memory and read again only where something changed. GitHub is never asked."""
+"""The open tasks, kept in memory and read again only where something changed."""
 
 import threading
 import time
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from secrets import token_hex
 
-from army.board.inbox import Need, needs_of
+from army.board import inbox
+from army.board.inbox import Need
+from army.board.spending import RecentSpending
+from army.board.state import BoardState
 from army.config.reload import Reloader
 from army.core.errors import ArmyError
 from army.core.events import Held
@@ -18,34 +18,18 @@ from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
-TASKS_AT_ONCE = 50
+TASKS_AT_ONCE = 25
 """How many are read before a page is served. It says how many are left, and fills in by itself."""
 _SETTLED_NS = 50_000_000
 
 
-@dataclass(frozen=True)
-class BoardState:
-    """How things stand. Its `stamp` changes whenever a page might."""
-
-    army: Army
-    stamp: str = field(default_factory=lambda: token_hex(6))
-    views: dict[Ref, View] = field(default_factory=dict)
-    """Most urgent first."""
-    holds: tuple[Held, ...] = ()
-    paused: str | None = None
-    problems: tuple[ArmyError, ...] = ()
-    unread: int = 0
-    has_dispatcher: bool = True
-
-    @cached_property
-    def needs(self) -> list[Need]:
-        return needs_of(self.army, self.views, self.holds)
-
-
 def look(army: Army, ref: Ref) -> View:
-    """A local issue that no tick has seen yet has no snapshot, and costs nothing to read."""
-    if not army.project(ref.project).forge.traits.is_remote and not status.last_snapshot(army, ref):
-        return status.look_at(army, ref)
+    """From the last snapshot. A local issue that has none costs nothing to read."""
+    if not status.last_snapshot(army, ref):
+        is_remote = army.project(ref.project).forge.traits.is_remote
+        # With `cache/` deleted, the ledger alone would hide that a task waits for approval.
+        if not is_remote or army.ledger.record(ref).is_open:
+            return status.look_at(army, ref, keep=is_remote)
     return status.last_view(army, ref)
 
 
@@ -61,6 +45,7 @@ class Desk:
         self._marks: dict[object, object] = {}
         self._tasks: set[Ref] = set()
         self._views: dict[Ref, View] = {}
+        self._needs: dict[Ref, Need | None] = {}
         self._running: set[Ref] = set()
         self._due: dict[Ref, None] = {}
         """What must be read again. The last is read first."""
@@ -68,11 +53,13 @@ class Desk:
         self._holds: tuple[Held, ...] = ()
         self._reloader = Reloader(army.home.registry, army.config)
         self._tail = Tail(army.ledger)
+        self._spending = RecentSpending(army.ledger)
         self._picture = BoardState(army)
 
     def now(self) -> BoardState:
         with self._lock:
-            if self._notice_changes() or self._due:
+            recent = self._spending.count()
+            if self._notice_changes() or self._due or recent != self._picture.recent:
                 for _ in range(min(len(self._due), TASKS_AT_ONCE)):
                     self._read(self._due.popitem()[0])
                 views = sorted((view for view in self._views.values() if view.step.who), key=status.urgency)
@@ -84,6 +71,9 @@ class Desk:
                     problems=tuple({error.message: error for error in self._problems.values()}.values()),
                     unread=len(self._due.keys() - self._views.keys()),
                     has_dispatcher=bool(self._marks["dispatcher"]),
+                    running=tuple(sorted((self._views[ref] for ref in self._running), key=status.urgency)),
+                    recent=recent,
+                    own_needs=dict(self._needs),
                 )
             return self._picture
 
@@ -146,11 +136,13 @@ class Desk:
             self._problems[str(ref)] = error
             return
         self._problems.pop(str(ref), None)
+        self._needs[ref] = inbox.need_of(view)
         may_run = view.task.record.run or view.task.busy or view.step.action == "check"
         (self._running.add if may_run else self._running.discard)(ref)
 
     def _forget(self, ref: Ref) -> None:
         self._views.pop(ref, None)
+        self._needs.pop(ref, None)
         self._due.pop(ref, None)
         self._marks.pop(ref, None)
         self._problems.pop(str(ref), None)

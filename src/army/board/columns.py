@@ -1,15 +1,15 @@
 """The board's columns: by state, and inside each by plan."""
 
 from dataclasses import dataclass
-from typing import get_args
 
-from army.board.cache import BoardState, look
+from army.board.cache import look
+from army.board.state import BoardState, assignee
 from army.core.forge_types import Ref
 from army.core.steps import State
 from army.core.view import View
 from army.pipeline import status
 
-CARDS = 30
+CARDS = 20
 """In each column, until a person asks for more."""
 ENDED = 15
 
@@ -22,24 +22,18 @@ class Column:
     """By plan and its title; the tasks without one come first."""
 
 
-def assignee(view: View) -> str | None:
-    """The attached agent that has it, or else who acts next."""
-    run = view.task.record.run
-    return f"@{run.handle}" if run and run.handle and view.step.who == run.role else view.step.who
-
-
 def columns(picture: BoardState, *, project: str, who: str, parent: Ref | None, most: int) -> list[Column]:
     army = picture.army
+    by_state = {state: [] if parent else [*views] for state, views in picture.by_state.items()}
     if parent:
         family = (ref for ref in [parent, *army.ledger.children(parent)] if ref.project in army.config.projects)
-        views = [picture.views.get(ref) or look(army, ref) for ref in family]
+        others = [picture.views.get(ref) or look(army, ref) for ref in family]
     else:
-        ended = (view for view in status.ended(army, last=ENDED) if view.ref not in picture.views)
-        views = [*picture.views.values(), *ended]
-    by_state: dict[State, list[View]] = {state: [] for state in get_args(State)}
-    for view in views:
-        if project in ("", view.ref.project) and who in ("", assignee(view)):
-            by_state[view.step.state].append(view)
+        others = [view for view in status.ended(army, last=ENDED) if view.ref not in picture.views]
+    for view in others:
+        by_state[view.step.state].append(view)
+    for views in by_state.values() if project or who else ():
+        views[:] = [view for view in views if project in ("", view.task.ref.project) and who in ("", assignee(view))]
     return [Column(state, len(cards), _by_plan(cards[:most])) for state, cards in by_state.items()]
 
 

@@ -10,9 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.board.actions import form_of, settled, text_in
-from army.board.cache import BoardState, look
+from army.board.cache import look
 from army.board.pages import ref_in
 from army.board.render import page
+from army.board.state import BoardState
 from army.board.task_pages import ref_of
 from army.core.errors import ArmyError
 from army.core.record import digest

@@ -7,6 +7,7 @@ from statistics import median
 
 from army.core import events as e
 from army.ledger.store import Ledger
+from army.reports.cost import Spend
 from army.reports.runs import Run
 
 
@@ -17,14 +18,12 @@ class Figures:
     role: str
     handle: str | None
     model: str | None
-    runs: int
+    spend: Spend
     completions: int
     seconds: float | None
     """The median, from a completed run's start to its end."""
     sent_back: float | None
     """The share of a worker's judged commits."""
-    cost_usd: float | None
-    unpriced: int
 
 
 def by_agent(ledger: Ledger, runs: Iterable[Run], since: float) -> list[Figures]:
@@ -38,10 +37,8 @@ def by_agent(ledger: Ledger, runs: Iterable[Run], since: float) -> list[Figures]
         done = [run for run in own if run.result == "ok"]
         seconds = [took for run in done if (took := run.at - began[run.id] if run.id in began else run.duration_s)]
         judged = [sent_back[run.id] for run in own if run.id in sent_back]
-        costs = [run.cost_usd for run in own if run.cost_usd is not None and not run.estimated]
         rate = sum(judged) / len(judged) if judged else None
-        took_usually, cost = median(seconds) if seconds else None, sum(costs) if costs else None
-        rows.append(Figures(*who, len(own), len(done), took_usually, rate, cost, len(own) - len(costs)))
+        rows.append(Figures(*who, Spend.of(own), len(done), median(seconds) if seconds else None, rate))
     return rows
 
 

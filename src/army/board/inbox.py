@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 from army.attached import messages
-from army.core.events import Held
+from army.core.events import ApprovalKind, Held
 from army.core.forge_types import Ref
 from army.core.offers import Need as Kind, needs_person
 from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
 from army.wording.history import narrate
+
+_APPROVALS = get_args(ApprovalKind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,10 @@ class Need:
     question: Posted | None = None
     """An attached agent's."""
 
+    @property
+    def is_approval(self) -> bool:
+        return self.kind in _APPROVALS
+
 
 ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {
     "priority": lambda need: (need.priority, need.since),
@@ -36,19 +42,25 @@ ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {
 }
 
 
-def needs_of(army: Army, views: Mapping[Ref, View], holds: Iterable[Held]) -> list[Need]:
+def need_of(view: View) -> Need | None:
+    kind = needs_person(view)
+    return kind and Need(
+        kind=kind, text=view.step.why, since=waiting_since(view), priority=view.task.priority, view=view
+    )
+
+
+def in_order(needs: Iterable[Need], order: str) -> list[Need]:
+    """Approvals come first in every order, so that no number of blocked tasks can push one off the page."""
+    return sorted(needs, key=lambda need: (not need.is_approval, ORDERS[order](need)))
+
+
+def needs_of(
+    army: Army, views: Mapping[Ref, View], own: Mapping[Ref, Need | None], holds: Iterable[Held]
+) -> list[Need]:
+    """`own` has what each task itself waits for. Holds and attached agents' questions are added."""
     behind = _waiting_behind(views)
     needs = [
-        Need(
-            kind=kind,
-            text=view.step.why,
-            since=waiting_since(view),
-            priority=view.task.priority,
-            holds_up=_count(view.ref, behind),
-            view=view,
-        )
-        for view in views.values()
-        if (kind := needs_person(view))
+        replace(need, holds_up=_count(ref, behind)) if ref in behind else need for ref in views if (need := own[ref])
     ]
     for hold in holds:
         kept = [view for view in views.values() if view.step.hold and view.step.hold.outage == hold.outage]

@@ -2,34 +2,36 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from statistics import median
+from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from army.attached import team
-from army.board import columns, figures, inbox
-from army.board.cache import BoardState
+from army.board import columns, figures, inbox, running
 from army.board.paging import number_in, page_of
-from army.board.render import language_of, page
+from army.board.render import found_at, language_of, link, page
+from army.board.state import BoardState
 from army.catalogue import Phrase, say
 from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
 from army.core.forge_types import Ref
 from army.core.team import Posted
 from army.home import local_time
-from army.ledger.lines import to_event
+from army.ledger.lines import time_of, to_event
 from army.pipeline.army import Army
 from army.reports import charts, runs
-from army.reports.cost import dollars
-from army.reports.search import search
+from army.reports.cost import Spend, account, dollars
+from army.reports.search import Match, note_of, search
 from army.wording.amounts import lasting
 from army.wording.history import narrate
 
 ROWS = 50
+NEEDS = 25
 PERIODS = (7, 30, 90)
 
 
@@ -39,6 +41,8 @@ class Happening:
     offset: int
     ref: Ref | None
     what: Event | runs.Run | runs.Hit
+    note: str
+    """What a line without an event says of itself."""
 
     @property
     def tone(self) -> str:
@@ -59,32 +63,33 @@ class Chart:
     title: str
     figure: str | None
     note: str
-    points: list[tuple[date, float | None]]
+    points: Sequence[tuple[date, float | None]]
     show: Callable[[float], str]
 
 
 def needs_me(request: Request, picture: BoardState) -> Response:
     order = asked if (asked := request.query_params.get("sort", "")) in inbox.ORDERS else "priority"
-    listed = page_of(sorted(picture.needs, key=inbox.ORDERS[order]), request.query_params.get("page", ""), ROWS)
+    listed = page_of(picture.needs_by(order), request.query_params.get("page", ""), NEEDS)
     is_new = not picture.views and not picture.army.ledger.ended_tasks(last=1)
-    return page(request, picture, "needs", order=order, listed=listed, is_new=is_new)
+    return page(request, picture, "needs", order=order, listed=listed, is_new=is_new, running=running.now(picture))
 
 
 def board(request: Request, picture: BoardState) -> Response:
-    query, views = request.query_params, picture.views.values()
+    query = request.query_params
     parent = ref_in(picture.army, query["parent"]) if query.get("parent") else None
     most = number_in(query.get("most", ""), columns.CARDS)
     project, who = query.get("project", ""), query.get("assignee", "")
     shown = columns.columns(picture, project=project, who=who, parent=parent, most=most)
-    plans = {view.ref: view.task.issue.title for view in views if view.task.is_plan}
-    assignees = sorted({*filter(None, (who, *map(columns.assignee, views)))})
-    plans |= {parent: ""} if parent and parent not in plans else {}
+    plans = {**({parent: ""} if parent else {}), **picture.plans}
+    assignees = sorted({*filter(None, (who, *picture.assignees))})
     return page(request, picture, "board", columns=shown, plans=plans, assignees=assignees, most=most)
 
 
 def activity(request: Request, picture: BoardState) -> Response:
     ledger = picture.army.ledger
     before = min(number_in(request.query_params.get("before", ""), ledger.size()), ledger.size())
+    if at := found_at(request):
+        before = next((offset + 1 for offset, line in ledger.lines(since=at) if time_of(line) == at), before)
     found: list[Happening] = []
     reach, start = 2**16, before
     while len(found) <= 2 * ROWS and start > 0:
@@ -110,7 +115,7 @@ def _happenings(army: Army, start: int, end: int) -> list[Happening]:
         event = to_event(line, offset)
         what = (event if narrate(event) else None) if event else runs.read_entry(line)
         if what:
-            found.append(Happening(what.at, offset, what.ref, what))
+            found.append(Happening(what.at, offset, what.ref, what, "" if event else note_of(line)))
     return found
 
 
@@ -118,50 +123,52 @@ def insights(request: Request, picture: BoardState) -> Response:
     ledger, today = picture.army.ledger, local_time(time.time()).date()
     days = asked if (asked := number_in(request.query_params.get("days", ""), 0)) in PERIODS else 30
     since = runs.day_begins(today - timedelta(days - 1))
-    ended = runs.runs(ledger, since=since)
-    by_day = charts.by_day(ledger, [(run.at, None if run.estimated else run.cost_usd) for run in ended], today, days)
-    agents = figures.by_agent(ledger, ended, since)
+    spent = account(ledger, since=since)
     chosen = language_of(request, picture)
-    shown = _charts(by_day, lambda seconds: say(chosen, lasting(seconds)))
-    return page(request, picture, "insights", periods=PERIODS, days=days, charts=shown, agents=agents)
+    shown = _charts(charts.by_day(ledger, spent, today, days), spent.total, lambda took: say(chosen, lasting(took)))
+    agents = figures.by_agent(ledger, runs.runs(ledger, since=since), since)
+    recent = spent.on(today), spent.on(today - timedelta(1))
+    return page(request, picture, "insights", periods=PERIODS, days=days, charts=shown, agents=agents, recent=recent)
 
 
-def _charts(days: list[charts.Day], span: Callable[[float], str]) -> list[Chart]:
-    leads = [day.lead_s for day in days if day.lead_s is not None]
-    cost, merges = sum(day.cost_usd or 0 for day in days), sum(day.merges for day in days)
-    usual_lead = span(median(leads)) if leads else None
-    spent = dollars(cost) if cost or all(day.cost_usd is not None for day in days) else None
-    lead_points = [(day.date, day.lead_s if day.merges else 0) for day in days]
+def _charts(days: list[charts.Day], total: Spend, span: Callable[[float], str]) -> list[Chart]:
+    leads = [day.lead_s for day in days if day.spend.merges and day.lead_s is not None]
+    merges, costs = [(day.date, day.spend.merges) for day in days], [(day.date, day.spend.cost_usd) for day in days]
+    usual_lead, lead_points = span(median(leads)) if leads else None, [(day.date, day.lead_s) for day in days]
+    cost, in_all = None if total.cost_usd is None else dollars(total.cost_usd), Phrase("board.chart.in_all")
     return [
-        Chart(
-            Phrase("board.chart.merges"),
-            f"{merges:,}",
-            Phrase("board.chart.in_all"),
-            [(day.date, day.merges) for day in days],
-            "{:.0f}".format,
-        ),
+        Chart(Phrase("board.chart.merges"), f"{total.merges:,}", in_all, merges, "{:.0f}".format),
         Chart(Phrase("board.chart.lead_time"), usual_lead, Phrase("board.chart.median_day"), lead_points, span),
-        Chart(
-            Phrase("board.cost"),
-            spent,
-            Phrase("board.chart.in_all"),
-            [(day.date, day.cost_usd) for day in days],
-            dollars,
-        ),
+        Chart(Phrase("board.cost"), cost, in_all, costs, dollars),
     ]
 
 
 def agents(request: Request, picture: BoardState) -> Response:
     army = picture.army
-    running = [view for view in picture.views.values() if (run := view.task.record.run) and not run.handle]
     said = army.ledger.events(Posted, last=ROWS)[::-1]
-    return page(request, picture, "agents", running=running, members=team.members(army), said=said)
+    if (at := found_at(request)) and said and at < said[-1].at:
+        said += [each for each in army.ledger.events(Posted, since=at) if each.at == at]
+    members = team.members(army)
+    return page(request, picture, "agents", running=running.now(picture), members=members, said=said)
 
 
 def results(request: Request, picture: BoardState) -> Response:
     words = request.query_params.get("q", "").split()
     matches = search(picture.army, " ".join(words), limit=ROWS + 1) if words else []
-    return page(request, picture, "search", words=words, matches=matches[:ROWS], more=len(matches) > ROWS)
+    hits = [(match, _address(picture.army, match)) for match in matches[:ROWS]]
+    return page(request, picture, "search", words=words, hits=hits, more=len(matches) > ROWS)
+
+
+def _address(army: Army, match: Match) -> str:
+    """The page that shows a match. `at` picks the message or event there, and `find` the words in it."""
+    if match.ref and match.log:
+        path = f"{link(match.ref)}/logs/{quote(match.log)}"
+    elif match.ref and (match.kind != "run" or any(each.at == match.at for each in army.ledger.history(match.ref))):
+        path = link(match.ref)
+    else:
+        path = "/agents" if match.kind == "message" else "/activity"
+    where = {} if match.log or match.kind == "task" else {"at": match.at}
+    return f"{path}?{urlencode({'find': match.found, **where})}#found"
 
 
 def ref_in(army: Army, text: str) -> Ref:

@@ -14,8 +14,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from army.board import moves
-from army.board.cache import BoardState
-from army.board.columns import assignee
+from army.board.state import BoardState, assignee
 from army.catalogue import Language, Phrase, say, sentence
 from army.core.forge_types import Ref
 from army.core.offers import offers
@@ -43,6 +42,7 @@ def page(request: Request, picture: BoardState, template: str, status: int = 200
 
     theme = request.cookies.get("army_theme")
     shared = {"picture": picture, "army": picture.army, "query": request.query_params, "here": here}
+    shared["found_at"] = found_at(request)
     found = _environment(language_of(request, picture)).get_template(f"{template}.html")
     return HTMLResponse(found.render(shared | values, theme=theme if theme in ("light", "dark") else "system"), status)
 
@@ -50,6 +50,12 @@ def page(request: Request, picture: BoardState, template: str, status: int = 200
 def language_of(request: Request, picture: BoardState) -> Language:
     chosen = request.cookies.get("army_language", picture.army.settings.language)
     return "zh" if chosen == "zh" else "en"
+
+
+def found_at(request: Request) -> float | None:
+    """The time of the message or event that a search has led to."""
+    given = request.query_params.get("at", "")
+    return float(given) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", given) else None
 
 
 def link(ref: Ref) -> str:
@@ -90,7 +96,7 @@ def _environment(chosen: Language) -> Environment:
         "told": narrate,
         "prose": lambda text: Markup(_MARKDOWN.render(for_terminal(text))),
         "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
-        "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, words))})", "mark"),
+        "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, filter(None, words)))})", "mark"),
         "link": link,
         "span": lambda seconds: say(chosen, lasting(seconds)),
         "age": lambda at: say(chosen, lasting(time.time() - at)),

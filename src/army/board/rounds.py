@@ -9,6 +9,9 @@ from army.catalogue import Phrase
 from army.core import events as e
 from army.core.record import cycles
 from army.core.task import Task
+from army.ledger.lines import to_line
+from army.reports.cost import Spend
+from army.reports.runs import Run, read_entry
 from army.wording import proof
 
 E = TypeVar("E", bound=e.Event)
@@ -51,8 +54,8 @@ class Round:
                 yield Phrase(f"board.log_of.{event.kind}"), PurePath(event.check.log).name
 
     @property
-    def runs(self) -> list[e.RunEnd]:
-        return self.of(e.RunEnd)
+    def spend(self) -> Spend:
+        return Spend.of(run for end in self.of(e.RunEnd) if isinstance(run := read_entry(to_line(end)), Run))
 
     @property
     def setbacks(self) -> list[e.Event]:

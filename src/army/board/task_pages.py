@@ -7,20 +7,23 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.attached import manifests, messages
-from army.board import diffs, graph
-from army.board.cache import BoardState, look, relatives
+from army.board import diffs, graph, running
+from army.board.cache import look, relatives
 from army.board.pages import ref_in
 from army.board.paging import page_of
 from army.board.render import page
 from army.board.rounds import rounds
+from army.board.state import BoardState
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
-from army.core.events import RunEnd, Stopped, Triaged
+from army.core.events import Stopped, Triaged
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
-from army.reports.search import log_lines
+from army.reports.cost import spend_on
+from army.reports.search import locate, log_lines
+from army.text.escape import clip, for_terminal
 
 LOG_LINES = 1000
 LIVE_LINES = 40
@@ -46,15 +49,15 @@ def task(request: Request, picture: BoardState) -> Response:
     army = picture.army
     view = look(army, ref_of(request, army))
     history, log = army.ledger.history(view.ref), live_log(army, view)
-    records = [view.task.record, *(army.ledger.record(child.part.ref) for child in view.task.children)]
+    family = [view.ref, *(child.part.ref for child in view.task.children)]
     return page(
         request,
         picture,
         "task",
         view=view,
         rounds=rounds(view.task),
-        runs=[event for record in records for event in record.events if isinstance(event, RunEnd)],
-        running=any(record.run for record in records),
+        spend=spend_on(army.ledger, family),
+        job=running.of_task(army, view),
         reported=list(enumerate(manifests.evidence_of(army, view.ref))),
         related=_related(picture, view),
         graph=graph.graph(view.task) if view.task.children else None,
@@ -101,8 +104,8 @@ def exhibit(request: Request, picture: BoardState) -> Response:
 
 
 def _lines_page(request: Request, picture: BoardState, view: View, name: str, lines: list[str]) -> Response:
-    sought = request.query_params.get("find", "").casefold()
-    found = next((number for number, line in enumerate(lines) if sought in line.casefold()), None) if sought else None
+    sought = request.query_params.get("find", "").split()
+    found = next((number for number, line in enumerate(lines) if locate(line, sought)), None) if sought else None
     first = max(len(lines) - 1, 0) if found is None else found  # A failure is usually at the end.
     shown = page_of(lines, request.query_params.get("page", ""), LOG_LINES, showing=first)
     return page(request, picture, "log", view=view, name=name, shown=shown, found=found)
@@ -132,12 +135,19 @@ def _related(picture: BoardState, view: View) -> dict[Ref, View]:
     }
 
 
+def as_message(comment: str) -> str:
+    """A reply as it goes to the inbox of the attached agent that holds its task."""
+    return clip(for_terminal(comment).strip(), messages.LONGEST).strip()
+
+
 def _remarks(army: Army, view: View) -> list[Remark]:
     task, waiting = view.task, messages.open_questions(army, HUMAN)
     comments = (*task.issue.comments, *(task.pull.comments if task.pull else ()))
     remarks = [Remark(each.at, each.author, each.body, each.trusted) for each in comments if not each.key]
+    copies = {(each.author, as_message(each.body)) for each in comments}
     for each in messages.thread(army, view.ref):
-        remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
+        if (each.author, each.text) not in copies:
+            remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
     for event in task.record.events:
         if isinstance(event, Triaged):
             remarks.append(

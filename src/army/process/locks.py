@@ -20,8 +20,14 @@ class Lock:
         except BlockingIOError:
             os.close(descriptor)
             return False
+        os.utime(descriptor)
         self._descriptor = descriptor
         return True
+
+    @property
+    def taken_at(self) -> float:
+        """When it was last acquired."""
+        return self.path.stat().st_mtime
 
     def release(self) -> None:
         if self._descriptor is not None:

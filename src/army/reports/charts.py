@@ -1,7 +1,7 @@
 """Merges, lead time and cost by day, and a bar chart of any of them. The board and the dashboard draw the same."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from statistics import median
@@ -12,6 +12,7 @@ from army.core.events import Ended, Opened
 from army.core.forge_types import Ref
 from army.home import local_time
 from army.ledger.store import Ledger
+from army.reports.cost import Account, Spend
 
 _TOP, _BASE, _HEIGHT = 22, 122, 142
 
@@ -19,37 +20,25 @@ _TOP, _BASE, _HEIGHT = 22, 122, 142
 @dataclass(frozen=True)
 class Day:
     date: date
-    merges: int
+    spend: Spend
     lead_s: float | None
-    """The median, from being picked up to being merged. None without a merge whose start is known."""
-    cost_usd: float | None
-    """What the day's runs are known to have cost. None if there were runs and none of them said."""
+    """The median, from being picked up to being merged. 0 without a merge, and None if no merge's start is known."""
 
 
-def by_day(ledger: Ledger, costs: Iterable[tuple[float, float | None]], last: date, days: int = 30) -> list[Day]:
-    """Oldest first, up to `last`, quiet days included. `costs` has each run's time and what it cost."""
-    leads: dict[date, list[float | None]] = defaultdict(list)
+def by_day(ledger: Ledger, spent: Account, last: date, days: int = 30) -> list[Day]:
+    """Oldest first, up to `last`, quiet days included."""
+    leads: dict[date, list[float]] = defaultdict(list)
     opened: dict[Ref | None, float] = {}
     for event in ledger.events(Opened, Ended):
         if not isinstance(event, Ended):
             opened[event.ref] = event.at
-            continue
-        began = opened.pop(event.ref, None)
-        if event.merge_sha:
-            leads[local_time(event.at).date()].append(event.at - began if began else None)
-    spent: dict[date, list[float | None]] = defaultdict(list)
-    for at, cost in costs:
-        spent[local_time(at).date()].append(cost)
-    dates = (last - timedelta(back) for back in reversed(range(days)))
+        elif (began := opened.pop(event.ref, None)) and event.merge_sha:
+            leads[local_time(event.at).date()].append(event.at - began)
+    spends = {day: spent.on(day) for day in (last - timedelta(back) for back in reversed(range(days)))}
     return [
-        Day(day, len(leads[day]), _of_known(median, leads[day]), _of_known(sum, spent[day]) if spent[day] else 0)
-        for day in dates
+        Day(day, spend, median(leads[day]) if leads[day] else None if spend.merges else 0)
+        for day, spend in spends.items()
     ]
-
-
-def _of_known(figure: Callable[[list[float]], float], values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return figure(known) if known else None
 
 
 def bar_chart(

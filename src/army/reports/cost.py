@@ -1,14 +1,18 @@
 """What was spent, and on what."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 from army.catalogue import Phrase
 from army.core.events import Ended
+from army.core.forge_types import Ref
 from army.home import local_time
+from army.ledger.lines import Line, time_of, to_event
 from army.ledger.store import Ledger
-from army.reports.runs import Run, entries
+from army.reports.runs import Run, entry_in
 
 GROUPINGS = ("day", "project", "role", "model", "task")
 UNKNOWN = "unknown"
@@ -25,6 +29,13 @@ class Spend:
     known_usd: float = 0
     estimated_usd: float = 0
     merges: int = 0
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "Spend":
+        spend = cls()
+        for run in runs:
+            spend.add(run)
+        return spend
 
     def add(self, run: Run) -> None:
         self.runs += 1
@@ -58,14 +69,25 @@ class Account:
     total: Spend = field(default_factory=Spend)
     _groups: dict[str, dict[str, Spend]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(Spend)))
 
-    def add_run(self, run: Run) -> None:
+    def add_line(self, ledger: Ledger, offset: int, line: Line) -> None:
+        """Count a ledger line, if it ends a run or merges a task. Every door's figures are counted here."""
+        if isinstance(run := entry_in(ledger, line), Run):
+            self._add_run(run)
+        elif line.get("event") == Ended.name and isinstance(end := to_event(line, offset), Ended) and end.merge_sha:
+            self._add_merge(end)
+
+    def on(self, day: date) -> Spend:
+        """A copy, which later lines leave as it is."""
+        return replace(self._groups["day"].get(day.isoformat(), Spend()))
+
+    def _add_run(self, run: Run) -> None:
         errand = None if run.purpose == "task" else f"({run.purpose})"
         model = run.model or (f"(attached: {run.handle})" if run.handle else None)
         keys = (day_of(run.at), run.project or errand, run.role, model, run.task or errand)
         for spend in self._spends(dict(zip(GROUPINGS, keys, strict=True))):
             spend.add(run)
 
-    def add_merge(self, end: Ended) -> None:
+    def _add_merge(self, end: Ended) -> None:
         for spend in self._spends({"day": day_of(end.at), "project": end.project, "task": str(end.ref)}):
             spend.merges += 1
 
@@ -82,13 +104,19 @@ class Account:
 
 def account(ledger: Ledger, *, since: float = 0, until: float = float("inf")) -> Account:
     found = Account()
-    for entry in entries(ledger, since=since):
-        if isinstance(entry, Run) and entry.at < until:
-            found.add_run(entry)
-    for end in ledger.events(Ended, since=since):
-        if end.merge_sha and end.at < until:
-            found.add_merge(end)
+    for offset, line in ledger.lines(since=since):
+        if time_of(line) < until:
+            found.add_line(ledger, offset, line)
     return found
+
+
+def spend_on(ledger: Ledger, tasks: Iterable[Ref]) -> Spend:
+    """What these tasks have cost together, each as `army cost --by task` has it."""
+    found = Account()
+    for ref in tasks:
+        for offset, line in ledger.lines(ref=ref):
+            found.add_line(ledger, offset, line)
+    return found.total
 
 
 def dollars(amount: float | None) -> str:

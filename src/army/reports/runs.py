@@ -68,12 +68,15 @@ def runs(ledger: Ledger, *, since: float = 0) -> list[Run]:
 
 
 def entries(ledger: Ledger, *, since: float = 0) -> Iterator[Run | Hit]:
-    for _, line in ledger.lines(since=since):
-        entry = read_entry(line)
-        if isinstance(entry, Run) and entry.id and not entry.issue and (start := ledger.run(entry.id)):
-            entry = replace(entry, purpose=start.purpose)
-        if entry:
-            yield entry
+    return filter(None, (entry_in(ledger, line) for _, line in ledger.lines(since=since)))
+
+
+def entry_in(ledger: Ledger, line: Line) -> Run | Hit | None:
+    """As `read_entry`, with the purpose of a run that has no task: only its first line says that."""
+    entry = read_entry(line)
+    if isinstance(entry, Run) and entry.id and not entry.issue and (start := ledger.run(entry.id)):
+        return replace(entry, purpose=start.purpose)
+    return entry
 
 
 def read_entry(line: Line) -> Run | Hit | None:

@@ -7,6 +7,7 @@ import os
 import re
 import sqlite3
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -47,6 +48,8 @@ class Match:
     title: str = ""
     log: str | None = None
     """The transcript or check log that it is in."""
+    found: str = ""
+    """In a result, that word as the text spells it."""
 
     def as_json(self) -> dict[str, object]:
         project, issue = self.ref or (None, None)
@@ -83,10 +86,14 @@ def _search(army: Army, path: Path, words: list[str], only: Kind | None, limit: 
         _catch_up(army, index)
         index.execute("COMMIT")
         rows = index.execute(query, (only, *words, limit)).fetchall()
-    return [
-        Match(kind, Ref(project, issue) if project and issue else None, at, _excerpt(text, words), title or "", log)
-        for kind, project, issue, at, text, log, title in rows
-    ]
+    matches = []
+    for kind, project, issue, at, text, log, title in rows:
+        start, end = locate(text, words) or (0, 0)
+        in_title = locate(title or "", words) if kind == "task" and not end else None
+        found = title[slice(*in_title)] if in_title else text[start:end]
+        ref = Ref(project, issue) if project and issue else None
+        matches.append(Match(kind, ref, at, _excerpt(text, start, end), title or "", log, found))
+    return matches
 
 
 def _catch_up(army: Army, index: sqlite3.Connection) -> None:
@@ -120,8 +127,13 @@ def _said(offset: int, line: Line) -> Match | None:
         case None if "event" not in line:
             project, issue = line.get("project"), line.get("issue")
             ref = Ref(project, issue) if isinstance(project, str) and isinstance(issue, int) else None
-            return Match("run", ref, time_of(line), f"{line.get('role')}: {line.get('task')} {line.get('detail', '')}")
+            return Match("run", ref, time_of(line), f"{line.get('role')}: {note_of(line)}")
     return None
+
+
+def note_of(line: Line) -> str:
+    """What a line without an event says."""
+    return f"{line.get('task', '')} {line.get('detail', '')}".strip()
 
 
 def _sources(army: Army) -> Iterator[tuple[str, _Source]]:
@@ -189,7 +201,20 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text.encode(errors="replace").decode()).casefold()
 
 
-def _excerpt(text: str, words: list[str]) -> str:
-    found = re.search("|".join(map(re.escape, words)), text, re.IGNORECASE)
-    start = max(found.start() - _EXCERPT // 4, 0) if found and found.end() > _EXCERPT // 2 else 0
+def locate(text: str, words: Iterable[str]) -> tuple[int, int] | None:
+    """Where the first of these words stands in the text, matched as a search matches it."""
+    folded = _folded(text)
+    spans = [(start, start + len(word)) for word in map(_folded, words) if word and (start := folded.find(word)) >= 0]
+    if not spans:
+        return None
+    if text.isascii():
+        return min(spans)
+    # Folding changes lengths (ß is ss), so these are the shortest beginnings of the text that reach each end.
+    start, end = min(spans)
+    reach = partial(bisect_left, range(len(text)), key=lambda length: len(_folded(text[:length])))
+    return reach(start + 1) - 1, reach(end)
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    start = max(start - _EXCERPT // 4, 0) if end > _EXCERPT // 2 else 0
     return "…" * bool(start) + one_line(text[start : start + 4 * _EXCERPT], _EXCERPT)

@@ -1,9 +1,9 @@
 // A dialog lies outside what is kept current: it sends the commit that it showed, and typed text stays.
 import { debounced, load, on, refresh, request } from "./live.js";
+import { addSubtask, forget, keep, restore } from "./typed.js";
 
 const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
-const unsent = new Map();
 let fading;
 
 function say(text) {
@@ -19,21 +19,13 @@ function show(content) {
 }
 
 async function ask(url) {
-  // Closing a dialog by mistake loses nothing. A new task's form comes back whole; any other is asked for afresh.
-  const earlier = unsent.get(url);
-  if (earlier && url.startsWith("/new")) return show(earlier);
   const part = (await load(url)).getElementById("part");
   if (!part.matches("form")) {
     say(part.textContent);
     return refresh();
   }
+  restore(part);
   show(part);
-  const same = (name) => earlier.elements[name]?.value === part.elements[name]?.value;
-  for (const name of !earlier ? [] : same("once") ? ["text", "title", "body", "criteria"] : []) {
-    if (part.elements[name]) part.elements[name].value = earlier.elements[name].value;
-  }
-  part.addEventListener("input", () => unsent.set(url, part));
-  part.dataset.from = url;
 }
 
 async function post(url, body) {
@@ -44,19 +36,28 @@ async function post(url, body) {
   return answer;
 }
 
+// The second click of a double click, or a held key, lands on whatever the first has put there: a dialog's own button.
+const ACTS = "[data-ask], [data-post], dialog footer button";
+function swallow(event) {
+  if (!(event.detail > 1 || (event.repeat && event.key === "Enter")) || !event.target.closest?.(ACTS)) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+for (const type of ["click", "keydown"]) document.addEventListener(type, swallow, true);
+
 on("click", "[data-ask]", (button) => ask(button.dataset.ask).catch((error) => say(error.message)));
-on("click", "[data-post]", (button) => post(button.dataset.post).then(refresh, (error) => say(error.message)));
+on("click", "[data-post]:not([aria-disabled=true])", (button) => post(button.dataset.post).then(refresh, (error) => say(error.message)));
 on("click", "[data-show]", (button) => show(document.getElementById(button.dataset.show).content.cloneNode(true)));
 on("click", "[data-close]", () => dialog.close());
 
 on("submit", "dialog form", async (form, event) => {
   event.preventDefault();
   const button = form.querySelector("footer button:last-child");
-  if (button.disabled) return;
-  button.disabled = true;
+  if (button.ariaBusy) return;
+  button.ariaBusy = "true"; // Not `disabled`, which would drop the focus.
   try {
     const answer = await post(form.action, new URLSearchParams(new FormData(form)));
-    unsent.delete(form.dataset.from);
+    forget(form);
     if (form.isConnected) dialog.close();
     if (answer.go) return location.assign(answer.go);
     if (answer.said) say(answer.said);
@@ -64,7 +65,7 @@ on("submit", "dialog form", async (form, event) => {
     if (dialog.open && form.isConnected) form.querySelector(".refusal").textContent = error.message;
     else say(error.message);
   } finally {
-    button.disabled = false;
+    button.ariaBusy = null;
   }
   refresh();
 });
@@ -75,11 +76,7 @@ on("keydown", "dialog form", (form, event) => {
   if (event.ctrlKey || event.metaKey || event.target.matches("[data-suggest], [name^=subtask]:not(textarea)")) event.preventDefault();
 });
 
-on("click", "[data-add-subtask]", (button) => {
-  const list = button.form.querySelector(".subtasks");
-  list.append(button.form.querySelector("template").content.cloneNode(true));
-  list.lastElementChild.querySelector("input").focus();
-});
+on("click", "[data-add-subtask]", (button) => addSubtask(button.form).querySelector("input").focus());
 
 on("click", "[data-remove-subtask]", (button) => {
   const row = button.closest("li");
@@ -89,8 +86,10 @@ on("click", "[data-remove-subtask]", (button) => {
     const numbers = (field.value.match(/\d+/g) ?? []).map(Number).filter((number) => number !== gone);
     field.value = numbers.map((number) => number - (number > gone)).join(", ");
   }
-  button.form.querySelector("[data-add-subtask]").focus();
+  const { form } = button;
+  form.querySelector("[data-add-subtask]").focus();
   row.remove();
+  keep(form);
 });
 
 const suggest = debounced(async (input) => {

@@ -19,7 +19,7 @@ document.addEventListener("keydown", (event) => {
   const named = [...document.querySelectorAll("[data-key]")].filter((each) => each.dataset.key === key);
   const pressed = named.find((each) => [item, null].includes(each.closest("[data-item]")));
   if (by) step(by);
-  else if (pressed) pressed.click();
+  else if (pressed && !event.repeat) pressed.click();
   else return;
   event.preventDefault();
 });

@@ -138,6 +138,8 @@ function reconnect() {
 }
 
 document.addEventListener("visibilitychange", connect);
-setInterval(() => document.hidden || refresh(), 60_000); // For the ages.
+// Ages, and what a run has cost so far, change without an event.
+setInterval(() => document.hidden || refresh(), 60_000);
+setInterval(() => !document.hidden && app.querySelector("[data-ticking]") && refresh(), 5000);
 connect();
 embed();

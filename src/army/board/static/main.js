@@ -1,6 +1,7 @@
 // The server renders everything. These modules keep the page current, and carry what a person does to the server.
 import "./dialogs.js";
 import "./drag.js";
+import "./found.js";
 import "./keys.js";
 import { debounced, on, refresh } from "./live.js";
 

@@ -33,15 +33,14 @@ def render(army: Army) -> str:
     log, now = PublicLog(army.ledger, army.config), time.time()
     said = partial(say, army.settings.language)
     # A log that ended months ago still gets charts with something in them.
-    latest = max([at for at, _ in log.costs] + [task.at for task in log.tasks], default=0)
+    latest = max([log.last_run_at, *(task.at for task in log.tasks)])
     last = local_time(min(latest or now, now)).date()
-    days = by_day(army.ledger, log.costs, last)
-    runs = Counter(local_time(at).date() for at, _ in log.costs)
+    days = by_day(army.ledger, log.spent, last)
     figures: dict[str, tuple[list[float | None], Callable[[float], str]]] = {
-        Phrase("dashboard.merges"): ([day.merges for day in days], "{:g}".format),
-        Phrase("dashboard.runs"): ([runs[day.date] for day in days], "{:g}".format),
-        Phrase("dashboard.lead_time"): ([day.lead_s if day.merges else 0 for day in days], lambda s: said(lasting(s))),
-        Phrase("report.cost"): ([day.cost_usd for day in days], dollars),
+        Phrase("dashboard.merges"): ([day.spend.merges for day in days], "{:g}".format),
+        Phrase("dashboard.runs"): ([day.spend.runs for day in days], "{:g}".format),
+        Phrase("dashboard.lead_time"): ([day.lead_s for day in days], lambda s: said(lasting(s))),
+        Phrase("report.cost"): ([day.spend.cost_usd for day in days], dollars),
     }
     charts = {
         said(label): bar_chart(
@@ -64,7 +63,7 @@ def render(army: Army) -> str:
     return templates.get_template("dashboard.html").render(
         language=army.settings.language,
         now=now,
-        total=log.total,
+        total=log.spent.total,
         tasks=log.tasks,
         hits=log.hits[: -HITS_LISTED - 1 : -1],
         hit_count=len(log.hits),

@@ -4,7 +4,6 @@ Every value here is a number, a time, or a word from a fixed list. The only exce
 projects that set `publish`. The page is given nothing else, so a new field in the ledger cannot leak.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,9 +14,9 @@ from army.core import events as e
 from army.ledger.lines import to_event
 from army.ledger.store import Ledger
 from army.redlines.judge import RULES, TOO_MUCH
-from army.reports.cost import Spend
+from army.reports.cost import Account, Spend
+from army.reports.public.titles import public_title
 from army.reports.runs import Hit, Run, read_entry
-from army.text.escape import for_terminal, one_line
 
 Tone = Literal["good", "bad", "plain"]
 
@@ -29,12 +28,6 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("ok", "pass", "accept", "split", "LGTM"), "good"),
     **dict.fromkeys(("fail", "failed", "lost", "refused", "decline", "CHANGES"), "bad"),
 }
-_PRIVATE_IN_TITLE = re.compile(
-    r"(?P<public>https?://[!-~]+)"
-    r"|(?<![A-Za-z0-9_.])(?:file:|~[\w.-]*|/[\w.-]+|[A-Za-z]:)[/\\]\S+"
-    r"|(?<![A-Za-z0-9_])(?:oc|ou|om|on)_[0-9a-z]{8,}"
-)
-"""A path on this machine, or a Feishu id. Chinese has no spaces, so `\\b` would not find where they begin."""
 
 
 @dataclass(frozen=True)
@@ -67,18 +60,21 @@ class PublicHit:
 
 class PublicLog:
     def __init__(self, ledger: Ledger, config: Config) -> None:
-        self.total = Spend()
-        self.costs: list[tuple[float, float | None]] = []
+        self.spent = Account()
+        """Its groups have private names, so the page is given only its total and its days."""
+        self.last_run_at = 0.0
         self.hits: list[PublicHit] = []
         self._tasks: dict[tuple[str | None, int], PublicTask] = {}
         self._published = {name: project for name, project in config.projects.items() if project.publish}
         self._aliases: dict[str, int] = {}
         for offset, line in ledger.lines():
+            self.spent.add_line(ledger, offset, line)
             entry, name = read_entry(line), line.get("event")
             event = to_event(line, offset) if entry or (isinstance(name, str) and name in _MARKS) else None
             if isinstance(entry, Hit):
                 task = self._name(entry.project, entry.issue) if entry.issue else ""
-                self.hits.append(PublicHit(entry.at, _one_of(entry.rule, _RULES), entry.result != "warn", task))
+                rule = entry.rule if entry.rule in _RULES else Phrase("dashboard.word.other")
+                self.hits.append(PublicHit(entry.at, rule, entry.result != "warn", task))
             elif entry:
                 self._add_run(entry, event)
             elif event and event.issue:
@@ -90,8 +86,7 @@ class PublicLog:
         return sorted(self._tasks.values(), key=lambda task: -task.at)
 
     def _add_run(self, run: Run, end: e.Event | None) -> None:
-        self.total.add(run)
-        self.costs.append((run.at, run.cost_usd))
+        self.last_run_at = max(self.last_run_at, run.at)
         if not run.issue:
             return
         task = self._task(run.project, run.issue)
@@ -105,8 +100,7 @@ class PublicLog:
     def _add_mark(self, task: PublicTask, event: e.Event) -> None:
         task.at = event.at
         if isinstance(event, e.Opened | e.Scoped | e.Ended) and event.project in self._published:
-            title = _PRIVATE_IN_TITLE.sub(lambda found: found["public"] or "…", for_terminal(event.title))
-            task.title = one_line(title) or task.title
+            task.title = public_title(event.title) or task.title
         match event:
             case e.Opened() | e.Scoped():
                 task.state = "open"
@@ -121,7 +115,6 @@ class PublicLog:
             case e.Ended():
                 task.state = "merged" if event.merge_sha else event.state
                 task.chain.append(Link(task.state, tone="good" if event.state == "done" else "plain"))
-                self.total.merges += bool(event.merge_sha)
 
     def _task(self, project: str | None, issue: int) -> PublicTask:
         if (project, issue) not in self._tasks:
