@@ -5,9 +5,12 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from support.cast import TEST_COMMAND
+from support.executor import in_thread
 from support.world import PYTHON
 
 from army.agents.claude import run
+from army.agents.connect import runtime_for
+from army.jobs.connect import using
 from benchmarks.rig import INSTALLED, command, new_world, seconds
 
 ROUNDS = 5
@@ -31,7 +34,7 @@ def without_army():
         times.append(seconds(command(*argv, cwd=options["cwd"], env=options["env"], input=options["stdin"])))
         return supervise(argv, **options)
 
-    with new_world(real=True) as world, patch.object(run, "supervise", bare_first):
+    with new_world(real=True) as world, using(in_thread(runtime_for)), patch.object(run, "supervise", bare_first):
         world.ready()
         assert len(times) == 3
         return sum(times) + seconds(command("sh", "-c", TEST_COMMAND, cwd=world.path, env={"PYTHON": PYTHON}))

@@ -65,10 +65,7 @@ def test_the_real_claude_reads_the_code_and_remembers_across_a_restart(make_worl
 
 
 def test_a_conversation_belongs_to_one_chat_and_one_hour(world, feishu, bridge, monkeypatch):
-    jobs = []
-    monkeypatch.setattr(
-        "army.agents.claude.run.run_agent", lambda job, *_: jobs.append(job) or AgentResult(ending="done", text="Hi.")
-    )
+    jobs = world.cast.jobs
     talk(world, feishu, "One")
     talk(world, feishu, "Two", chat="oc_other")
     world.push("main", {"totals.py": FIX})
@@ -85,7 +82,7 @@ def test_a_conversation_belongs_to_one_chat_and_one_hour(world, feishu, bridge, 
 def test_a_long_reply_stays_within_the_quota_and_never_shows_its_proposal_raw(world, feishu, bridge, monkeypatch):
     monkeypatch.setattr(conversation, "REFRESH_SECONDS", 0.002)
 
-    def run_agent(job, settings, should_stop, on_activity):
+    def run_agent(job, should_stop, on_activity):
         text = ""
         while feishu.calls.count("PATCH") < conversation.MOST_REFRESHES:
             on_activity(Activity(text=(text := f"{text}word ") + '\n```proposal\n{"project": '))
@@ -94,7 +91,7 @@ def test_a_long_reply_stays_within_the_quota_and_never_shows_its_proposal_raw(wo
         time.sleep(0.3)
         return AgentResult(ending="done", usage=USAGE, text="The end.")
 
-    monkeypatch.setattr("army.agents.claude.run.run_agent", run_agent)
+    world.cast.plays = run_agent
     card = talk(world, feishu, "Tell me everything")
 
     assert len(feishu.calls) == 12
@@ -242,11 +239,11 @@ def test_a_fault_of_armys_own_does_not_leave_the_card_thinking(world, feishu, br
     assert "could not answer**\nZeroDivisionError" in talk(world, feishu, "Hello").text
 
 
-def test_a_reply_that_is_cut_off_says_so(world, feishu, bridge, monkeypatch):
-    def run_agent(job, settings, should_stop, on_activity):
+def test_a_reply_that_is_cut_off_says_so(world, feishu, bridge):
+    def run_agent(job, should_stop, on_activity):
         return AgentResult(ending="stopped", usage=USAGE, reason=eventually(should_stop))
 
-    monkeypatch.setattr("army.agents.claude.run.run_agent", run_agent)
+    world.cast.plays = run_agent
     message = feishu.write("Hello")
     eventually(lambda: world.lines("started"))
     bridge.finish()

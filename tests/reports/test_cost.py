@@ -8,7 +8,7 @@ from support.cast import changes, deliver
 
 from army.core.events import Started
 from army.pipeline import housekeeping
-from army.pipeline.runner import run_without_task
+from army.pipeline.runs import run_without_task
 from army.reports.runs import runs
 
 OLD = {"ts": "2026-03-01T17:30:00+00:00", "role": "worker", "task": "fix it", "issue": 7, "tokens": 500, "result": "ok"}
@@ -51,10 +51,14 @@ def test_every_grouping_adds_up_to_what_the_runs_cost(world, run):
 
 
 def test_a_lost_run_is_counted_as_an_estimate(world, run):
-    world.army.ledger.append(Started(run="gone", role="pm", model="opus", purpose="briefing"))
+    world.army.ledger.append(gone := Started(run="gone", role="pm", model="opus", purpose="briefing"))
+    world.army.transcript(gone).parent.mkdir(parents=True)
+    world.army.transcript(gone).write_text(
+        '{"type": "usage", "id": "1", "model": "claude-opus", "input_tokens": 100000}\n'
+    )
     housekeeping.record_lost_runs(world.army)
 
-    assert "Estimated: $10.00 of the cost" in run("army", "cost").stdout
+    assert "Estimated: $0.50 of the cost" in run("army", "cost").stdout
     assert [each.purpose for each in runs(world.army.ledger)] == ["briefing"]
 
 

@@ -124,8 +124,7 @@ def count_pulls(world):
         return database.execute("SELECT count(*) FROM pulls").fetchone()[0]
 
 
-def test_a_run_that_keeps_killing_its_runner_ends_up_blocked_and_is_charged_in_full(world, tmp_path):
-    world.configure(limits={"run_usd": 2})
+def test_a_run_that_keeps_killing_its_runner_ends_up_blocked(world, tmp_path):
     world.pm.usually = lambda _: Act(accept().output, meanwhile=lambda: os.kill(os.getpid(), signal.SIGKILL))
     issue = world.open_issue()
 
@@ -133,5 +132,5 @@ def test_a_run_that_keeps_killing_its_runner_ends_up_blocked_and_is_charged_in_f
 
     assert world.state(issue) == "blocked"
     assert "the process that ran it died" in world.reason(issue)
-    assert [(line["cost_usd"], line["estimated"]) for line in world.lines("stopped")] == [(2, True)] * 3
+    assert [(line["cost_usd"], line["estimated"]) for line in world.lines("stopped")] == [(0, True)] * 3
     assert world.army.project("shop").workspace.names() == []

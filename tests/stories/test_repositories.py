@@ -131,16 +131,16 @@ def test_commits_carry_the_operators_identity_and_signature(world, user_home):
         assert "author Operator <operator@example.com>" in text and "BEGIN SSH SIGNATURE" in text
 
 
-def test_a_huge_diff_and_a_trusted_screenshot_reach_the_agents_as_files(github_world, monkeypatch):
+def test_a_huge_diff_and_a_trusted_screenshot_reach_the_agents_as_files(github_world):
     world, readable = github_world, {}
     picture = b"\x89PNG\r\n\x1a\n the wrong total"
     world.worker.will(deliver({"data.csv": "row\n"}, shell="seq 100000 >> data.csv"))
 
     def looking(job, *rest):
         readable[job.role] = {path: path.read_bytes() for path in job.read_dirs[0].iterdir() if path.is_file()}
-        return world.cast.run_agent(job, *rest)
+        return world.cast.follow_script(job, *rest)
 
-    monkeypatch.setattr("army.agents.claude.run.run_agent", looking)
+    world.cast.plays = looking
     world.ready(body=f"![total]({world.hub.upload(picture)})")
 
     assert [str(path) in world.pm.prompts[0] for path, data in readable["pm"].items() if data == picture] == [True]

@@ -127,6 +127,10 @@ class Cast:
         self.prose = Role(lambda _: Text("Nothing to add."))
         """Chat and the daily routines: its acts are `Text` replies."""
         self.hanging = threading.Event()
+        self.jobs = []
+        """Each `AgentJob` that it was given as a runtime."""
+        self.plays = self.follow_script
+        """A story that is about the runtime's own part puts its function here."""
         self._sessions = {}
 
     def script(self, request):
@@ -145,8 +149,12 @@ class Cast:
             return Text("...", delay=600)
         return Output(act.output) if act.output is not None else Text("I would rather not say.")
 
-    def run_agent(self, job, settings, should_stop, on_activity=None):
-        """In place of `army.agents.claude.run.run_agent`."""
+    def run(self, job, should_stop, on_activity):
+        """As a `Runtime`."""
+        self.jobs.append(job)
+        return self.plays(job, should_stop, on_activity)
+
+    def follow_script(self, job, should_stop, on_activity):
         if job.schema is None:
             self.prose.prompts.append(job.prompt)
             return AgentResult(ending="done", usage=USAGE, text=self.prose.usually(job.prompt).text, turns=1)

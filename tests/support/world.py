@@ -16,10 +16,12 @@ import yaml
 from army.core.forge_types import ELIGIBLE, Ref
 from army.demo.model import ScriptedModel
 from army.home import Home
+from army.jobs.connect import using
 from army.pipeline import outbox, people, status
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
 from support.cast import SHOP, TEST_COMMAND, Cast
+from support.executor import in_thread
 from support.github import GitHub
 from support.repos import run_git, write
 
@@ -58,7 +60,7 @@ def open_world(root, forge="local", *, real=False, **options):
             os.environ.update(world.model.env | {"CLAUDE_CODE_MAX_RETRIES": "0"})
             world.configure(claude=str(CLAUDE))
         else:
-            stack.enter_context(patch("army.agents.claude.run.run_agent", cast.run_agent))
+            stack.enter_context(using(in_thread(lambda *_: cast)))
         yield world
 
 

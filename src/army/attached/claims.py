@@ -1,4 +1,4 @@
-"""An attached agent's run, from its claim to its end. The commit points are `handoff`'s, as for army's own runs."""
+"""An attached agent's run, from its claim to its end. The commit points are `runs`'s, as for army's own runs."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from army.core.forge_types import Ref
 from army.core.jobs import Role
 from army.core.outputs import Delivery, Triage, Verdict
 from army.core.view import View
-from army.pipeline import act, brief, housekeeping, runs, status
+from army.pipeline import runs, status
 from army.pipeline.army import Army
 from army.pipeline.dispatch import advance
 from army.pipeline.status import observe
@@ -43,7 +43,6 @@ def dispatch(army: Army, handle: str, ref: Ref | None = None) -> tuple[Started, 
         team.refuse_if_occupied(agent)
         run = _claim(army, agent, ref) if ref else _claim_any(army, agent)
         try:
-            housekeeping.remove_checkouts(army, run.project or "")  # There may be no dispatcher to do it.
             return run, _checkout(army, run)
         except (ArmyError, OSError) as error:
             runs.stop(army, run, "stopped", f"its checkout could not be made: {error}")
@@ -83,14 +82,10 @@ def task_of(run: Started) -> Ref:
     return run.ref
 
 
-def open_checkout(army: Army, run: Started) -> Checkout:
-    return army.project(task_of(run).project).workspace.open(brief.checkout_name(run))
-
-
 def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -> tuple[Started, Submitted]:
     with live(army, handle, run_id, "worker") as run:
         _require_summary(delivery.summary)
-        checkout = open_checkout(army, run)
+        checkout = runs.open_checkout(army, run)
         if _full(sha) != (head := checkout.head()):
             message = f"The checkout's HEAD is {head}, not {sha}."
             raise ArmyError("sha_mismatch", message, f"Commit in {checkout.path}, and give `git rev-parse HEAD`.")
@@ -129,7 +124,7 @@ def stop(army: Army, handle: str, run_id: str, reason: str, *, ask_person: bool 
     """Give the claim up, and keep the work. With `ask_person` the task waits for an answer to `reason`."""
     with live(army, handle, run_id, "worker" if ask_person else None) as run:
         _require_summary(reason)
-        act.release(army, run, reason, "asked" if ask_person else "stopped")
+        runs.release(army, run, reason, "asked" if ask_person else "stopped")
         return run
 
 
@@ -175,8 +170,8 @@ def _checkout(army: Army, run: Started) -> Checkout:
     """The run's own, made now if it has none: a reassigned claim starts without one."""
     manifests.directory(army, run).mkdir(parents=True, exist_ok=True)
     with suppress(ArmyError):
-        return open_checkout(army, run)
-    checkout = brief.check_out(army, observe(army, task_of(run), "recent"), run)
+        return runs.open_checkout(army, run)
+    checkout = runs.check_out(army, observe(army, task_of(run), "recent"), run)
     with suppress(ArmyError):  # The checks will name a missing file to a person. It must not stop the work.
         copy_local_files(army.project(task_of(run).project).config, checkout.path)
     return checkout

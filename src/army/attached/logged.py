@@ -12,6 +12,7 @@ from army.attached import claims, manifests, team
 from army.core.errors import ArmyError
 from army.core.jobs import ShouldStop
 from army.core.team import EvidenceLogged, Exhibit
+from army.pipeline import runs
 from army.pipeline.army import Army
 from army.process.supervise import supervise
 from army.text.escape import for_terminal, one_line
@@ -26,7 +27,7 @@ def run_logged(
         raise ArmyError("no_scope", "The scope is empty.", "Say what the command covers, such as 'all unit tests'.")
     handle, tree, output = claims.find_run(army, run_id).handle or "", None, runlog.Output()
     with claims.live(army, handle, run_id) as run:
-        checkout = claims.open_checkout(army, run)
+        checkout = runs.open_checkout(army, run)
     with suppress(ArmyError):  # Then the log is of no commit, and is shown so.
         tree = checkout.take()
 

@@ -16,7 +16,7 @@ from army.core.record import cycles
 from army.core.task import Task
 from army.core.team import HUMAN, ROLES, Frozen, Joined, Left
 from army.home import operator
-from army.pipeline import act, runs, status
+from army.pipeline import runs, status
 from army.pipeline.army import Army
 from army.pipeline.status import lease_until, observe
 from army.process.locks import Lock
@@ -140,7 +140,7 @@ def leave(army: Army, handle: str) -> Started | None:
         agent = writer(army, handle)
         given_up = None if agent.expired else agent.claim
         if given_up:
-            act.release(army, given_up, f"{agent.handle} left the team")
+            runs.release(army, given_up, f"{agent.handle} left the team")
         army.ledger.append(Left(handle=agent.handle, by=agent.handle))
     return given_up
 
@@ -198,7 +198,7 @@ def release(army: Army, ref: Ref, by: str) -> Started:
     """End the claim on a task. The work so far goes to whoever takes it next."""
     with army.task_lock(ref):
         run = _claim_on(army, ref)
-        act.release(army, run, f"{by} released the claim")
+        runs.release(army, run, f"{by} released the claim")
     return run
 
 
@@ -218,7 +218,7 @@ def reassign(army: Army, ref: Ref, handle: str, by: str) -> Started:
         if (then.do, then.who) != ("launch", run.role):
             message = f"{ref} has nothing more for the {run.role}: {then.why}."
             raise ArmyError("not_due", message, f"Release the claim: `army team release {ref.project} {ref.issue}`.")
-        act.release(army, run, f"{by} reassigned it to {agent.handle}")
+        runs.release(army, run, f"{by} reassigned it to {agent.handle}")
         return take(army, observe(army, ref, "recent"), agent)
 
 

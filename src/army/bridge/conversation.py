@@ -18,7 +18,7 @@ from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.core.notices import Answered
 from army.pipeline import people
 from army.pipeline.army import Army
-from army.pipeline.runner import run_without_task
+from army.pipeline.runs import run_without_task
 from army.switch import pause_reason
 
 log = logging.getLogger(__name__)

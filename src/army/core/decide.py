@@ -197,6 +197,8 @@ def _subtasks(task: Task) -> Step | None:
 
 
 def _publishing(task: Task) -> Step | None:
+    if task.record.finished:
+        return _army("commit", "in-progress", Phrase("jobs.uncommitted"))
     if submitted := task.record.unpushed:
         if task.head not in (submitted.onto, submitted.sha):
             return _army("void", "in-progress", Phrase("why.branch_moved"))

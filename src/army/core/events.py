@@ -12,7 +12,7 @@ from army.core.briefs import Feedback
 from army.core.clock import is_within
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
-from army.core.outputs import Triage, Verdict
+from army.core.outputs import Delivery, Triage, Verdict
 
 ApprovalKind = Literal["start", "plan", "push", "merge"]
 CheckKind = Literal["test", "ci", "merge"]
@@ -120,7 +120,7 @@ class Ended(Event):
         return self.state
 
 
-# Agent runs. `Started` is followed by exactly one `RunEnd`.
+# Agent runs. `Started` is followed by one `RunEnd`, which has the cost.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,12 +146,25 @@ class Started(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Finished(Event):
+    """A worker's tree is saved, so whatever fails from here on, that worker is not run again.
+
+    If its commit cannot be made at once, the run ends as held. What comes of the tree is a second end, without cost.
+    """
+
+    run: str
+    saved: str
+    merged: str | None = None
+    output: Delivery
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunEnd(Event):
     run: str
     role: Role
     usage: Usage = Usage()
     estimated: bool = False
-    """The run never reported its cost, and is charged the most that it could have spent."""
+    """The run never reported its cost, and is charged what its transcript shows."""
     refused_hosts: tuple[str, ...] = ()
 
 

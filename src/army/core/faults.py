@@ -9,18 +9,19 @@ from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Mov
 from army.core.events import StopOutcome
 from army.core.jobs import HoldCause
 
-Where = Literal["poll", "look", "step", "extra", "run", "base", "chat"]
+Where = Literal["poll", "look", "step", "extra", "run", "base", "commit", "chat"]
 """What army was doing.
 
 `poll`: listing a project's tasks. `look`: reading one task, before its step is known. `step`: a quick step or a check.
 `extra`: a write that the task can do without. `run`: an agent's run, from its checkout to handing its answer on.
 `base`: the same, while it failed on the target branch's own commit, which every other task would meet too.
+`commit`: making the commit from a finished worker's tree. Only a fault in that tree may run the worker again.
 `chat`: telling a person, in one chat.
 """
 Scope = Literal["attempt", "round", "warning", "task", "project", "all", "card", "chat", "soon"]
 """What it costs or stops. All but `soon` are a line in the ledger."""
 
-_BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing"}
+_BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing", "work_gone"}
 _BAD_TREES = {"gate_refused", "tree_unusable"}
 _MISSING_HERE = {"claude_missing", "program_missing", "sandbox_unavailable", "wrong_tools"}
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
@@ -41,10 +42,11 @@ class Fault:
 def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Fault:
     """`may_retry` says that the caller will try again within seconds, if that is worth it."""
     in_run = where in ("run", "base")
+    has_answer = in_run or where == "commit"
     match error:
-        case ArmyError() if in_run and error.code in _BAD_ANSWERS:
+        case ArmyError() if has_answer and error.code in _BAD_ANSWERS:
             return Fault("attempt")
-        case ArmyError() if in_run and error.code in _BAD_TREES:
+        case ArmyError() if has_answer and error.code in _BAD_TREES:
             return Fault("round")
         case _ if is_disk_full(error):
             return Fault("all", "disk")
@@ -60,7 +62,7 @@ def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Faul
             return Fault("project", "machine")  # Not all: a project's `readable` can keep its sandbox from starting.
         case ArmyError() if where == "base":
             return Fault("project", "setup")
-        case _ if where == "poll" or (isinstance(error, ConfigError) and where != "step"):
+        case _ if where == "poll" or (isinstance(error, ConfigError) and where not in ("step", "commit")):
             return Fault("project", "project")
         case _ if where in ("look", "extra"):
             return Fault("task", "task")

@@ -55,6 +55,8 @@ class Record:
     last_run: e.Started | None = None
     question: e.Stopped | None = None
     saved: str | None = None
+    finished: e.Finished | None = None
+    """Paid work whose commit is still to be made."""
     unpushed: e.Submitted | None = None
     delivery: e.Submitted | None = None
     pull: e.PullOpened | None = None
@@ -104,6 +106,8 @@ class Record:
         match event:
             case e.Started():
                 self._start(event)
+            case e.Finished():
+                self.finished, self.saved = event, event.saved
             case e.RunEnd():
                 self._end_run(event)
             case e.Checked():
@@ -162,10 +166,10 @@ class Record:
                 elif output.decision == "split":
                     self.plan_criteria = output.criteria
                     if not self.plan_approval:  # The plan replaces whatever was begun, or rejected.
-                        self.feedback, self.unpushed, self.saved = [], None, None
+                        self.feedback, self.finished, self.unpushed, self.saved = [], None, None, None
                     self.feedback = [each for each in self.feedback if (each.source, each.sha) != ("person", None)]
             case e.Submitted():
-                self.unpushed, self.saved = end, None
+                self.finished, self.unpushed, self.saved = None, end, None
             case e.Reviewed(sha=sha, output=output):
                 self.reviews[sha] = end
                 if output.verdict == "CHANGES":
@@ -176,6 +180,8 @@ class Record:
 
     def _stop(self, end: e.Stopped) -> None:
         self.saved = end.saved or self.saved
+        if end.role == "worker" and end.outcome in ("failed", "refused"):
+            self.finished = None
         if end.outcome in ("failed", "lost"):
             self.failures.append(end)
         elif end.outcome == "asked":
@@ -190,7 +196,7 @@ class Record:
         self.reviews, self.question = {}, None
         self.approvals = {key: each for key, each in self.approvals.items() if each.kind != "merge"}
         self.feedback = [each for each in self.feedback if each.source not in ("auditor", "text")]
-        if old and (self.delivery or self.unpushed or (self.pull and not self.plan_approval)):
+        if old and (self.delivery or self.finished or self.unpushed or (self.pull and not self.plan_approval)):
             self._withdraw()
             changed = Phrase("feedback.text_changed")
             self._ask_for(Feedback(source="text", text=changed, summary=changed))
@@ -293,6 +299,7 @@ class Record:
 
     def _withdraw(self) -> None:
         """An unpushed commit becomes the next worker's starting point."""
+        self.finished = None
         if self.unpushed:
             self.saved, self.unpushed = self.unpushed.sha, None
 

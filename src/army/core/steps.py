@@ -21,6 +21,7 @@ Quick = Literal[
     "split",
     "mark_eligible",
     "branch",
+    "commit",
     "push",
     "void",
     "open_pull",

@@ -45,7 +45,7 @@ class View:
         """The worker's deliveries so far, and the one that is due or under way."""
         record = self.task.record
         refused = sum(isinstance(event, Stopped) and event.outcome == "refused" for event in record.events)
-        return record.deliveries + refused + (self.step.who == "worker" or record.unpushed is not None)
+        return record.deliveries + refused + bool(self.step.who == "worker" or record.finished or record.unpushed)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from army.core.view import View
 from army.mcp import hosts
 from army.pipeline import status
 from army.pipeline.army import Army
-from army.pipeline.brief import make_brief
+from army.pipeline.runs import make_brief
 from army.pipeline.status import observe
 from army.switch import pause_reason
 from army.text.escape import clip, for_agent

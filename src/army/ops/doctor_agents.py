@@ -14,8 +14,7 @@ from army.core.findings import Finding, fail, ok, warn
 from army.ops.watchdog import probe_api
 from army.pipeline import people
 from army.pipeline.army import Army
-from army.pipeline.runner import run_without_task
-from army.pipeline.runs import GateClosed
+from army.pipeline.runs import GateClosed, run_without_task
 from army.process import sandbox
 from army.process.programs import ask, said
 from army.redlines import hook

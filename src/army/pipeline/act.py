@@ -2,19 +2,18 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
 from army.catalogue import Phrase
 from army.core import events as e
 from army.core.decide import ci_outcome
-from army.core.errors import ArmyError
 from army.core.forge_types import ELIGIBLE, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
-from army.pipeline import drafts, failures, forge_text, forge_view, runs, snapshots
+from army.jobs.stop import request_stop
+from army.pipeline import drafts, failures, forge_text, forge_view, run_ends, runs, snapshots
 from army.pipeline.army import Army
 from army.text.escape import for_terminal
 
@@ -32,19 +31,16 @@ def _update_snapshot(army: Army, view: View, **changes: Any) -> None:
 def _stop(army: Army, view: View) -> None:
     run = view.task.record.run
     if run and run.handle:
-        release(army, run, view.step.why)
+        runs.release(army, run, view.step.why)
     else:
-        replace_file(army.stop_file(view.ref), view.step.why)
+        request_stop(army.stop_file(view.ref), view.step.why)
 
 
-def release(army: Army, run: e.Started, reason: str, outcome: e.StopOutcome = "stopped") -> None:
-    """End an attached agent's run. Its work so far is kept for whoever comes next."""
-    from army.pipeline.brief import checkout_name
-
-    checkout = None
-    with suppress(ArmyError):  # With its checkout gone there is nothing to keep, and the run must end all the same.
-        checkout = army.project(run.project or "").workspace.open(checkout_name(run))
-    runs.stop(army, run, outcome, reason, checkout=checkout)
+def _commit(army: Army, view: View) -> None:
+    finished = view.task.record.finished
+    run = army.ledger.run(finished.run) if finished else None
+    assert finished and run
+    run_ends.commit(army, run, finished)
 
 
 def _mark_eligible(army: Army, view: View) -> None:
@@ -188,6 +184,7 @@ _STEPS: dict[str, Callable[[Army, View], None]] = {
     "split": drafts.split,
     "mark_eligible": _mark_eligible,
     "branch": _branch,
+    "commit": _commit,
     "push": _push,
     "void": _void,
     "open_pull": _open_pull,

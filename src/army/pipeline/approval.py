@@ -14,7 +14,7 @@ from army.core.sizes import check_size
 from army.core.steps import Step
 from army.core.task import Task
 from army.core.view import View
-from army.pipeline import act, holds, snapshots
+from army.pipeline import holds, runs, snapshots
 from army.pipeline.army import Army
 
 SHORTEST_SUBJECT = 7
@@ -80,7 +80,7 @@ def record_retry(army: Army, task: Task, person: Person, note: str = "") -> None
     for hold in task.holds if view.step.obstacle == "hold" else ():
         holds.lift(army, hold, person.name)
     if (run := task.record.run) and run.handle:
-        act.release(army, run, Phrase("pipeline.released_by", by=person.name))
+        runs.release(army, run, Phrase("pipeline.released_by", by=person.name))
     army.ledger.append(replace(retried(task, person.name), note=note, prompted_by=person.comment), task.ref)
 
 

@@ -15,6 +15,8 @@ from army.core.task import Task
 from army.core.view import View
 from army.forge.connect import open_forge
 from army.home import Home
+from army.jobs.base import Executor
+from army.jobs.connect import open_executor
 from army.ledger.store import Ledger
 from army.process.locks import Lock
 
@@ -71,6 +73,10 @@ class Army:
     def open(cls) -> "Army":
         home = Home.from_env()
         return cls(home, load_config(home.registry))
+
+    @cached_property
+    def executor(self) -> Executor:
+        return open_executor(self.home, self.config)
 
     def ref(self, project: str, issue: int) -> Ref:
         """From what a person typed: a project's name, or its `repo`."""

@@ -1,38 +1,64 @@
-"""What an agent is handed with a run: a checkout, and a brief."""
+"""What a job is handed: all that it needs of the forge and the ledger, as values."""
 
 from dataclasses import replace
 
+from army.agents.prompts import system_prompt
 from army.core.briefs import Brief
 from army.core.events import Part, Reviewed, Started, Stopped
+from army.core.forge_types import Ref
 from army.core.task import Task
-from army.pipeline.army import Army
-from army.workspace.checkout import Checkout
+from army.jobs.base import AgentRun, Site, Source
+from army.pipeline.army import Army, OpenProject
+from army.workspace.copied_files import remember_secrets
 
 
-def checkout_name(run: Started) -> str:
-    return f"{run.issue}-{run.run}"
-
-
-def check_out(army: Army, task: Task, run: Started) -> Checkout:
+def agent_run(army: Army, task: Task, run: Started) -> AgentRun:
     """`task` is as it was when the run was claimed."""
-    project, target_head = army.project(task.ref.project), run.base_sha or ""
-    project.mirror.fetch(*filter(None, (run.sha, target_head)))
+    project, seen, brief = army.project(task.ref.project), task.snapshot, for_run(task, run)
+    guide = _guide(project, approved_head(task) or project.forge.branch_head(seen.base) or "")
+    language = army.settings.language
+    return AgentRun(
+        site=site(army, task.ref, run.run, approved=approved_head(task)),
+        role=run.role,
+        model=run.model or "",
+        budget_usd=run.budget_usd,
+        system=system_prompt(army.home, run.role, language=language, project=project.config, project_guide=guide),
+        brief=brief,
+        source=source(task, run),
+        target_head=run.base_sha or "",
+        protected_branches=(seen.base, seen.target),
+        attachments=project.forge.attachments([brief.body, *(comment.body for comment in brief.comments)]),
+    )
+
+
+def site(army: Army, ref: Ref, name: str, *, approved: str | None) -> Site:
+    project = army.project(ref.project).config
+    remember_secrets(project)  # What the job returns goes into the ledger from this process.
+    return Site(ref=ref, name=name, project=project, limits=army.limits, approved=(approved,) if approved else ())
+
+
+def approved_head(task: Task) -> str | None:
+    """The target's head, unless that is a plan's branch, where work lands before a person has seen it."""
+    seen = task.snapshot
+    return seen.target_head if seen.target == seen.base else None
+
+
+def source(task: Task, run: Started) -> Source:
+    target_head = run.base_sha or ""
     if run.role != "worker":
-        return project.workspace.create(
-            checkout_name(run), run.sha if run.role == "auditor" and run.sha else target_head
-        )
+        return Source(tip=run.sha if run.role == "auditor" and run.sha else target_head)
     # A red check may lack only a repair that the target has had since.
     behind = not task.delivered or any(each.merge_target or each.source in ("test", "ci") for each in task.feedback)
-    return project.workspace.create(
-        checkout_name(run),
-        run.sha or target_head,
+    return Source(
+        tip=run.sha or target_head,
         branch=task.snapshot.branch,
         merge=target_head if run.sha and behind else None,
         resume=task.record.saved,
     )
 
 
-def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brief:
+def for_run(task: Task, run: Started) -> Brief:
+    """The brief, without what only a checkout can tell."""
     record = task.record
     text = record.spec if record.spec and run.role != "pm" else task.approvable_text
     ends = [event for event in record.events if isinstance(event, Stopped) and event.role == run.role]
@@ -51,7 +77,7 @@ def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brie
         target=task.snapshot.target,
     )
     if run.role == "worker":
-        return replace(common, resumed=checkout.resumed, conflicts=checkout.conflicts, submodules=checkout.submodules)
+        return common
     if run.role == "pm":
         return replace(common, feedback=tuple(each for each in task.feedback if each.source == "person"))
     tested, ci = task.check("test"), task.check("ci")
@@ -60,13 +86,19 @@ def make_brief(army: Army, task: Task, run: Started, checkout: Checkout) -> Brie
         common,
         feedback=tuple(each for each in record.feedback_sent if each.source in ("person", "review")),
         sha=run.sha,
-        diff=army.project(task.ref.project).mirror.diff(run.base_sha or "", checkout.tip),
         summary=record.delivery.summary if record.delivery and record.delivery.sha == run.sha else "",
         check=tested.check if tested else None,
         ci=ci.check if ci else None,
         proof=tested.proof if tested else None,
         earlier_verdict=verdicts[-1] if verdicts else None,
     )
+
+
+def _guide(project: OpenProject, base_head: str) -> str | None:
+    """The base's copy, since a change must not be able to rewrite its own reviewer's instructions."""
+    project.mirror.fetch(base_head)
+    paths = dict.fromkeys(("CLAUDE.md", f"{project.config.workdir}/CLAUDE.md".removeprefix("./")))
+    return "\n\n".join(filter(None, (project.mirror.read(base_head, path) for path in paths))) or None
 
 
 def _plan(task: Task) -> str:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import get_args
 
+from army.catalogue import Phrase
 from army.core.forge_types import Ref
 from army.core.steps import Job
 from army.core.view import View
@@ -67,7 +68,7 @@ class Dispatcher:
                     break
                 self._collect(NAP_SECONDS)
         finally:
-            self.stopping = self.stopping or "the dispatcher is exiting"
+            self.stopping = self.stopping or Phrase("jobs.exiting")
             while self._running:
                 self._collect(NAP_SECONDS)
 
@@ -128,11 +129,11 @@ class Dispatcher:
         return self._may_run(view) and view.ref not in self._running
 
     def start(self, view: View) -> None:
-        from army.pipeline import jobs  # An idle tick does without the agents' and the workspace's imports.
+        from army.pipeline import starting  # An idle tick does without the agents' and the workspace's imports.
 
         ref = view.ref
         try:
-            job = jobs.begin(
+            job = starting.begin(
                 self.army,
                 view,
                 lambda: self.stopping,

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from army.core.forge_types import Ref
-from army.pipeline import runs
+from army.pipeline import run_ends
 from army.pipeline.army import Army
 
 KEEP_LOGS_DAYS = 30
@@ -15,7 +15,7 @@ def record_lost_runs(army: Army) -> None:
     """Also those without a task, or whose project is failing or was removed: each still reserves its budget."""
     for run in army.ledger.unfinished_runs():
         if not run.handle and not army.job_lock(run.ref or run.run).is_held():
-            runs.record_lost(army, run)
+            run_ends.record_lost(army, run)
 
 
 def remove_checkouts(army: Army, project: str) -> None:

@@ -8,7 +8,7 @@ from army.core.briefs import Feedback
 from army.core.errors import ArmyError
 from army.core.forge_types import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
 from army.core.task import COMMAND, Task
-from army.pipeline import approval, failures, forge_text, runs
+from army.pipeline import approval, failures, forge_text, run_ends
 from army.pipeline.army import Army
 
 
@@ -18,7 +18,7 @@ def take_in(army: Army, task: Task) -> bool:
     if record.ended:
         return False
     if record.run and not record.run.handle and not task.busy:
-        runs.record_lost(army, record.run)
+        run_ends.record_lost(army, record.run)
     elif not record.opened and task.labelled and task.issue.progress == "open":
         begin_cycle(army, task)
     elif record.is_open and pull and not (record.pull and record.pull.pr == pull.number):

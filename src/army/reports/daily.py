@@ -14,7 +14,7 @@ from army.core.jobs import Role
 from army.home import replace_file
 from army.pipeline import people
 from army.pipeline.army import Army
-from army.pipeline.runner import run_without_task
+from army.pipeline.runs import run_without_task
 from army.reports.cost import dollars
 from army.reports.runs import day_begins
 from army.text.escape import clip, for_agent, for_terminal, one_line

@@ -67,19 +67,20 @@ def _in_im_env() -> list[str]:
         return []
 
 
-def _known() -> list[str]:
+def known() -> list[str]:
+    """The operator's own secrets, longest first."""
     values = {*_learned, *_in_im_env(), *(os.environ.get(name, "").strip() for name in OWN_VARIABLES)}
     return sorted((value for value in values if len(value) >= SHORTEST), key=len, reverse=True)
 
 
 def credentials_in(text: str) -> list[tuple[str, str]]:
     """Each credential in the text: its kind, and its value."""
-    own = [("one of the operator's own secrets", value) for value in _known() if value in text]
+    own = [("one of the operator's own secrets", value) for value in known() if value in text]
     return own + [(kind, value) for kind, pattern in FORMATS.items() for value in re.findall(pattern, text)]
 
 
 def mask(text: str) -> str:
-    for value in _known():
+    for value in known():
         text = text.replace(value, MASK)
     return re.sub("|".join((*FORMATS.values(), *_LIKELY)), MASK, text)
 

@@ -1,0 +1,29 @@
+"""Choosing the executor. It is imported only when a job is due, so that an idle tick stays quick."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from army.config.schema import Config
+from army.home import Home
+from army.jobs.base import Executor
+
+OpenExecutor = Callable[[Home, Config], Executor]
+_given: list[OpenExecutor] = []
+
+
+def open_executor(home: Home, config: Config) -> Executor:
+    if _given:
+        return _given[-1](home, config)
+    from army.jobs.local import LocalExecutor
+
+    return LocalExecutor(home, config)
+
+
+@contextmanager
+def using(executor: OpenExecutor) -> Iterator[None]:
+    """Meanwhile this process runs its jobs with `executor`, whichever command or thread opens the installation."""
+    _given.append(executor)
+    try:
+        yield
+    finally:
+        _given.remove(executor)

@@ -1,0 +1,72 @@
+"""A check, from fetching what it needs to its line in the ledger."""
+
+from contextlib import suppress
+from typing import Literal
+
+from army.core.errors import ArmyError, Interrupted
+from army.core.events import Checked
+from army.core.forge_types import Ref
+from army.core.jobs import CheckResult
+from army.core.task import Task
+from army.core.view import View
+from army.jobs.base import BaseCheck, CommitCheck, MergeCheck
+from army.jobs.stop import Stop
+from army.pipeline import brief, budget, failures
+from army.pipeline.army import Army, OpenProject
+from army.workspace.checks import revives_dropped_work
+from army.workspace.fetching import fetch_files
+
+
+def check(army: Army, view: View, kind: Literal["test", "merge"], stop: Stop) -> None:
+    with failures.caught(army, view, "step"), suppress(Interrupted):
+        army.ledger.append((_check_commit if kind == "test" else _check_merge)(army, view.task, stop), view.ref)
+
+
+def check_base(army: Army, project: str, sha: str) -> CheckResult:
+    opened, trial = army.project(project), Ref(project, 0)
+    # No issue has the number 0. Its lock keeps housekeeping away from the checkout.
+    with army.job_lock(trial):
+        fetch_files(opened.mirror, opened.config, sha)
+        site = brief.site(army, trial, budget.new_run_id("base"), approved=sha)
+        return army.executor.run(BaseCheck(site=site, sha=sha), Stop())
+
+
+def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
+    project, sha, target_head = army.project(task.ref.project), task.head or "", task.snapshot.target_head or ""
+    project.mirror.fetch(sha, target_head)
+    base = project.mirror.merge_base(sha, target_head)
+    _fetch(project, sha, target_head, base)
+    site = brief.site(army, task.ref, budget.new_run_id("test"), approved=brief.approved_head(task))
+    result, proof = army.executor.run(CommitCheck(site=site, sha=sha, target_head=target_head), stop)
+    return Checked(
+        kind="test",
+        sha=sha,
+        base_sha=base,
+        check=result,
+        proof=proof,
+        recipe=project.recipe,
+        expects_ci=bool(task.pull) and project.forge.traits.has_pull_pages and project.mirror.has_workflows(sha),
+    )
+
+
+def _check_merge(army: Army, task: Task, stop: Stop) -> Checked:
+    project, seen, tested = army.project(task.ref.project), task.snapshot, task.check("test")
+    sha, target_head = task.head or "", seen.target_head or ""
+    project.mirror.fetch(sha, target_head)
+    if tested and tested.base_sha and revives_dropped_work(project.mirror, sha, tested.base_sha, target_head):
+        raise ArmyError("jobs.base_rewritten", target=seen.target, branch=seen.branch, built_on=tested.base_sha[:12])
+    _fetch(project, sha, target_head)
+    site = brief.site(army, task.ref, budget.new_run_id("merge"), approved=brief.approved_head(task))
+    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=target_head), stop)
+    return Checked(kind="merge", sha=sha, base_sha=target_head, check=result, recipe=project.recipe)
+
+
+def _fetch(project: OpenProject, sha: str, *others: str) -> None:
+    """Fetch the files of `sha`, and of the commits that it may be compared with."""
+    fetch_files(project.mirror, project.config, sha)
+    for other in set(others):
+        try:
+            fetch_files(project.mirror, project.config, other)
+        except ArmyError as error:
+            if error.code != "submodule_unavailable":  # The change may be what repairs it.
+                raise

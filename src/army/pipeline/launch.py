@@ -1,0 +1,107 @@
+"""One of army's own agent runs, from its recorded start to exactly one recorded end."""
+
+import re
+from dataclasses import replace
+
+from army.agents import schemas
+from army.catalogue import Phrase
+from army.core.errors import Interrupted
+from army.core.events import Finished, Started, StopOutcome
+from army.core.faults import Where
+from army.core.jobs import Role
+from army.core.record import digest
+from army.core.task import Task, label_value
+from army.core.view import View
+from army.jobs.base import JobLost, OnActivity, RunResult
+from army.jobs.stop import Stop
+from army.pipeline import brief, budget, failures, holds, run_ends
+from army.pipeline.army import Army
+from army.pipeline.run_ends import Bill
+from army.workspace.fetching import fetch_files
+
+_CHEAPEST_FIRST = ("haiku", "sonnet", "opus")
+
+
+def choose_model(army: Army, task: Task, role: Role, asked: str | None = None) -> str:
+    """For the worker: what a person asked for, else the PM's choice if that is cheaper."""
+    configured: str = getattr(army.settings.models, role)
+    if role != "worker":
+        return configured
+    if (asked := asked or label_value(task.issue.labels, "model:")) and re.fullmatch(r"\w[\w.:@/\[\]-]*", asked):
+        return asked
+    hint = task.record.triage.output.model if task.record.triage else None
+    rank = next((rank for rank, family in enumerate(_CHEAPEST_FIRST) if family in configured), 0)
+    # Once the work has been sent back, it was not trivial after all.
+    return hint if hint and hint in _CHEAPEST_FIRST[:rank] and not task.record.rounds else configured
+
+
+class Launch:
+    """Call it to do the run. `view` is as it was when the run was claimed."""
+
+    def __init__(self, army: Army, view: View, run: Started, stop: Stop, on_activity: OnActivity) -> None:
+        self.army, self.view, self.run = army, view, run
+        self.stop, self.on_activity = stop, on_activity
+        self.project = army.project(view.ref.project)
+        self.where: Where = "run"
+        self.result: RunResult | None = None
+
+    def __call__(self) -> None:
+        try:
+            self.result = self._do_job()
+            self.where = "run"
+            self._hand_on(self.result)
+        except Interrupted as stopped:
+            self._end("stopped", stopped.args[0])
+        except JobLost:
+            run_ends.record_lost(self.army, self.run)
+        except Exception as error:
+            self._fail(error)
+
+    def _do_job(self) -> RunResult:
+        spec = brief.agent_run(self.army, self.view.task, self.run)
+        self.project.mirror.fetch(spec.target_head)
+        for sha in filter(None, (spec.source.merge, spec.source.tip)):
+            # What fails on the target's own commit would fail for every other task too.
+            self.where = "base" if sha == spec.target_head else "run"
+            fetch_files(self.project.mirror, self.project.config, sha)
+        return self.army.executor.run(spec, self.stop, self.on_activity)
+
+    def _hand_on(self, result: RunResult) -> None:
+        army, run, agent, ref = self.army, self.run, result.agent, self.view.ref
+        if agent.cause == "machine" and run.model != getattr(army.settings.models, run.role):
+            agent = replace(agent, ending="failed")  # One mistyped `model:` label must not hold every task.
+        budget.update_holds(army, agent, ref.project)
+        holds.lift_expired(army, ref.project, "project", "forge_login")
+        if result.is_set_up:
+            holds.lift_expired(army, ref.project, "setup")
+        output, spent = agent.output or {}, agent.usage.cost_usd or 0
+        if agent.ending == "failed" and run.budget_usd <= min(spent, army.limits.run_usd - 0.01):
+            self._end("stopped", Phrase("jobs.budget_used_up"))
+        elif agent.ending != "done":
+            self._end(agent.ending, agent.reason)
+        elif run.role == "pm":
+            run_ends.triage(army, run, self.view.task, schemas.parse_triage(output), Bill.of(agent))
+        elif run.role == "auditor":
+            run_ends.review(army, run, schemas.parse_verdict(output), Bill.of(agent))
+        elif (delivery := schemas.parse_delivery(output)).status == "blocked":
+            self._end("asked", delivery.summary)
+        elif result.work:
+            finished = Finished(run=run.run, saved=result.work.saved, merged=result.work.merged, output=delivery)
+            army.ledger.append(finished, ref)
+            self.where = "commit"
+            run_ends.commit(army, run, finished, Bill.of(agent))
+        else:
+            assert result.unsaved
+            raise result.unsaved
+
+    def _fail(self, error: Exception) -> None:
+        subject = digest(self.run.base_sha, self.project.recipe) if self.where == "base" else None
+        view = None if self.where == "commit" else self.view  # The step `commit` tries again, and stalls itself.
+        fault = failures.record(self.army, error, self.where, self.view.ref.project, subject=subject, view=view)
+        self._end(fault.outcome, run_ends.reason_for(error, fault))
+
+    def _end(self, outcome: StopOutcome, reason: str) -> None:
+        result = self.result
+        bill = Bill.of(result.agent) if result else run_ends.recorded_bill(self.army, self.run)
+        saved = result.work.saved if result and result.work else None
+        run_ends.stop(self.army, self.run, outcome, reason, bill, saved=saved)

@@ -1,0 +1,50 @@
+"""Starting a step that takes long, an agent run or a check, and the locks that it holds meanwhile."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from army.core.jobs import Role, ShouldStop
+from army.core.view import View
+from army.jobs.base import OnActivity
+from army.jobs.stop import Stop
+from army.pipeline import checking, runs
+from army.pipeline.army import Army
+from army.pipeline.budget import GateClosed
+from army.pipeline.launch import Launch, choose_model
+
+
+@dataclass(frozen=True)
+class Running:
+    """A job whose start is recorded. Call it to do the work and give up the locks."""
+
+    work: Callable[[], None]
+    locks: ExitStack
+
+    def __call__(self) -> None:
+        with self.locks:
+            self.work()
+
+
+def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity, worker_model: str | None) -> Running:
+    """Take the job's locks and record its start, under the task's lock. Raises `GateClosed` if it must wait."""
+    task, step, project = view.task, view.step, army.project(view.ref.project)
+    stop_file = army.stop_file(task.ref)
+    stop = Stop(stop_file, also_stop)
+    shared = [f"ports/{project.config.name}"] if project.config.ports else []
+    if step.do == "check_merge":  # The first to land would void the other's result.
+        shared.append(f"merge-checks/{project.repository_key}/{task.snapshot.target}")
+    with ExitStack() as locks:
+        for lock in map(army.lock, shared):
+            if not lock.acquire(wait=False):
+                raise GateClosed("jobs.no_room")
+            locks.callback(lock.release)
+        locks.enter_context(army.job_lock(task.ref))
+        stop_file.unlink(missing_ok=True)
+        if step.do != "launch":
+            kind: Literal["test", "merge"] = "test" if step.do == "check" else "merge"
+            return Running(lambda: checking.check(army, view, kind, stop), locks.pop_all())
+        role = cast(Role, step.who)
+        run = runs.claim(army, task, role, model=choose_model(army, task, role, worker_model))
+        return Running(Launch(army, view, run, stop, on_activity), locks.pop_all())
