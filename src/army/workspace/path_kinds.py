@@ -16,11 +16,15 @@ MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod", "pom.xml"),
     *("build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "Pipfile"),
 )
+LOCKS = (
+    *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "pylock*.toml"),
+    "gradle.lockfile",
+)
 DEPENDENCIES = (
     *MANIFESTS,
-    *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "pylock*.toml"),
+    *LOCKS,
     *("*requirements*.txt", "*requirements*.in", "requirements/*.txt", "constraints*.txt", "environment.yml"),
-    *("libs.versions.toml", "gradle.lockfile", ".npmrc", ".yarnrc*", "uv.toml", ".gitmodules"),
+    *("libs.versions.toml", ".npmrc", ".yarnrc*", "uv.toml", ".gitmodules"),
 )
 TEST_CONFIG = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "noxfile.py", ".coveragerc"),
