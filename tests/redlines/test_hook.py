@@ -109,4 +109,4 @@ def test_an_everyday_call_imports_nothing_slow():
     status, imports = ask(bash("ls | wc > out"), hook.command().replace(" -I ", " -X importtime -I ", 1))
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert status == 0 and "army.redlines.judge" in imported
-    assert not imported & {"re", "enum", "json", "typing", "collections", "subprocess", "tree_sitter"}
+    assert not imported & {"typing", "dataclasses", "subprocess", "tree_sitter"}

@@ -1,12 +1,13 @@
 """`army-redline-hook`: one PreToolUse event on stdin; exit 2 denies it, a silent exit 0 lets it pass.
 
-This starts on every tool call. `re`, `json`, `typing` or `dataclasses` would each cost about as much as starting
+This starts on every tool call. `typing`, `dataclasses` or `subprocess` would each cost about as much as starting
 Python, so the whole package imports them only where a rare command needs them.
 """
 
-import _signal  # type: ignore[import-not-found]  # `signal` would bring `enum` along
 import gc
+import json
 import os
+import signal
 import sys
 
 USAGE = """Usage: army-redline-hook < EVENT.json
@@ -35,8 +36,8 @@ def main() -> None:
         print(USAGE, file=sys.stdout if asked else sys.stderr)
         sys.exit(0 if asked else 2)
     gc.disable()  # Nothing here lives long enough to need it.
-    _signal.signal(_signal.SIGALRM, _give_up)
-    _signal.alarm(DEADLINE_SECONDS)
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(DEADLINE_SECONDS)
     status = answer(sys.stdin.buffer.read() if sys.stdin else b"")
     sys.stderr.flush()
     os._exit(status)  # An orderly shutdown would take a tenth of the whole run.
@@ -72,25 +73,13 @@ def answer(event_text: bytes) -> int:
     return 2 if enforcing else 0
 
 
-class _JsonDefaults:
-    """What `json.loads` would hand to its C scanner."""
-
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
 def _read_event(event_text: bytes) -> tuple[str, dict[str, object], str]:
-    from _json import make_scanner
-
-    text = event_text.decode("utf-8-sig" if event_text[:1] == b"\xef" else "utf-8").strip()
     try:
-        event, end = make_scanner(_JsonDefaults)(text, 0)  # type: ignore[arg-type]
-    except Exception:
+        event = json.loads(event_text.decode("utf-8-sig"))
+    except json.JSONDecodeError:
         raise ValueError("the event is not JSON") from None
     match event:
-        case {"tool_name": str(tool), "tool_input": dict(tool_input)} if end == len(text):
+        case {"tool_name": str(tool), "tool_input": dict(tool_input)}:
             return tool, tool_input, event.get("cwd") or os.getcwd()
     raise ValueError("the event is not one object with tool_name and tool_input")
 

@@ -1,5 +1,7 @@
 """`destructive-delete`: of files here, and of resources elsewhere."""
 
+import re
+
 from army.redlines.call import Call, within
 from army.redlines.files import DELETE_TREE, WRITE
 from army.redlines.rules.api import requests_of
@@ -95,8 +97,6 @@ def _aws_deletes(words: list[str], options: Options) -> bool:
 
 
 def _drops_data(command: Command) -> bool:
-    import re
-
     texts = [re.sub(NOT_SQL, "", text) for text in (*command.args, command.stdin, command.inputs)]
     dropped = command.args[-1:] if command.name == "dropdb" else []
     dropped += [name for text in texts for name in re.findall(DROPS, text, re.MULTILINE)]

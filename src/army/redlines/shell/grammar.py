@@ -20,19 +20,9 @@ def _binding(package: str) -> "Any":
     spec = PathFinder.find_spec(name, [os.path.join(folder, package) for folder in sys.path])
     if not spec or not spec.loader:
         raise ImportError(f"{package} is not installed; install army again")
-    # The extension imports `re` for queries and `enum` for logging. The hook uses neither, and they would add half
-    # to its time, so a process that has not loaded them lends it empty ones meanwhile.
-    lent = {"re": "compile", "enum": "IntEnum"} if "enum" not in sys.modules else {}
-    for lent_name, attribute in lent.items():
-        sys.modules[lent_name] = type(sys)(lent_name)
-        setattr(sys.modules[lent_name], attribute, lambda *_: 0)
-    try:
-        module = spec.loader.create_module(spec)
-        assert module
-        spec.loader.exec_module(module)
-    finally:
-        for lent_name in lent:
-            del sys.modules[lent_name]
+    module = spec.loader.create_module(spec)
+    assert module
+    spec.loader.exec_module(module)
     return module
 
 
