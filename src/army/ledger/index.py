@@ -95,7 +95,7 @@ def _catch_up(index: sqlite3.Connection, ledger: BinaryIO) -> None:
     offset, number = _progress(index, ledger)
     ledger.seek(0)
     if ledger.read(2) in (b"\xff\xfe", b"\xfe\xff"):  # Skipping every line would forget every cap and approval.
-        raise ConfigError("ledger_encoding", f"{ledger.name} was saved as UTF-16.", "Save it as UTF-8.")
+        raise ConfigError("ledger.ledger_encoding", path=ledger.name)
     for table in ("progress",) if offset else _TABLES:
         index.execute(f"DELETE FROM {table}")
     ledger.seek(offset)

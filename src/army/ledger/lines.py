@@ -42,8 +42,7 @@ def parse(raw: bytes) -> Line:
     if not isinstance(line, dict):
         raise ValueError("not a JSON object")
     if isinstance(version := line.get("v"), int) and version > VERSION:
-        message = f"The ledger has lines of format {version}, and this army reads up to {VERSION}."
-        raise ConfigError("ledger_too_new", message, "Upgrade army.")
+        raise ConfigError("ledger.ledger_too_new", found=version, known=VERSION)
     return line
 
 
