@@ -1,0 +1,66 @@
+"""Whose failure it is: the error and what army was doing, and then its scope and the hold's cause."""
+
+import errno
+import sqlite3
+
+import pytest
+
+from army.core.errors import ArmyError, ConfigError, LoggedOut, Moved, Refused, Unavailable
+from army.core.faults import Fault, classify
+
+
+def error(code="other", kind=ArmyError):
+    """Only its class and its code count, so it needs no entry in the catalogue."""
+    made = kind.__new__(kind, code)
+    made.code = code
+    return made
+
+
+FULL = OSError(errno.ENOSPC, "")
+CASES = {
+    "an unusable answer": (error("bad_output"), "run", "attempt"),
+    "a worker that changed nothing": (error("no_change"), "run", "attempt"),
+    "the publish gate": (error("gate_refused"), "run", "round"),
+    "a tree that cannot be read": (error("tree_unusable"), "run", "round"),
+    "a full disk in a run": (FULL, "run", "all disk"),
+    "a full disk in a poll": (FULL, "poll", "all disk"),
+    "a quota": (OSError(errno.EDQUOT, ""), "step", "all disk"),
+    "a full disk in git's words": (error("fatal: No space left on device"), "step", "all disk"),
+    "a full disk in SQLite's words": (sqlite3.OperationalError("database or disk is full"), "look", "all disk"),
+    "the same from the local forge": (error("database or disk is full", Unavailable), "step", "all disk"),
+    "the forge is down": (error(kind=Unavailable), "step", "project forge"),
+    "a branch keeps moving": (error(kind=Moved), "step", "project forge"),
+    "the token expired": (error(kind=LoggedOut), "poll", "project forge_login"),
+    "also in a write that can wait": (error(kind=LoggedOut), "extra", "project forge_login"),
+    "a refused comment": (error(kind=Refused), "extra", "warning"),
+    "a refused merge": (error(kind=Refused), "step", "task"),
+    "no agent on this machine": (error("claude_missing", ConfigError), "run", "project machine"),
+    "no sandbox": (error("sandbox_unavailable"), "base", "project machine"),
+    "a bad submodule on the base": (error(), "base", "project setup"),
+    "a bad submodule in one task": (error(), "run", "task"),
+    "any failed poll": (KeyError(), "poll", "project project"),
+    "no such base": (error(kind=ConfigError), "look", "project project"),
+    "a setting that one step meets": (error(kind=ConfigError), "step", "task"),
+    "one task cannot be read": (error(), "look", "task task"),
+    "a crash in a comment": (KeyError(), "extra", "task task"),
+    "a crash in a run": (KeyError(), "run", "attempt"),
+    "a crash in a step": (KeyError(), "step", "task"),
+}
+
+
+@pytest.mark.parametrize(("failure", "where", "expected"), CASES.values(), ids=CASES)
+def test_whose_failure_it_is(failure, where, expected):
+    assert classify(failure, where) == Fault(*expected.split())
+
+
+@pytest.mark.parametrize(
+    ("failure", "scope"),
+    [(error(kind=Unavailable), "soon"), (error(kind=Moved), "soon"), (error(kind=LoggedOut), "project"), (FULL, "all")],
+)
+def test_only_what_may_pass_by_itself_is_tried_again_soon(failure, scope):
+    assert classify(failure, "step", may_retry=True).scope == scope
+
+
+def test_only_the_agents_own_failure_costs_it_an_attempt_or_a_round():
+    outcomes = {scope: Fault(scope).outcome for scope in ("attempt", "round", "task", "project", "all")}
+    assert outcomes == {"attempt": "failed", "round": "refused", "task": "held", "project": "held", "all": "held"}
