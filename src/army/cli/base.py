@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -87,16 +86,7 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 def print_json(value: object, *, err: bool = False) -> None:
     """ASCII only, so that no control sequence reaches a terminal."""
-    from army.text.secrets import mask
+    from army.text.secrets import mask_all
 
-    def masked(each: object) -> object:
-        """Text by text: in the serialised whole, a secret's pattern could run over an escape or a closing quote."""
-        if isinstance(each, dict):
-            return {key: masked(inner) for key, inner in each.items()}
-        if isinstance(each, list | tuple):
-            return list(map(masked, each))
-        if isinstance(each, float) and not math.isfinite(each):
-            return None
-        return each if each is None or isinstance(each, int | float) else mask(str(each))
-
-    click.echo(json.dumps(masked(value)), err=err)
+    plain = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)  # JSON has no NaN or Infinity.
+    click.echo(json.dumps(mask_all(plain)), err=err)

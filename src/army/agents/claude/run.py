@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 from army.agents.claude import launch
 from army.agents.claude.endings import classify, held
 from army.agents.claude.stream import Stream
-from army.agents.claude.transcript import append, masked
+from army.agents.claude.transcript import append
 from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.process.supervise import Exit, supervise
 from army.text.escape import for_terminal
+from army.text.secrets import mask_all
 
 _SESSION_MISTAKEN = re.compile(r"No conversation found|Session ID \S+ is already in use")
 
@@ -42,7 +43,7 @@ def _run(
     seconds = 0.0
     try:
         job.transcript.parent.mkdir(parents=True, exist_ok=True)
-        append(job.transcript, masked({"type": "prompt", "role": job.role, "text": job.prompt}))
+        append(job.transcript, mask_all({"type": "prompt", "role": job.role, "text": job.prompt}))
         exit, stderr = _supervise(job, settings, should_stop, stream)
         seconds = exit.seconds
         result = classify(job, settings.limits, exit, stream, stderr)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from army.agents.claude import usage
-from army.agents.claude.transcript import Event, blocks, describe_call, masked, text_of
+from army.agents.claude.transcript import Event, blocks, describe_call, text_of, without_images
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, Quota, Usage
-from army.text.secrets import mask
+from army.text.secrets import mask, mask_all
 
 _VIOLATIONS = re.compile(r"<sandbox_violations>(.*?)</sandbox_violations>", re.DOTALL)
 _REFUSED_HOST = re.compile(r"^deny network-outbound ([\w.:\[\]-]{1,255}):\d+ ", re.MULTILINE)
@@ -42,7 +42,7 @@ class Stream:
         *lines, self._pending = self._pending.split(b"\n")
         for line in filter(None, lines):
             try:
-                event = json.loads(line)
+                event = json.loads(line, object_hook=without_images)
             except ValueError:
                 event = None
             if not isinstance(event, dict):  # a wrapper script's greeting
@@ -51,7 +51,7 @@ class Stream:
                 self._follow_reply(event["event"])
             else:
                 event.pop("tool_use_result", None)  # the result once more, with whole files
-                event = masked(event)
+                event = mask_all(event)
                 self._record(event)
                 self._follow(event)
 

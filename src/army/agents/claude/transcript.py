@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from army.text.escape import clip, for_terminal, one_line
-from army.text.secrets import mask
 
 Event = dict[str, Any]
 
@@ -20,19 +19,9 @@ def append(transcript: Path, event: Event) -> None:
         file.write(json.dumps(event, ensure_ascii=False) + "\n")
 
 
-def masked(value: Any) -> Any:
-    """Text by text: in the encoded line a secret with a quote would be missed, and a mask could break the JSON."""
-    match value:
-        case str():
-            return mask(value.encode(errors="replace").decode())  # claude cuts long text in the middle of an emoji
-        case list():
-            return [masked(each) for each in value]
-        case {"type": "base64"}:
-            return {"type": "base64", "data": "[left out]"}
-        case dict():
-            return {key: masked(each) for key, each in value.items()}
-        case _:
-            return value
+def without_images(value: Event) -> Event:
+    """An `object_hook` that leaves out what the model saw as base64."""
+    return {"type": "base64", "data": "[left out]"} if value.get("type") == "base64" else value
 
 
 def blocks(event: Event, kind: str) -> list[Event]:
