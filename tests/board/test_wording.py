@@ -8,6 +8,7 @@ import pytest
 from jinja2 import Environment, nodes
 
 import army
+from army.board.generated import Fold
 from army.catalogue import Phrase, say, sentence
 from army.core.events import ApprovalKind, CheckKind, StopOutcome
 from army.core.forge_types import Outcome
@@ -25,6 +26,7 @@ COMPUTED = {
     "board.log_of.": get_args(CheckKind),
     "board.member.": ("idle", "working", "frozen", "expired", "left"),
     "board.prompt.": ("reject", "overrule", "comment", "retry"),
+    "board.fold.": get_args(Fold),
     "board.verdict.": ("LGTM", "CHANGES"),
     "dashboard.word.": (
         *get_args(StopOutcome),

@@ -1,5 +1,6 @@
 """What a person does: a dialog asks, and its form calls the functions that the commands call."""
 
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -14,10 +15,13 @@ from army.board.task_pages import as_message, ref_of
 from army.catalogue import Phrase, say, sentence
 from army.core.errors import ArmyError, ConfigError
 from army.core.forge_types import Ref
+from army.core.line_comments import LineComment
 from army.core.offers import offer_of
 from army.core.team import Posted
 from army.pipeline import people
 from army.switch import set_paused
+
+_COMMENTS = TypeAdapter(list[LineComment])
 
 
 def form_of(request: Request) -> QueryParams:
@@ -46,7 +50,7 @@ def decide(request: Request, picture: BoardState) -> Response:
         case "overrule":
             people.approve(army, ref, by, sha, override=text)
         case "reject":
-            people.reject(army, ref, by, text, subject=sha)
+            people.reject(army, ref, by, text, subject=sha, comments=_line_comments(form))
         case "retry":
             people.retry(army, ref, by, text)
         case "comment":
@@ -60,6 +64,13 @@ def decide(request: Request, picture: BoardState) -> Response:
         case _:
             raise ConfigError("board.unknown_action")
     return settled(request, picture, ref)
+
+
+def _line_comments(form: QueryParams) -> list[LineComment]:
+    try:
+        return _COMMENTS.validate_json(form.get("comments") or "[]")
+    except ValidationError:
+        raise ArmyError("board.bad_form") from None
 
 
 def settled(request: Request, picture: BoardState, ref: Ref, *, go: bool = False) -> Response:

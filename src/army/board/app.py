@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from army.board import actions, compose, live, pages, task_pages
+from army.board import actions, compose, diff_page, live, pages, task_pages
 from army.board.cache import Desk
 from army.board.render import language_of, page
 from army.board.state import BoardState
@@ -35,7 +35,7 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("POST", "/new", compose.create),
     ("GET", "/suggestions", compose.suggest),
     ("GET", _TASK, task_pages.task),
-    ("GET", _TASK + "/diff/{sha}", task_pages.diff),
+    ("GET", _TASK + "/diff/{sha}", diff_page.diff),
     ("GET", _TASK + "/logs/{name}", task_pages.log),
     ("GET", _TASK + "/evidence/{number:int}", task_pages.exhibit),
     ("GET", _TASK + "/edit", compose.edit_form),

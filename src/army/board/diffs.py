@@ -1,90 +1,121 @@
-"""A commit's change as numbered rows. Only the page that is shown gets highlighted."""
+"""A commit's change as files of numbered lines: all of it, or what is new since an earlier commit."""
 
+import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from markupsafe import Markup, escape
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import TextLexer, find_lexer_class_for_filename
-
-from army.text.secrets import mask
+from army.board.generated import Fold, folds
+from army.catalogue import Phrase
+from army.core.record import digest
+from army.git.patches import patch
+from army.git.run import merge_trees
 
 if TYPE_CHECKING:
     from army.workspace.mirror import Mirror
 
-ROWS = 1000
-_LONGEST_HIGHLIGHTED = 500
-"""A minified file's line can keep a lexer busy for minutes."""
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_REMARKS = {
+    r"new file mode 100644": "board.diff.new",
+    r"new file mode (?P<mode>\d+)": "board.diff.new_with_mode",
+    r"deleted file mode \d+": "board.diff.deleted",
+    r"new mode (?P<mode>\d+)": "board.diff.new_mode",
+    r"rename from (?P<path>.*)": "board.diff.renamed",
+    r"Binary files .* differ": "board.diff.binary",
+    r"\\ No newline at end of file": "board.diff.no_newline",
+    r"\\ Left out by army: .*": "board.diff.left_out",
+}
+"""What git says besides the lines. The rest of a file's header repeats its name or these."""
 
 
-@dataclass(eq=False)
-class File:
-    path: str
-    number: int
-    page: int
-    added: int = 0
-    removed: int = 0
-
-
-class Row(NamedTuple):
-    file: File
-    kind: str
-    """`add`, `del`, `same`, or `note` for what git says about the file."""
+class Line(NamedTuple):
+    kind: Literal["add", "del", "same", "note"]
     old: int | None
     new: int | None
     text: str
 
 
-@lru_cache(maxsize=4)
-def read(mirror: "Mirror", base: str, sha: str) -> tuple[list[File], list[Row]]:
-    files: list[File] = []
-    rows: list[Row] = []
-    for patch in re.split(r"^diff --git ", mirror.diff(base, sha), flags=re.MULTILINE)[1:]:
-        names, *lines = patch.removesuffix("\n").split("\n")
-        renamed = re.search(r"^rename to (.*)", patch, re.MULTILINE)
-        # Without a rename the line is `a/PATH b/PATH`, and a path may hold anything.
-        path = renamed[1] if renamed else names[: len(names) // 2].replace("a/", "", 1)
-        files.append(File(_visible(path), len(files), len(rows) // ROWS + 1))
-        rows += _rows(files[-1], lines)
-    return files, rows
+@dataclass(frozen=True, eq=False)
+class File:
+    number: int
+    path: str
+    lines: list[Line]
+    digest: str
+    """Of its patch. A viewed mark lasts for as long as this does."""
+    fold: Fold | None
+
+    @cached_property
+    def added(self) -> int:
+        return sum(line.kind == "add" for line in self.lines)
+
+    @cached_property
+    def removed(self) -> int:
+        return sum(line.kind == "del" for line in self.lines)
 
 
-def _rows(file: File, lines: list[str]) -> Iterator[Row]:
+@dataclass(frozen=True, eq=False)
+class Diff:
+    old: str
+    """The commit or tree that its old lines are numbered in."""
+    files: list[File]
+
+    @cached_property
+    def rows(self) -> list[tuple[File, Line | None]]:
+        """What is shown a page at a time. A folded file takes one row."""
+        return [(file, line) for file in self.files for line in (None if file.fold else file.lines) or (None,)]
+
+    @cached_property
+    def starts(self) -> dict[File, int]:
+        """Each file's first row."""
+        return {file: number for number, (file, _) in reversed(list(enumerate(self.rows)))}
+
+
+@lru_cache(maxsize=8)
+def read(mirror: "Mirror", base: str, sha: str, since: str | None = None) -> Diff:
+    fork = old = mirror.merge_base(base, sha)
+    if since:
+        # Merged with the base as `sha` has it, the earlier commit differs only by what was done to the change.
+        old = since if mirror.contains(since, fork) else merge_trees(mirror.path, since, fork)[0]
+    patches = re.split(r"^diff --git ", patch(mirror.path, old, sha), flags=re.MULTILINE)[1:]
+    paths = list(map(_path, patches))
+    folded = folds(mirror.path, fork, paths)
+    files = [
+        File(number, path, list(_lines(text)), digest(text)[:12], folded.get(path))
+        for number, (path, text) in enumerate(zip(paths, patches, strict=True))
+    ]
+    return Diff(old, files)
+
+
+def _path(text: str) -> str:
+    names, renamed = text.partition("\n")[0], re.search(r"^rename to (.*)", text, re.MULTILINE)
+    # Without a rename the first line is `a/PATH b/PATH`, and a path may hold anything.
+    path = renamed[1] if renamed else names[: len(names) // 2].replace("a/", "", 1)
+    return codecs.escape_decode(path[1:-1].encode())[0].decode(errors="replace") if path[0] == '"' else path
+
+
+def _lines(text: str) -> Iterator[Line]:
     old = new = -1
-    for line in lines:
+    for line in text.removesuffix("\n").split("\n")[1:]:
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[2])
-        if hunk or old < 0 or line.startswith("\\"):
-            if not line.startswith(("index ", "--- ", "+++ ")):
-                yield Row(file, "note", None, None, line)
-            continue
-        kind = {"+": "add", "-": "del"}.get(line[:1], "same")
-        yield Row(file, kind, None if kind == "add" else old, None if kind == "del" else new, line[1:])
-        old, new = old + (kind != "add"), new + (kind != "del")
-        file.added, file.removed = file.added + (kind == "add"), file.removed + (kind == "del")
+            yield Line("note", None, None, line)
+        elif old < 0 or line.startswith("\\"):
+            yield from _remark(line)
+        elif line.startswith("+"):
+            yield Line("add", None, new, line[1:])
+            new += 1
+        elif line.startswith("-"):
+            yield Line("del", old, None, line[1:])
+            old += 1
+        else:
+            yield Line("same", old, new, line[1:])
+            old, new = old + 1, new + 1
 
 
-def highlighted(rows: Sequence[Row]) -> Iterator[tuple[File, list[tuple[Row, Markup]]]]:
-    for file, of_file in groupby(rows, lambda row: row.file):
-        lexer = (find_lexer_class_for_filename(file.path) or TextLexer)(stripnl=False)
-        shown: list[tuple[Row, Markup]] = []
-        for is_note, group in groupby(of_file, lambda row: row.kind == "note"):
-            hunk = list(group)
-            texts = [_visible(row.text) for row in hunk]
-            short = [text if len(text) <= _LONGEST_HIGHLIGHTED and not is_note else "" for text in texts]
-            html = highlight("\n".join(short) + "\n", lexer, HtmlFormatter(nowrap=True)).split("\n")
-            for row, text, lexed, line in zip(hunk, texts, short, html, strict=False):
-                shown.append((row, Markup(line) if lexed else escape(text)))
-        yield file, shown
-
-
-def _visible(text: str) -> str:
-    """Elsewhere such characters are dropped. Whoever approves code must see that they are there."""
-    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", mask(text.removesuffix("\r")))
+def _remark(line: str) -> Iterator[Line]:
+    for pattern, key in _REMARKS.items():
+        if found := re.fullmatch(pattern, line):
+            yield Line("note", None, None, Phrase(key, **found.groupdict()))
+            return

@@ -19,6 +19,7 @@ from army.catalogue import Language, Phrase, say, sentence
 from army.core.forge_types import Ref
 from army.core.offers import offers
 from army.core.steps import State, Who
+from army.core.view import View
 from army.home import local_time
 from army.reports.charts import bar_chart
 from army.reports.cost import dollars
@@ -62,6 +63,13 @@ def link(ref: Ref) -> str:
     return f"/tasks/{quote(ref.project, safe='')}/{ref.issue}"
 
 
+def takes_comments(view: View) -> bool:
+    """Whether there is a commit to reject. During a pause nothing is offered, but comments can be collected."""
+    return view.step.approval in ("push", "merge") or any(
+        (each.verb, each.kind) == ("reject", "merge") for each in offers(view)
+    )
+
+
 def state_name(chosen: Language, state: State) -> str:
     return sentence(chosen, Phrase(f"term.state.{state}")).replace("-", " ")
 
@@ -84,6 +92,7 @@ def _environment(chosen: Language) -> Environment:
         "evidence": proof,
         "bar_chart": bar_chart,
         "offers": offers,
+        "takes_comments": takes_comments,
         "keys": moves.KEYS,
         "assignee": assignee,
     }

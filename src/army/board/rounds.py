@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from army.catalogue import Phrase
 from army.core import events as e
+from army.core.line_comments import answers_in
 from army.core.record import cycles
 from army.core.task import Task
 from army.ledger.lines import to_line
@@ -23,6 +24,8 @@ class Round:
     """As it stood at the end of this round."""
     sha: str | None = None
     events: list[e.Event] = field(default_factory=list)
+    asked: list[e.Rejected] = field(default_factory=list)
+    """The rejections that it is to answer."""
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -30,6 +33,11 @@ class Round:
     @property
     def delivery(self) -> e.Submitted | None:
         return next(iter(self.of(e.Submitted)), None)
+
+    @property
+    def answers(self) -> dict[int, str]:
+        """What the worker said to each line comment, by its number."""
+        return answers_in(self.delivery.summary) if self.delivery else {}
 
     @property
     def review(self) -> e.Reviewed | None:
@@ -82,11 +90,16 @@ def rounds(task: Task) -> list[Round]:
     """Oldest first. A commit that a person pushed, and a plan's whole branch, make a round without a worker."""
     found: list[Round] = []
     ends: dict[int, int] = {}
+    unanswered: list[e.Rejected] = []
     for position, event in enumerate(task.record.events, 1):
         sha = event.sha if isinstance(event, e.Submitted | e.Checked | e.Reviewed) else None
         works = isinstance(event, e.Started) and event.role == "worker"
         if (works and (not found or found[-1].is_over)) or (sha and (not found or found[-1].sha not in (None, sha))):
-            found.append(Round(task))
+            found.append(Round(task, asked=unanswered))
+        if isinstance(event, e.Rejected) and event.comments:
+            unanswered = [*unanswered, event]
+        elif isinstance(event, e.Submitted):
+            unanswered = []
         if found:
             found[-1].sha = sha or found[-1].sha
             found[-1].events.append(event)

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from army.attached import manifests, messages
-from army.board import diffs, graph, running
+from army.board import graph, running
 from army.board.cache import look, relatives
 from army.board.pages import ref_in
 from army.board.paging import page_of
@@ -66,21 +66,6 @@ def task(request: Request, picture: BoardState) -> Response:
         logs=_logs(army, view.ref),
         live=(log.name, log_lines(log, last_bytes=2**18)[-LIVE_LINES:]) if log else None,
     )
-
-
-def diff(request: Request, picture: BoardState) -> Response:
-    army, sha = picture.army, request.path_params["sha"]
-    view = look(army, ref_of(request, army))
-    base = next((each.base for each in reversed(rounds(view.task)) if each.sha == sha), None)
-    if not base:
-        raise ArmyError("board.unknown_commit", sha=sha[:7], ref=view.ref)
-    mirror = army.project(view.ref.project).mirror
-    if mirror.missing(base, sha):
-        raise ArmyError("board.not_fetched", sha=sha[:7], args=view.ref.args)
-    files, rows = diffs.read(mirror, base, sha)
-    shown = page_of(rows, request.query_params.get("page", ""), diffs.ROWS)
-    parts = diffs.highlighted(shown.items)
-    return page(request, picture, "diff", view=view, sha=sha, files=files, shown=shown, parts=parts)
 
 
 def log(request: Request, picture: BoardState) -> Response:

@@ -12,6 +12,7 @@ from army.core.briefs import Feedback
 from army.core.clock import is_within
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
+from army.core.line_comments import LineComment
 from army.core.outputs import Delivery, Triage, Verdict
 
 ApprovalKind = Literal["start", "plan", "push", "merge"]
@@ -331,6 +332,7 @@ class Rejected(Event):
     kind: ApprovalKind
     sha: str
     reason: str
+    comments: tuple[LineComment, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

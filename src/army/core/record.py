@@ -9,6 +9,7 @@ from army.catalogue import Phrase
 from army.core import events as e
 from army.core.briefs import Feedback, FeedbackSource
 from army.core.forge_types import Issue, Ref
+from army.core.line_comments import for_worker
 
 
 def digest(*values: object) -> str:
@@ -260,7 +261,9 @@ class Record:
                 self.plan_decision = event if kind == "plan" else self.plan_decision
                 self._withdraw()
                 about = sha if kind == "merge" else None
-                self._ask_for(Feedback(source="person", text=event.reason, sha=about, by=event.by))
+                self._ask_for(
+                    Feedback(source="person", text=for_worker(event.reason, event.comments), sha=about, by=event.by)
+                )
             case e.Lapsed(sha=sha):
                 self.approvals.pop(("merge", sha), None)
             case e.Retried():

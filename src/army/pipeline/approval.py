@@ -3,12 +3,14 @@
 The CLI, the card, the board and a GitHub comment all end up here. The caller holds the task's lock.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from army.catalogue import Phrase
 from army.core import events as e
 from army.core.errors import ArmyError
 from army.core.forge_types import HOLD
+from army.core.line_comments import LineComment, for_worker
 from army.core.offers import Verb, after_overruling, offer_of, offers
 from army.core.sizes import check_size
 from army.core.steps import Step
@@ -56,15 +58,31 @@ def record_approval(
     return approved
 
 
-def record_rejection(army: Army, task: Task, person: Person, reason: str, subject: str | None = None) -> None:
+def record_rejection(
+    army: Army,
+    task: Task,
+    person: Person,
+    reason: str,
+    subject: str | None = None,
+    comments: Sequence[LineComment] = (),
+) -> None:
     view = _live(army, task)
     if subject is not None:
         _check_subject(view, subject)
-    if not (reason := _checked(reason)):
+    check_size("text", len(for_worker(reason, comments)))
+    if not (reason := reason.strip()) and not comments:
         raise NotRecorded("pipeline.no_reason.reject")
     if not ((offer := offer_of(view, "reject")) and offer.kind and offer.subject):
         raise _not_due(view, "reject")
-    rejected = e.Rejected(kind=offer.kind, sha=offer.subject, reason=reason, by=person.name, prompted_by=person.comment)
+    earlier = sum(len(each.comments) for each in task.record.events if isinstance(each, e.Rejected))
+    rejected = e.Rejected(
+        kind=offer.kind,
+        sha=offer.subject,
+        reason=reason or Phrase("feedback.line_comments", count=len(comments)),
+        comments=tuple(replace(each, number=number) for number, each in enumerate(comments, earlier + 1)),
+        by=person.name,
+        prompted_by=person.comment,
+    )
     army.ledger.append(rejected, task.ref)
 
 

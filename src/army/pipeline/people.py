@@ -1,11 +1,13 @@
 """What a person can do, and telling them. Every door calls these, and then `run_quick_steps` for what follows."""
 
 import time
+from collections.abc import Sequence
 
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import Approved, Cancelling
 from army.core.forge_types import ELIGIBLE, HOLD, Ref
+from army.core.line_comments import LineComment
 from army.core.sizes import check_size
 from army.core.task import Task
 from army.core.view import View
@@ -51,9 +53,18 @@ def approve(
         return approval.record_approval(army, _observed(army, ref, source), Person(by), subject, override, kind)
 
 
-def reject(army: Army, ref: Ref, by: str, reason: str, *, subject: str | None = None, source: Source = "forge") -> None:
+def reject(
+    army: Army,
+    ref: Ref,
+    by: str,
+    reason: str,
+    *,
+    subject: str | None = None,
+    comments: Sequence[LineComment] = (),
+    source: Source = "forge",
+) -> None:
     with army.task_lock(ref):
-        approval.record_rejection(army, _observed(army, ref, source), Person(by), reason, subject)
+        approval.record_rejection(army, _observed(army, ref, source), Person(by), reason, subject, comments)
 
 
 def retry(army: Army, ref: Ref, by: str, note: str = "", *, source: Source = "forge") -> None:

@@ -120,7 +120,10 @@ def _said(offset: int, line: Line) -> Match | None:
     match event := to_event(line, offset):
         case Posted():
             return Match("message", event.ref, event.at, f"{event.author}: {event.text}")
-        case Rejected() | Retried() | Approved(override=str()):
+        case Rejected():
+            comments = (f"{each.place}: {each.text}" for each in event.comments)
+            return Match("message", event.ref, event.at, "\n".join([narrate(event) or "", *comments]))
+        case Retried() | Approved(override=str()):
             return Match("message", event.ref, event.at, narrate(event) or "")
         case RunEnd() | Stalled():
             return Match("run", event.ref, event.at, narrate(event) or "")

@@ -1,4 +1,5 @@
 // A dialog lies outside what is kept current: it sends the commit that it showed, and typed text stays.
+import { dropSent, putInto, showIn } from "./drafts.js";
 import { debounced, load, on, refresh, request } from "./live.js";
 import { addSubtask, forget, keep, restore } from "./typed.js";
 
@@ -25,6 +26,7 @@ async function ask(url) {
     return refresh();
   }
   restore(part);
+  showIn(part);
   show(part);
 }
 
@@ -55,9 +57,11 @@ on("submit", "dialog form", async (form, event) => {
   const button = form.querySelector("footer button:last-child");
   if (button.ariaBusy) return;
   button.ariaBusy = "true"; // Not `disabled`, which would drop the focus.
+  putInto(form);
   try {
     const answer = await post(form.action, new URLSearchParams(new FormData(form)));
     forget(form);
+    dropSent(form);
     if (form.isConnected) dialog.close();
     if (answer.go) return location.assign(answer.go);
     if (answer.said) say(answer.said);

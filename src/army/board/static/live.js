@@ -16,6 +16,10 @@ export function debounced(action) {
   };
 }
 
+export function remember(name, value) {
+  document.cookie = `army_${name}=${value}; Path=/; Max-Age=31536000; SameSite=Lax`;
+}
+
 function showTrouble(which) {
   for (const id of ["offline", "locked"]) document.getElementById(id).hidden = id !== which;
 }
@@ -41,7 +45,7 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.dataset.src && old.dataset.src === fresh.dataset.src) return;
+  if (old.hasAttribute("data-own") || (old.dataset.src && old.dataset.src === fresh.dataset.src)) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -85,6 +89,7 @@ export async function refresh() {
       if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
       document.title = page.title;
       embed();
+      document.dispatchEvent(new Event("drawn"));
     }
   } catch {
     reconnect();
@@ -104,12 +109,16 @@ async function fill(holder, url) {
   holder.ariaBusy = part ? "false" : null;
   part?.removeAttribute("id");
   if (part) holder.replaceChildren(part);
+  document.dispatchEvent(new Event("drawn"));
 }
 
-on("click", "[data-src] [data-page]", (link, event) => {
+on("click", ".embedded [data-page]", async (link, event) => {
   event.preventDefault();
-  const holder = link.closest("[data-src]");
-  fill(holder, link.href).then(() => holder.scrollIntoView());
+  const holder = link.closest(".embedded");
+  await fill(holder, link.href);
+  const target = document.getElementById(link.hash.slice(1)) ?? holder;
+  target.scrollIntoView();
+  target.querySelector("[aria-current], summary, input")?.focus({ preventScroll: true }); // The link has gone.
 });
 document.addEventListener("toggle", embed, true);
 

@@ -1,13 +1,10 @@
 // The server renders everything. These modules keep the page current, and carry what a person does to the server.
 import "./dialogs.js";
+import "./diff.js";
 import "./drag.js";
 import "./found.js";
 import "./keys.js";
-import { debounced, on, refresh } from "./live.js";
-
-function remember(name, value) {
-  document.cookie = `army_${name}=${value}; Path=/; Max-Age=31536000; SameSite=Lax`;
-}
+import { debounced, on, refresh, remember } from "./live.js";
 
 on("click", "[data-language]", (button) => {
   remember("language", button.dataset.language);
