@@ -18,6 +18,7 @@ from army.forge.local.database import Database
 from army.forge.local.repository import LocalRepository
 from army.ledger import store
 from army.pipeline import outbox
+from army.pipeline.courier import Courier
 from army.workspace.mirror import Mirror
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")  # The threads are the idle stand-ins'.
@@ -51,12 +52,12 @@ def die_at(moment, notes):
         with around("forge write"), writing(database) as connection:
             yield connection
 
-    def carry_and_wait(*args, carry=outbox._Courier.carry):
+    def carry_and_wait(*args, carry=Courier.carry):
         """In the background, chat's moments would fall in a different place in each story."""
         carry(*args)
         outbox.flush()
 
-    patch.object(outbox._Courier, "carry", carry_and_wait).start()
+    patch.object(Courier, "carry", carry_and_wait).start()
     patch.object(Database, "writing", transaction).start()
     watch(store, "write_line", lambda _, line: f"ledger {line['event']}")
     watch(Mirror, "push", lambda *_: "push")
