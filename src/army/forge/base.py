@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from army.core.findings import Finding
-from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote
+from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote, Snapshot
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +44,12 @@ class Forge(Protocol):
 
     def eligible(self) -> dict[int, tuple[str, ...]]:
         """The open issues labelled `auto-eligible`, with their labels. The only request of an idle tick."""
+
+    def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+        """Those that a new look would find unchanged apart from `target_head`, with that brought up to date.
+
+        The requests or processes that it takes do not grow with their number. One in doubt is left out.
+        """
 
     def issue(self, number: int) -> Issue | None:
         """None if there is no such issue (any more), or it is a pull request."""

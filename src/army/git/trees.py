@@ -12,6 +12,7 @@ ABSENT = "000000"
 SYMLINK = "120000"
 GITLINK = "160000"
 NO_FILE = (ABSENT, GITLINK)
+_DIFF_TREE = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none")
 
 
 class Change(NamedTuple):
@@ -22,8 +23,28 @@ class Change(NamedTuple):
 
 
 def differences(repository: Path, old: str, new: str, *, env: Mapping[str, str] | None = None) -> dict[str, Change]:
-    fields = git(repository, "diff-tree", "-r", "-z", "--no-renames", old, new, env=env).split("\0")
-    return {path: Change(*line[1:].split()[:4]) for line, path in zip(fields[::2], fields[1::2], strict=False)}
+    return _parse(git(repository, *_DIFF_TREE, old, new, env=env))[0]
+
+
+def differences_of_commits(
+    repository: Path, pairs: Collection[tuple[str, str]]
+) -> dict[tuple[str, str], dict[str, Change]]:
+    """`differences` for each old and new commit, in one process."""
+    request = "".join(f"{new} {old}\n" for old, new in pairs).encode()
+    listing = run_git(repository, *_DIFF_TREE, "--always", "--stdin", stdin=request).stdout
+    return dict(zip(pairs, _parse(os.fsdecode(listing))[1:], strict=True))
+
+
+def _parse(listing: str) -> list[dict[str, Change]]:
+    """The changes before the first commit id in the listing, and those after each."""
+    groups: list[dict[str, Change]] = [{}]
+    fields = iter(listing.split("\0")[:-1])
+    for field in fields:
+        if field.startswith(":"):
+            groups[-1][next(fields)] = Change(*field[1:].split()[:4])
+        else:
+            groups.append({})
+    return groups
 
 
 def entries_of_mode(repository: Path, tree: str, mode: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ from army.ledger.tail import Tail
 from army.pipeline import budget, failures, holds, housekeeping, status
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
+from army.pipeline.refresh import settled_tasks
 
 RETRY_SECONDS = (0.5, 1, 2)
 """A forge's hiccup should not cost a task a whole tick. Anything longer waits for the next poll."""
@@ -159,7 +160,9 @@ class Agenda:
     def _poll_project(self, project: str, open_tasks: list[Ref]) -> None:
         try:
             refs = status.tasks_of(self.army, project, open_tasks)
-            self._due |= dict.fromkeys(refs, "forge")
+            settled = settled_tasks(self.army, project, (ref for ref in open_tasks if ref.project == project))
+            for ref in refs:
+                self.add(ref, "recent" if ref in settled else "forge")
             if refs:
                 self.army.project(project).forge.create_labels()
                 housekeeping.remove_checkouts(self.army, project)

@@ -39,14 +39,15 @@ def show(army: Army, view: View) -> None:
         issue = _relabelled(project.forge, issue, wanted & _ON_ISSUE, _ON_ISSUE)
     with failures.caught(army, view, "extra"):
         comment = project.forge.put_comment(issue, "status", forge_text.status_comment(view))
-        issue = replace(issue, comments=(*(each for each in issue.comments if each.id != comment.id), comment))
+        issue = replace(issue, comments=tuple({each.id: each for each in (*issue.comments, comment)}.values()))
     if pull:
         with failures.caught(army, view, "extra"):
             pull = _relabelled(project.forge, pull, wanted & {AUDITED}, {AUDITED})
         after = _show_on_pull(army, view, pull, after, reviewed=AUDITED in wanted)
     # A label that the forge refused must not seem to have been removed by a person.
     after = replace(after, labels=tuple(sorted(wanted & _WATCHED & {*issue.labels, *(pull.labels if pull else ())})))
-    snapshots.save(army.home, task.ref, replace(task.snapshot, issue=issue, pull=pull or task.snapshot.pull))
+    if (seen := replace(task.snapshot, issue=issue, pull=pull or task.snapshot.pull)) != task.snapshot:
+        snapshots.save(army.home, task.ref, seen)
     if after != shown:
         army.ledger.append(after, task.ref)
 

@@ -23,11 +23,13 @@ Source = Literal["forge", "recent", "offline"]
 """`recent` takes the last snapshot, unless the ledger shows that it is outdated. `offline` never asks the forge."""
 
 
-def observe(army: Army, ref: Ref, source: Source = "forge", *, keep: bool = False) -> Task:
-    """`keep` saves what was read for later passes, and needs the task's lock."""
+def observe(
+    army: Army, ref: Ref, source: Source = "forge", *, keep: bool = False, seen: Snapshot | None = None
+) -> Task:
+    """`keep` saves what was read for later passes, and needs the task's lock. `seen` replaces the saved snapshot."""
     # The lock is looked at before the ledger: a run that ends in between must not seem lost.
     busy = army.job_lock(ref).is_held()
-    look = _Look(army, ref, source)
+    look = _Look(army, ref, source, seen)
     task = replace(look.task(), busy=busy)
     if keep and task.snapshot != look.saved:
         snapshots.save(army.home, ref, task.snapshot)
@@ -44,13 +46,13 @@ def lease_until(army: Army, run: Started) -> float:
 
 
 class _Look:
-    def __init__(self, army: Army, ref: Ref, source: Source) -> None:
+    def __init__(self, army: Army, ref: Ref, source: Source, seen: Snapshot | None = None) -> None:
         self.army, self.ref, self.source = army, ref, source
         self.project = army.project(ref.project)
         self.began, self.ledger_size = time.time(), army.ledger.size()
         self.cycles = cycles(army.ledger.history(ref))
         self.record = self.cycles[-1]
-        self.saved = snapshots.load(army.home, ref)
+        self.saved = seen or snapshots.load(army.home, ref)
         self.known = self.saved.related if self.saved and source != "forge" else {}
         self.related: dict[str, Issue | None] = {}
         self.last_ending = -1

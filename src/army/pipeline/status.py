@@ -14,6 +14,7 @@ from army.pipeline import snapshots
 from army.pipeline.army import Army
 from army.pipeline.budget import LOW_DISK_BYTES as LOW_DISK_BYTES, today as today
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
+from army.pipeline.refresh import current_snapshots
 
 TIMER_SECONDS = 15 * 60
 """Between two ticks of the systemd timer."""
@@ -46,7 +47,14 @@ def survey(army: Army, *, ask_github: bool = True, keep: bool = False) -> Survey
         views = None
         if ask_github or not army.project(name).forge.traits.is_remote:
             try:
-                views = [look_at(army, ref, keep=keep) for ref in tasks_of(army, name, open_tasks)]
+                refs = tasks_of(army, name, open_tasks)
+                current = current_snapshots(army, name, (ref for ref in open_tasks if ref.project == name))
+                views = [
+                    army.view(observe(army, ref, "recent", seen=current[ref]))
+                    if ref in current
+                    else look_at(army, ref, keep=keep)
+                    for ref in refs
+                ]
             except ArmyError as error:
                 result.problems[name] = error
         result.views += _remembered(army, name, open_tasks) if views is None else views

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from army.config.schema import Project
 from army.core.findings import Finding
-from army.core.forge_types import Remote
+from army.core.forge_types import Remote, Snapshot
 from army.forge.base import ForgeTraits
 from army.forge.github.branches import Branches
 from army.forge.github.ci import Checks
@@ -44,6 +44,9 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {self._repo.client.login.basic}",
         }
         return Remote(url, env)
+
+    def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+        return []
 
     def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
         if not any("://" in text for text in texts):

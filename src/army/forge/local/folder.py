@@ -6,13 +6,13 @@ is never read or written, and what its `.gitignore` files name is left out.
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from army.config.schema import Project
 from army.core.errors import ConfigError
-from army.core.forge_types import Pull, Remote
+from army.core.forge_types import Pull, Remote, Snapshot
 from army.forge.local.forge import LocalForge
 from army.forge.local.repository import LocalRepository
 from army.forge.local.worktree import INCOMING, Directory
@@ -43,6 +43,10 @@ class FolderForge(LocalForge):
 
     def branch_head(self, branch: str) -> str | None:
         return self._snapshot() if branch == self._base else super().branch_head(branch)
+
+    def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+        self._snapshot()
+        return super().refresh(snapshots)
 
     def merge(self, pull: Pull, *, branch: str, sha: str, target_head: str, title: str, message: str) -> str:
         # After a merge that was cut short, a snapshot would take army's own writes for a moved base.

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Container, Iterator, Sequence
-from sqlite3 import Row
+from dataclasses import replace
+from sqlite3 import Connection, Row
 from typing import Literal
 from zlib import crc32
 
 from army.config.schema import Project
 from army.core.errors import Moved, Refused
 from army.core.findings import Finding
-from army.core.forge_types import Ci, CiJob, Pull, Remote
+from army.core.forge_types import Ci, CiJob, Pull, Remote, Snapshot
 from army.forge.base import ForgeTraits
 from army.forge.local.issues import FIRST_PULL, LocalIssues, storable
 from army.forge.local.repository import LocalRepository
@@ -53,18 +54,33 @@ class LocalForge(LocalIssues):
             db.execute("INSERT OR REPLACE INTO default_branches VALUES (?, ?)", (self._name, default))
         return super().create_issue(key, title, body, labels)
 
+    def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+        heads, base = self._git.heads(), self._project.base or self.default_branch()
+        with self._database.reading() as db:
+            same = [
+                seen
+                for seen in snapshots
+                if (seen.base, seen.head) == (base, heads.get(seen.branch))
+                and seen.target in heads
+                and seen.issue == self._issue(db, seen.issue.number)
+                and (not (seen.pull or seen.head) or seen.pull == self._stored_pull(db, seen.branch))
+            ]
+        moved: dict[str, set[str]] = {}
+        for seen in same:
+            if seen.head and seen.target_head != heads[seen.target]:
+                moved.setdefault(seen.target, set()).add(seen.head)
+        # Someone may have merged a branch by hand.
+        doubtful = {head for target, own in moved.items() for head in self._git.may_have_landed(own, heads[target])}
+        return [replace(seen, target_head=heads[seen.target]) for seen in same if seen.head not in doubtful]
+
     def pull(self, branch: str) -> Pull | None:
         with self._database.reading() as db:
-            query = "SELECT * FROM pulls WHERE project = ? AND branch = ? ORDER BY number DESC LIMIT 1"
-            if not (row := db.execute(query, (self._name, branch)).fetchone()):
-                return None
-            labels, comments = self._labels(db, row["number"]), self._comments(db, row["number"])
-        state, merge_sha, base = row["state"], row["merge_sha"], row["base"]
-        if state == "open":
-            state, merge_sha = self._fate(row, heads := self._git.heads())
-            base = self._target(row, heads) if state == "open" else base
-        same = {column: row[column] for column in ("number", "title", "body")}
-        return Pull(**same, base=base, state=state, merge_sha=merge_sha, labels=labels, comments=comments)
+            if not (pull := self._stored_pull(db, branch)) or pull.state != "open":
+                return pull
+            row = self._require(db, pull.number)
+        state, merge_sha = self._fate(row, heads := self._git.heads())
+        base = self._target(row, heads) if state == "open" else pull.base
+        return replace(pull, base=base, state=state, merge_sha=merge_sha)
 
     def pull_branch(self, number: int) -> str | None:
         with self._database.reading() as db:
@@ -168,6 +184,13 @@ class LocalForge(LocalIssues):
         """Record an ending that `pull` only infers, before the evidence changes. Reading never writes."""
         if (pull := self.pull(branch)) and pull.state != "open":
             self._update("pulls", pull.number, state=pull.state, merge_sha=pull.merge_sha)
+
+    def _stored_pull(self, db: Connection, branch: str) -> Pull | None:
+        query = """SELECT number, base, state, title, body, merge_sha FROM pulls
+            WHERE project = ? AND branch = ? ORDER BY number DESC LIMIT 1"""
+        if not (row := db.execute(query, (self._name, branch)).fetchone()):
+            return None
+        return Pull(**row, labels=self._labels(db, row["number"]), comments=self._comments(db, row["number"]))
 
     def _row(self, number: int) -> Row:
         with self._database.reading() as db:

@@ -35,10 +35,8 @@ class LocalIssues:
     def issue(self, number: int) -> Issue | None:
         if not 0 < number < FIRST_PULL:
             return None
-        query = f"SELECT number, title, body, author, created_at, progress FROM issues WHERE {_ONE}"
         with self._database.reading() as db:
-            row = db.execute(query, (self._name, number)).fetchone()
-            return Issue(**row, labels=self._labels(db, number), comments=self._comments(db, number)) if row else None
+            return self._issue(db, number)
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int:
         # Projects in one repository count together, as on GitHub: the number names a branch there.
@@ -99,6 +97,11 @@ class LocalIssues:
     def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
         """Nothing can be uploaded here."""
         return {}
+
+    def _issue(self, db: Connection, number: int) -> Issue | None:
+        query = f"SELECT number, title, body, author, created_at, progress FROM issues WHERE {_ONE}"
+        row = db.execute(query, (self._name, number)).fetchone()
+        return Issue(**row, labels=self._labels(db, number), comments=self._comments(db, number)) if row else None
 
     def _labels(self, db: Connection, number: int) -> tuple[str, ...]:
         query = f"SELECT name FROM labels WHERE {_ONE} AND removed_by IS NULL ORDER BY name"

@@ -1,12 +1,13 @@
 """The branches of a repository on this machine: bare, with a work tree, or a linked work tree."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from army.core.errors import Moved, Unavailable
 from army.git.branches import read_branches
 from army.git.run import GitError, git, run_git
-from army.git.trees import differences
+from army.git.trees import differences, differences_of_commits
 
 _HEADS = "refs/heads/"
 
@@ -29,6 +30,23 @@ class LocalRepository:
             return fork == head
         wanted = differences(self.path, fork, head).items()
         return bool(wanted) and wanted <= differences(self.path, fork, target_head).items()
+
+    def may_have_landed(self, heads: Collection[str], target_head: str) -> set[str]:
+        """All for which `has_landed` holds, and rarely another. It takes two git processes for any number."""
+        request = "".join(f"{revision}\n" for revision in (*heads, f"^{target_head}")).encode()
+        listing = run_git(self.path, "rev-list", "--parents", "--topo-order", "--reverse", "--stdin", stdin=request)
+        forks: dict[str, set[str]] = {}
+        """For each commit that the target lacks, where its history leaves the target's."""
+        for commit, *parents in map(str.split, listing.stdout.decode().splitlines()):
+            forks[commit] = {fork for parent in parents for fork in forks.get(parent, {parent})}
+        spans = {(fork, head) for head in heads for fork in forks.get(head, ())}
+        changes = differences_of_commits(self.path, spans | {(fork, target_head) for fork, _ in spans})
+        copied = {
+            head
+            for fork, head in spans
+            if changes[fork, head] and changes[fork, head].items() <= changes[fork, target_head].items()
+        }
+        return copied | (set(heads) - forks.keys())
 
     def has_no_trace(self, head: str, target_head: str) -> bool:
         """Whether the target lacks the commit, and has touched none of the files that it changed."""
