@@ -97,10 +97,10 @@ def test_the_token_comes_from_gh_token_then_github_token_then_gh(hub, shop, monk
 @pytest.mark.parametrize(
     ("name", "value", "words"), [("GITHUB_API_URL", "github.example", "not a URL"), ("GH_TOKEN", "a\nb", "line break")]
 )
-def test_a_mistyped_variable_is_named(forge, monkeypatch, name, value, words):
+def test_a_mistyped_variable_is_named(shop, monkeypatch, name, value, words):
     monkeypatch.setenv(name, value)
     with pytest.raises(ConfigError, match=f"{name}.*{words}"):
-        forge.eligible()
+        new_forge().eligible()
 
 
 def test_a_repository_out_of_sight_is_an_error_and_not_a_deleted_issue(hub, shop, forge):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +13,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     StringConstraints,
     field_validator as validates,
     model_validator,
@@ -22,6 +25,7 @@ from army.core.limits import Limits
 
 PROJECT_NAME = re.compile(r"\w[\w.-]*")
 _REPO = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?")
+PROJECT_URL = re.compile(r"https?://[^/]+/((?:orgs|users)/[\w.-]+)/projects/(\d+)(?:[/?#].*)?")
 
 
 def _absolute(path: Path) -> Path:
@@ -41,6 +45,22 @@ def _owner_and_name(repo: str) -> str:
     if not (match := _REPO.fullmatch(repo)):
         raise ValueError("write it as owner/name, or as the repository's URL")
     return match[1]
+
+
+def _site_of(repo: str) -> str | None:
+    """The scheme and host in a repository's URL. A name from ~/.ssh/config, such as `github-work`, is no host."""
+    address = urlsplit(re.sub(r"^([\w.-]+@[^:/]+):", r"ssh://\1/", repo.strip()).lower())
+    if not address.hostname or re.fullmatch(r"(www\.|ssh\.)?github\.com([-_][\w-]*)?", address.hostname):
+        return address.hostname and "https://github.com"
+    if address.scheme in ("http", "https"):
+        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+    return f"ssh://{address.hostname}" if "." in address.hostname else None
+
+
+def _project_url(url: str) -> str:
+    if not PROJECT_URL.fullmatch(url):
+        raise ValueError("write it as the project's URL, such as https://github.com/orgs/acme/projects/7")
+    return url
 
 
 def _listed(value: object) -> object:
@@ -129,12 +149,29 @@ class Project(_Section):
     test_paths: Texts = ()
     approvers: Logins = ()
     reviewers: Logins = ()
+    ci_ignore: Texts = ()
+    bypass_rules: bool | None = None
+    github_project: Annotated[str, AfterValidator(_project_url)] | None = None
+    _site: str | None = PrivateAttr(default=None)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_the_host(cls, given: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        project = validate(given)
+        if project.repo and isinstance(given, dict):
+            project._site = _site_of(given["repo"])
+        return project
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
         if self.path is None and (self.repo is None or self.is_folder or self.copy_files):
             raise ValueError("it needs `path`" if self.repo else "it needs `path`, `repo` or both")
         return self
+
+    @property
+    def site(self) -> str | None:
+        """The scheme and host that `repo` was written with, if it is a URL."""
+        return self._site
 
     @property
     def is_folder(self) -> bool:

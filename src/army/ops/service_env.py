@@ -20,10 +20,16 @@ SECRETS_FILE = ".army/service.env"
 """In the home directory, which every sandbox hides. Units can be read by anyone who can ask systemd."""
 
 _ARMYS_OWN = re.compile(
-    r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|FEISHU_\w+|GH_(TOKEN|CONFIG_DIR)|GITHUB_(TOKEN|API_URL)"
+    r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|FEISHU_\w+|GH_(HOST|CONFIG_DIR)"
+    r"|(GH|GITHUB)_(ENTERPRISE_)?TOKEN|GITHUB_(API_URL|APP_ID)"
     r"|GIT_(SSH\w*|SSL_\w+|CONFIG_GLOBAL|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
     r"|XDG_CONFIG_HOME|GNUPGHOME|CARGO_HOME|PIP_CONFIG_FILE"
 )
+_PATHS = (
+    *("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR", "GITHUB_APP_KEY"),
+    *("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "SSL_CERT_FILE"),
+)
+"""Written out in full, since a service starts in another directory."""
 _FROM_SYSTEMD = ("HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 _ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)")
 
@@ -36,7 +42,7 @@ def capture(army: Army) -> dict[str, str]:
     wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
     found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
     path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
-    found |= env.locations("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR") | {"PATH": os.pathsep.join(path)}
+    found |= env.locations(*_PATHS) | {"PATH": os.pathsep.join(path)}
     return {name: single_line(name, value.strip()) for name, value in sorted(found.items()) if value.strip()}
 
 

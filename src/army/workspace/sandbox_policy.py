@@ -9,6 +9,7 @@ from pathlib import Path
 
 from army import env
 from army.config.schema import Config, Project
+from army.config.variables import app_settings
 from army.core.jobs import Confinement
 from army.home import Home
 from army.process.toolchains import toolchain_env, toolchain_paths
@@ -58,6 +59,8 @@ def _private_paths(home: Home, config: Config, project: Project) -> set[Path]:
     paths = {Path.home(), home.root, home.ledger, home.log, home.docs, home.im_env, Path(env.state_file())}
     paths |= {home.data.resolve(), home.cache.resolve()}  # Either may be a link to another disk.
     paths |= {Path(env.location(name, "")) for name in _CREDENTIAL_DIRECTORIES if os.environ.get(name)}
+    if (app := app_settings(home)) and os.path.isfile(app.key):
+        paths.add(Path(app.key).resolve())
     for each in (project, *config.projects.values()):
         paths |= {checkouts_root(home, each), *([each.path] if each.path else [])}
     with suppress(KeyError):  # The account's own home holds its keys, wherever HOME points.

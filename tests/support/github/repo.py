@@ -31,6 +31,7 @@ class Repo(GitStore):
         self.roles = {OPERATOR: "admin", WRITER: "write", TRIAGER: "triage"}
         self.statuses = {}
         """For each commit, what was posted through the API, oldest first."""
+        self.large_files = {}
         self.runs = {}
         self.ci = None
         """`(sha, attempt) -> [Job]`, asked at the first look at a commit, while a job is pending, and on a re-run."""

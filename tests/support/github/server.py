@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from support.github import api_ci, shapes, spec  # noqa: F401 (api_ci registers its routes)
 from support.github.api import ROUTES, Call, Redirect
+from support.github.app import App
 from support.github.gitstore import environment
 from support.github.model import OPERATOR, Refusal, Request
 from support.github.repo import Repo
@@ -37,7 +38,8 @@ class Fault:
 class GitHub:
     """Leaving the `with` block fails the test if a request or a reply broke GitHub's description of its API."""
 
-    def __init__(self, root, *, check_replies=True):
+    def __init__(self, root, *, check_replies=True, tls=None, host=None):
+        """With `host` it goes by that name, which only a `Proxy` can find."""
         self.root, self.check_replies = root, check_replies
         self.lock = threading.RLock()
         self.next_id = itertools.count(1000).__next__
@@ -45,6 +47,8 @@ class GitHub:
         self.token = "stand-in-token-0123456789"
         self.account = OPERATOR
         """Whose token it is. A name that ends in `[bot]` is an App's, which may not call /user."""
+        self.app = None
+        """Set by `install_app`. From then on only the App's tokens count."""
         self.denied = set()
         """Permissions that the token lacks, such as `checks:read` or `contents:write`."""
         self.metered = False
@@ -58,8 +62,9 @@ class GitHub:
         self.transfers = []
         self.problems = []
         self._faults, self._limit, self._files, self._completed = [], None, {}, {}
-        self._site, self._storage = Listener(self._serve), Listener(self._serve_storage)
-        self.url = self._site.url
+        self._site, self._storage = Listener(self._serve, tls), Listener(self._serve_storage)
+        self.port = self._site.server_port
+        self.url = f"https://{host}" if host else self._site.url
         self.api = self.url + _API
 
     def __enter__(self):
@@ -95,6 +100,12 @@ class GitHub:
         self.repos[name.lower()] = repo
         return repo
 
+    def install_app(self, directory):
+        """Returns the variables that make army use it."""
+        self.app = App(directory)
+        self.account = f"{self.app.slug}[bot]"
+        return self.app.env
+
     def store(self, content, content_type):
         """A signed link on the storage host."""
         self._files[path := f"/blob/{self.next_id()}"] = (content, content_type)
@@ -117,9 +128,14 @@ class GitHub:
 
     def _serve(self, method, target, headers, body):
         given = headers.get("Authorization", "")
-        basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        authorised = given in (f"token {self.token}", f"Bearer {self.token}", f"Basic {basic}")
+        authorised = _token_in(given) in (self.app.live_tokens() if self.app else [self.token])
         url = urlsplit(target)
+        if self.app and url.path.endswith(("/installation", "/access_tokens")):
+            request = Request(method, target.removeprefix(_API), authorised=self.app.has_signed(_token_in(given)))
+            return self._run(request, self.app.requests, lambda: _json(*self.app.answer(self, request)))
+        if (found := _GIT.fullmatch(url.path)) and found["rest"].startswith("/info/lfs/"):
+            request = Request("FETCH", f"{url.path} {method}", authorised=authorised)
+            return self._run(request, self.transfers, lambda: self._lfs(method, found, body))
         if found := _GIT.fullmatch(url.path):
             pushing = found["rest"] == "/git-receive-pack" and body != b"0000"  # git probes before a large push.
             request = Request("PUSH" if pushing else "FETCH", f"/{found['name']}.git", authorised=authorised)
@@ -192,6 +208,19 @@ class GitHub:
         head, _, content = output.partition(b"\r\n\r\n")
         sent = dict(line.split(": ", 1) for line in head.decode().splitlines())
         return int(sent.pop("Status", "200").split()[0]), sent, content
+
+    def _lfs(self, method, found, body):
+        stored, oid = self.repos[found["name"].lower()].large_files, found["rest"].rpartition("/")[2]
+        if method == "PUT":
+            stored[oid] = body
+            return 200, {}, b""
+        if method == "GET":
+            return 200, {}, stored[oid]
+        asked, link = json.loads(body), f"{self.url}/{found['name']}.git/info/lfs/objects"
+        objects = [
+            each | {"actions": {asked["operation"]: {"href": f"{link}/{each['oid']}"}}} for each in asked["objects"]
+        ]
+        return _json(200, {"objects": objects}, {"Content-Type": "application/vnd.git-lfs+json"})
 
     def _require(self, permission):
         if permission in self.denied:
@@ -270,6 +299,11 @@ class GitHub:
         last = edits[0] if edits else {"editedAt": None, "editor": None}
         found = {"body": issue.body, "lastEditedAt": last["editedAt"], "editor": last["editor"]}
         return {"data": {"repository": {"issue": found | {"userContentEdits": {"nodes": edits}}}}}
+
+
+def _token_in(authorization):
+    scheme, _, value = authorization.partition(" ")
+    return base64.b64decode(value).decode().removeprefix("x-access-token:") if scheme == "Basic" else value
 
 
 def _page(data, query):

@@ -52,10 +52,13 @@ class Listener(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, serve):
+    def __init__(self, serve, tls=None):
+        """`tls` is a server's `SSLContext`."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self.serve, self.connections = serve, set()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):

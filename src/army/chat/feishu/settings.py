@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from army.catalogue import Phrase
-from army.chat.variables import listed, read_variables, spelling_problem
+from army.config.variables import listed, read_variables, spelling_problem
 from army.core.errors import ConfigError
 from army.home import Home
 from army.text.secrets import remember

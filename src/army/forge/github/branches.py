@@ -7,8 +7,8 @@ from urllib.parse import quote
 from army.catalogue import Phrase
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
 from army.core.forge_types import Pull
-from army.forge.github.client import Json, Reply, lagging
 from army.forge.github.repo import Repo
+from army.forge.github.wire import Json, Reply, lagging
 
 EMPTY_REPOSITORY = 409
 # GitHub's words, and the error that they amount to. The first match counts: one reply can name several rules.

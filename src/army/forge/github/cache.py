@@ -17,7 +17,6 @@ class Cache:
     def __init__(self, root: Path, fingerprint: str) -> None:
         self._root = root
         self._fingerprint = fingerprint
-        self._swept_at = 0.0
 
     def get(self, key: str) -> Any:
         try:
@@ -38,9 +37,9 @@ class Cache:
 
     def _sweep(self) -> None:
         """Every commit and every expired token leaves entries that nobody will ask for again."""
-        now = time.time()
-        if now - self._swept_at > DAY:
-            self._swept_at = now
+        now, mark = time.time(), self._root / "swept"
+        if not mark.exists() or abs(now - mark.stat().st_mtime) > DAY:
+            mark.write_text("{}")
             for file in self._root.iterdir():
                 if now - file.stat().st_mtime > KEPT_DAYS * DAY:
                     file.unlink(missing_ok=True)

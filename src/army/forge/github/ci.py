@@ -9,9 +9,9 @@ from typing import Literal, TypeVar
 from army.catalogue import Phrase
 from army.core.errors import Refused
 from army.core.forge_types import Ci, CiJob
-from army.forge.github.client import Json
 from army.forge.github.downloads import log_tail
-from army.forge.github.repo import REMEMBER_SECONDS, Repo, epoch
+from army.forge.github.repo import REMEMBER_SECONDS, Repo
+from army.forge.github.wire import Json, epoch
 from army.text.escape import one_line
 
 T = TypeVar("T")

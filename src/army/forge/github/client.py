@@ -1,65 +1,53 @@
-"""HTTP to GitHub: one send per request, every read conditional, and no status taken for granted."""
+"""GitHub's API under one login: every read is conditional, and limits are kept."""
 
 import json
-import os
 import re
-import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 from urllib.parse import urlencode
 
-from army.catalogue import Phrase
-from army.core.errors import ConfigError, LoggedOut, Refused, Unavailable
+from army.config.variables import app_settings
+from army.core.errors import LoggedOut
+from army.forge.github.app import App
 from army.forge.github.cache import Cache
-from army.forge.github.login import Login, forget_login
+from army.forge.github.hosts import default_api
+from army.forge.github.login import Login, check_address, forget_token, token_login
 from army.forge.github.pacing import Pacer
+from army.forge.github.wire import Json, Reply, request, unavailable
 from army.home import Home
-from army.text.escape import for_terminal, one_line
 
-if TYPE_CHECKING:
-    from github.Requester import Requester
-
-Json = dict[str, Any]
-
-API_VERSION = "2022-11-28"  # The next one drops `merge_commit_sha`.
 PAGE_SIZE = 100
 _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    data: Any = None
-    headers: dict[str, str] = field(default_factory=dict)
+class Client:
+    def __init__(self, api: str, repo: str, home: Home) -> None:
+        self._api, self._repo, self._home = api, repo, home
+        self._has_limits = False  # Enterprise Server has none by default, and then sends no headers about them.
+        self.sent = 0
+        """How many requests it has made."""
+
+    @cached_property
+    def _app(self) -> App | None:
+        """An App is registered on one host: the default one."""
+        settings = app_settings(self._home) if self._api == default_api() else None
+        return App(self._api, self._repo, settings, self._home) if settings else None
 
     @property
-    def message(self) -> str:
-        """GitHub's own words for a refusal."""
-        data = self.data if isinstance(self.data, dict) else {}
-        details = (
-            each.get("message") or f"{each.get('field')} {each.get('code')}" if isinstance(each, dict) else str(each)
-            for each in data.get("errors") or ()
-        )
-        words = ": ".join(filter(None, (data.get("message"), *details)))
-        return one_line(for_terminal(words), 400).rstrip(".") or f"HTTP {self.status}"
+    def login(self) -> Login:
+        """Found anew each time, since a token is renewed or replaced while army runs."""
+        check_address(self._api)
+        return self._app.login() if self._app else token_login(self._api)
 
-    def expect(self, doing: str, *statuses: int) -> Any:
-        """The data of a reply with one of these statuses (200 if none is given)."""
-        if self.status in (statuses or (200,)):
-            return self.data
-        key = "github.forge_forbidden.call" if self.status in (403, 404) else "github.forge_refused"
-        raise Refused(key, doing=doing, said=self.message)
+    @property
+    def cache(self) -> Cache:
+        return Cache(self._home.cache / "github", self.login.fingerprint)
 
-
-class Client:
-    def __init__(self, login: Login, home: Home) -> None:
-        self.login = login
-        self.cache = Cache(home.cache / "github", login.fingerprint)
-        self._pacer = Pacer(home.data / "github" / f"limits-{login.fingerprint}.json")
-        self._has_limits = False  # Enterprise Server has none by default, and then sends no headers about them.
+    @property
+    def _pacer(self) -> Pacer:
+        return Pacer(self._home.data / "github" / f"limits-{self.login.fingerprint}.json")
 
     def get(self, url: str, *, max_age: float = 0) -> Reply:
         """A reply younger than `max_age` seconds is used without asking."""
@@ -101,7 +89,7 @@ class Client:
         return self._request(verb, path, body=json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")))
 
     def graphql(self, query: str, doing: str, **variables: object) -> Json:
-        url = self.login.api.removesuffix("/v3") + "/graphql"
+        url = self._api.removesuffix("/v3") + "/graphql"
         reply = self._request("POST", url, body={"query": query, "variables": variables})
         answer = reply.expect(doing)
         if errors := answer.get("errors"):
@@ -110,68 +98,30 @@ class Client:
                 raise self._pacer.back_off(reply.headers)
             if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
                 Reply(403, answer).expect(doing)
-            raise _unavailable("github.forge_unavailable.query", doing=doing, said=reply.message)
+            raise unavailable("github.forge_unavailable.query", doing=doing, said=reply.message)
         return dict(answer["data"])
 
     def _request(self, verb: str, url: str, *, body: Json | None = None, headers: Json | None = None) -> Reply:
         self._pacer.check()
-        requester = _requester(self.login, os.getpid(), threading.get_ident())
-        try:
-            status, received, text = requester.requestJson(verb, url, headers=headers, input=body)
-        except OSError as error:  # Every exception of `requests` is one.
-            raise _unavailable(
-                "github.forge_unavailable.silent", api=self.login.api, error=type(error).__name__
-            ) from None
-        except RuntimeError as error:  # A redirect that PyGithub will not follow.
-            said = str(error).partition(", please")[0]
-            raise ConfigError("github.bad_github_url.redirect", api=self.login.api, said=said) from None
-        try:
-            reply = Reply(status, json.loads(text) if text else None, received)
-        except ValueError:
-            if status < 300:
-                raise _unavailable("github.forge_unavailable.not_json", api=self.login.api) from None
-            reply = Reply(status, None, received)
-        self._has_limits |= "x-ratelimit-limit" in received
-        self._raise_if_not_an_answer(reply)
-        return reply
-
-    def _raise_if_not_an_answer(self, reply: Reply) -> None:
+        for _ in range(2):
+            login = self.login
+            self.sent += 1
+            reply = request(self._api, f"token {login.token}", verb, url, body, **(headers or {}))
+            if reply.status != 401:
+                break
+            # A 401 has changed nothing, so the request can go again with a new token.
+            (self._app.forget_token if self._app else forget_token)()
+            if self.login == login:
+                break
+        self._has_limits |= "x-ratelimit-limit" in reply.headers
         if reply.status == 429 or (reply.status == 403 and _is_rate_limit(reply)):
             raise self._pacer.back_off(reply.headers)
-        if reply.status >= 500 or reply.status == 408:
-            raise _unavailable("github.forge_unavailable.status", status=reply.status)
         if reply.status == 401:
-            forget_login()
-            raise LoggedOut("github.github_token_refused.api", source=self.login.source, said=reply.message)
-
-
-def lagging(key: str, **values: Any) -> Unavailable:
-    """GitHub does not show yet what has happened, and will in a moment."""
-    return Unavailable(key, next=Phrase("github.tries_again"), not_before=time.time() + 2, **values)
-
-
-def _unavailable(key: str, **values: Any) -> Unavailable:
-    return Unavailable(key, next=Phrase("github.try_later"), **values)
+            raise LoggedOut("github.github_token_refused.api", source=login.source, said=reply.message)
+        return reply
 
 
 def _is_rate_limit(reply: Reply) -> bool:
     """A 403 can also mean missing rights."""
     spent = reply.headers.get("x-ratelimit-remaining") == "0"
     return spent or "retry-after" in reply.headers or bool(re.search("rate limit|abuse", reply.message, re.IGNORECASE))
-
-
-@lru_cache(maxsize=16)
-def _requester(login: Login, process: int, thread: int) -> "Requester":
-    """One for each thread, because it is not thread-safe; all projects share its connection."""
-    from github import Auth, Github
-
-    return Github(
-        auth=Auth.Token(login.token),
-        base_url=login.api,
-        api_version=API_VERSION,
-        user_agent="army",
-        timeout=30,
-        retry=None,  # The default resends writes, and sleeps until a limit ends.
-        seconds_between_requests=None,
-        seconds_between_writes=None,
-    ).requester

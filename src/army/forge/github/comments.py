@@ -5,8 +5,8 @@ from urllib.parse import quote, unquote
 
 from army.catalogue import Phrase
 from army.core.forge_types import Comment, Issue, Pull
-from army.forge.github.client import Json
-from army.forge.github.repo import Repo, epoch, login_of
+from army.forge.github.repo import Repo, login_of
+from army.forge.github.wire import Json, epoch
 from army.text.escape import clip
 
 LONGEST_BODY = 65000  # GitHub takes 65,536 characters, and the marker needs some.

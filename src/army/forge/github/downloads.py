@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from army.forge.github.hosts import certificates
+
 if TYPE_CHECKING:
     from requests import PreparedRequest, Response
 
@@ -66,6 +68,6 @@ def _download(url: str, token: str | None) -> Iterator["Response"]:
             request.headers["Authorization"] = f"token {token}"
         return request
 
-    with requests.get(url, auth=authorise, stream=True, timeout=30) as response:
+    with requests.get(url, auth=authorise, stream=True, timeout=30, verify=certificates()) as response:
         response.raise_for_status()
         yield response

@@ -1,5 +1,6 @@
 """The parts, put together as one forge."""
 
+import os
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
@@ -11,8 +12,8 @@ from army.forge.github.branches import Branches
 from army.forge.github.ci import Checks
 from army.forge.github.comments import Comments
 from army.forge.github.downloads import uploaded_images
+from army.forge.github.hosts import api_of, named_certificates
 from army.forge.github.issues import Issues
-from army.forge.github.login import api_url
 from army.forge.github.probe import probe
 from army.forge.github.pulls import Pulls
 from army.forge.github.repo import Repo
@@ -23,10 +24,11 @@ from army.text.escape import for_github
 class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
     def __init__(self, project: Project, home: Home) -> None:
         assert project.repo, "a project without `repo` uses the local forge"
-        self._repo = Repo(project.repo, home)
+        api = api_of(project.site)
+        self._repo = Repo(api, project.repo, home)
         self._merge_method = project.merge_method
         self._project = project
-        identity = f"{urlsplit(api_url()).netloc}/{project.repo}".casefold()
+        identity = f"{urlsplit(api).netloc}/{project.repo}".casefold()
         self.traits = ForgeTraits(is_remote=True, has_pull_pages=True, identity=identity, escape=for_github)
 
     def probe(self) -> Iterator[Finding]:
@@ -39,10 +41,14 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
         url = self._repo.details()["clone_url"]
         # In the environment, the token is in no command line and no config file.
         env = {
-            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_COUNT": "2",
             "GIT_CONFIG_KEY_0": f"http.{_origin(url)}/.extraheader",
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {self._repo.client.login.basic}",
+            "GIT_CONFIG_KEY_1": "http.followRedirects",  # git would take the header along to another host.
+            "GIT_CONFIG_VALUE_1": "false",
         }
+        if certificates := named_certificates():
+            env["GIT_SSL_CAPATH" if os.path.isdir(certificates) else "GIT_SSL_CAINFO"] = certificates
         return Remote(url, env)
 
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:

@@ -6,10 +6,10 @@ from urllib.parse import quote
 from army.catalogue import Phrase
 from army.core.errors import ArmyError, Refused
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
-from army.forge.github.client import Json
 from army.forge.github.comments import comments_in, marked, read_timeline, unmarked
-from army.forge.github.repo import Repo, epoch, labels_of, login_of
+from army.forge.github.repo import Repo, labels_of, login_of
 from army.forge.github.trust import last_change_of, vet
+from army.forge.github.wire import Json, epoch
 from army.text.escape import clip
 
 LONGEST_TITLE = 256

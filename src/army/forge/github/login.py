@@ -1,4 +1,4 @@
-"""Which GitHub, and with whose token."""
+"""Whose token goes to which GitHub."""
 
 import base64
 import hashlib
@@ -9,7 +9,11 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from army.core.errors import ConfigError, LoggedOut
+from army.forge.github.hosts import PUBLIC_API, default_api, host_of
 from army.text import secrets
+
+_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
+_ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,12 @@ class Login:
     api: str
     source: str
     token: str = field(repr=False)
+    bot: str | None = None
+    """An App's account, such as `army[bot]`."""
+    installation: int | None = None
+
+    def __post_init__(self) -> None:
+        secrets.remember(self.token, self.basic)
 
     @property
     def basic(self) -> str:
@@ -25,41 +35,46 @@ class Login:
 
     @property
     def fingerprint(self) -> str:
-        """Names the files of this token, since ETags and limits hold for one token only."""
-        return hashlib.sha256(f"{self.api} {self.token}".encode()).hexdigest()[:16]
+        """Names the files of this login. An App's stay the same from one hour's token to the next."""
+        return hashlib.sha256(f"{self.api} {self.installation or self.token}".encode()).hexdigest()[:16]
 
 
-def api_url() -> str:
-    return os.environ.get("GITHUB_API_URL", "").strip().rstrip("/") or "https://api.github.com"
-
-
-def find_login() -> Login:
-    api = api_url()
+def check_address(api: str) -> None:
     address = urlsplit(api)
     if address.scheme not in ("http", "https") or not address.hostname:
         raise ConfigError("github.bad_github_url.not_url", url=repr(api))
-    source = next((name for name in ("GH_TOKEN", "GITHUB_TOKEN") if os.environ.get(name, "").strip()), None)
-    token = os.environ[source].strip() if source else _ask_gh(address.hostname.removeprefix("api."), os.getenv("PATH"))
+
+
+def token_login(api: str) -> Login:
+    """`GH_TOKEN` is for the default host alone. Enterprise Server has variables of its own, as with `gh`."""
+    host = host_of(api)
+    names: tuple[str, ...] = _TOKENS if api == default_api() else ()
+    if api != PUBLIC_API and os.environ.get("GH_HOST", host).lower() == host:
+        names += _ENTERPRISE_TOKENS
+    source = next((name for name in names if os.environ.get(name, "").strip()), None)
+    token = os.environ[source].strip() if source else _ask_gh(host, os.getenv("PATH"))
+    if not token:
+        forget_token()
+        key = "github.github_token_missing" if api == default_api() else "github.github_token_missing.other_host"
+        raise LoggedOut(key, host=host, default=host_of(default_api()))
     login = Login(api, source or "`gh auth token`", token)
-    secrets.remember(token, login.basic)
     if not all("!" <= character <= "~" for character in token):
         raise LoggedOut("github.github_token_refused.garbled", source=login.source)
     return login
 
 
-def forget_login() -> None:
+def forget_token() -> None:
     """So that a resident dispatcher picks up a new `gh auth login`."""
     _ask_gh.cache_clear()
 
 
-@lru_cache(maxsize=1)  # Otherwise every project of a tick would start gh.
+@lru_cache  # Otherwise every request would start gh.
 def _ask_gh(host: str, path: str | None) -> str:
+    # With these, gh would answer for one host with another's token.
+    env = {name: value for name, value in os.environ.items() if name not in (*_TOKENS, *_ENTERPRISE_TOKENS)}
+    command = ["gh", "auth", "token", "--hostname", host]
     try:
-        done = subprocess.run(
-            ["gh", "auth", "token", "--hostname", host], input="", capture_output=True, text=True, timeout=20
-        )
-        if done.returncode == 0 and done.stdout.strip():
-            return done.stdout.strip()
+        done = subprocess.run(command, input="", capture_output=True, text=True, timeout=20, env=env)
     except (OSError, subprocess.TimeoutExpired):
-        pass
-    raise LoggedOut("github.github_token_missing", host=host)
+        return ""
+    return "" if done.returncode else done.stdout.strip()

@@ -6,10 +6,10 @@ from dataclasses import replace
 from army.catalogue import Phrase
 from army.core.errors import Refused
 from army.core.forge_types import ChangeRequest, Comment, Pull
-from army.forge.github.client import Json, lagging
 from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
-from army.forge.github.repo import Repo, epoch, labels_of, login_of
+from army.forge.github.repo import Repo, labels_of, login_of
+from army.forge.github.wire import Json, epoch, lagging
 from army.text.escape import clip
 
 

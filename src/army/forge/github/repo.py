@@ -1,13 +1,12 @@
 """One repository as one token sees it: its current name, army's account, and who has write access."""
 
-from datetime import datetime
 from urllib.parse import quote
 
 from army.catalogue import Phrase
 from army.core.errors import ConfigError, Refused
 from army.forge.github.cache import DAY
-from army.forge.github.client import Client, Json, Reply
-from army.forge.github.login import find_login
+from army.forge.github.client import Client
+from army.forge.github.wire import Json, Reply
 from army.home import Home
 from army.process.locks import Lock
 
@@ -15,17 +14,10 @@ REMEMBER_SECONDS = 300
 
 
 class Repo:
-    def __init__(self, configured: str, home: Home) -> None:
+    def __init__(self, api: str, configured: str, home: Home) -> None:
+        self.client = Client(api, configured, home)
         self._configured = configured
         self._home = home
-        self._client: Client | None = None
-
-    @property
-    def client(self) -> Client:
-        login = find_login()
-        if self._client is None or self._client.login != login:
-            self._client = Client(login, self._home)
-        return self._client
 
     @property
     def name(self) -> str:
@@ -66,6 +58,8 @@ class Repo:
 
     def account(self) -> Json:
         """The `id` and `login` that army acts as."""
+        if bot := self.client.login.bot:
+            return {"id": None, "login": bot}
         if app := self.client.cache.get("app account"):
             return dict(app)
         reply = self.client.get("/user", max_age=DAY)
@@ -77,7 +71,11 @@ class Repo:
         return app
 
     def is_army(self, user: Json | None) -> bool:
-        return user is not None and user["id"] == self.account()["id"]
+        if user is None:
+            return False
+        if bot := self.client.login.bot:  # GraphQL leaves the suffix out.
+            return user.get("type") == "Bot" and user["login"].removesuffix("[bot]") == bot.removesuffix("[bot]")
+        return bool(user["id"] == self.account()["id"])
 
     def trusts(self, user: Json | None) -> bool:
         """Army's own account, or a person with write access. `author_association` does not tell."""
@@ -100,7 +98,3 @@ def login_of(user: Json | None) -> str:
 
 def labels_of(item: Json) -> tuple[str, ...]:
     return tuple(label["name"].lower() for label in item["labels"])
-
-
-def epoch(timestamp: str | None) -> float:
-    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0

@@ -4,8 +4,8 @@ import time
 
 from army.catalogue import Phrase
 from army.core.forge_types import ELIGIBLE
-from army.forge.github.client import Json, lagging
-from army.forge.github.repo import Repo, epoch, login_of
+from army.forge.github.repo import Repo, login_of
+from army.forge.github.wire import Json, epoch, lagging
 
 EVENT_LAG_SECONDS = 60
 # REST shows no edits of a body. `editor` is only the last one, and ticking a checkbox makes a person that.

@@ -1,8 +1,10 @@
-"""A chat's variables: from the environment, or else from `im.env`."""
+"""The variables of a chat or a GitHub App: from the environment, or else from `im.env`."""
 
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from army.catalogue import Phrase
@@ -14,6 +16,22 @@ def read_variables(home: Home, prefix: str, names: Iterable[str]) -> dict[str, s
     """By name without the prefix; empty if not set."""
     stored = _read(home.im_env, prefix) if os.path.exists(home.im_env) else {}
     return {name: os.environ.get(prefix + name, "").strip() or stored.get(prefix + name, "") for name in names}
+
+
+@dataclass(frozen=True)
+class AppSettings:
+    id: str
+    key: str = field(repr=False)
+    """The path of its private key."""
+
+
+def app_settings(home: Home) -> AppSettings | None:
+    """None without a GitHub App. An `im.env` that names none is not parsed, so a chat's mistake stops only the chat."""
+    stored = {}
+    with suppress(OSError):
+        stored = _read(home.im_env, "GITHUB_APP_") if b"GITHUB_APP_" in home.im_env.read_bytes() else {}
+    id, key = (os.environ.get(name, "").strip() or stored.get(name, "") for name in ("GITHUB_APP_ID", "GITHUB_APP_KEY"))
+    return AppSettings(id, key and os.path.abspath(os.path.expanduser(key))) if id or key else None
 
 
 def listed(ids: str) -> list[str]:
@@ -40,7 +58,7 @@ def _read(path: Path, prefix: str) -> dict[str, str]:
     except OSError as error:
         raise ConfigError("chat.bad_im_env.unreadable", file=path, why=error.strerror) from None
     for line in lines:
-        # A shell may source this file too, so only the lines that are meant for this chat must be understood.
+        # A shell may source this file too, so only the lines that are meant for army must be understood.
         text = line.original.string
         meant = re.match(rf"[^#=]*?{prefix}", text.replace("\0", ""), re.IGNORECASE)
         if meant and (line.value is None or not re.fullmatch(r"[A-Z_0-9]+", line.key or "")):
