@@ -8,21 +8,24 @@ from army.env import state_file
 
 def pause_reason() -> str | None:
     """Why nothing may run, or None. Whatever cannot be understood counts as paused."""
-    path = state_file()
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(state_file(), encoding="utf-8-sig") as file:
             word = file.read(200).strip()
     except FileNotFoundError:
         return None
     except UnicodeDecodeError:
-        return f"paused, because {path} is not UTF-8 text; write RUN or PAUSE there"
+        return _paused("encoding")
     except OSError as error:
-        return f"paused, because {path} cannot be read ({error.strerror})"
+        return _paused("unreadable", why=error.strerror)
     if word.upper() in ("", "RUN"):
         return None
-    if word.upper() == "PAUSE":
-        return f"paused by {path}"
-    return f"paused, because {path} says {word[:40]!r}, which is neither RUN nor PAUSE"
+    return _paused("by") if word.upper() == "PAUSE" else _paused("word", word=word[:40])
+
+
+def _paused(cause: str, **values: object) -> str:
+    from army.catalogue import Phrase
+
+    return Phrase(f"config.paused.{cause}", file=state_file(), **values)
 
 
 def set_paused(paused: bool) -> None:
@@ -36,8 +39,7 @@ def set_paused(paused: bool) -> None:
     except OSError as error:
         from army.core.errors import ArmyError
 
-        message = f"The switch, {state_file()}, cannot be written: {error.strerror}."
-        raise ArmyError("switch_unwritable", message, "Make it a file that you may write, or set ARMY_STATE.") from None
+        raise ArmyError("config.switch_unwritable", file=state_file(), why=error.strerror) from None
 
 
 def guard() -> int:

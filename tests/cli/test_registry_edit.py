@@ -22,8 +22,6 @@ LAYOUTS = {
     "four spaces": ("projects:\n    blog:\n        path: /blog\n»", "    shop:\n        path: /shop\n"),
     "a block of text last": (OLD + "    notes: |\n      One\n      # Two\n»settings:\n", NEW),
     "an alias last": ("projects:\n  a: &same\n    path: /a\n  b: *same\n»", NEW),
-    "braces": ("projects: {blog: {path: /blog}» }  # all\n", ", shop: {path: /shop}"),
-    "JSON": ('{"settings": {}»}', ", projects: {shop: {path: /shop}}"),
 }
 
 
@@ -71,10 +69,13 @@ def test_a_link_its_permissions_and_its_encoding_stay(file, tmp_path):
         (OLD, "shop", {"path": "shop"}, "Not added to .*from the root"),
         ("projects: [", "shop", {"path": "/shop"}, "line 1"),
         ("<<: {projects: {blog: {path: /blog}}}\n", "shop", {"path": "/shop"}, "cannot add to"),
+        ("projects: {blog: {path: /blog}}\n", "shop", {"path": "/shop"}, "cannot add to"),
+        ('{"settings": {}}', "shop", {"path": "/shop"}, "cannot add to"),
     ],
 )
 def test_a_refusal_leaves_the_file_alone(file, text, name, entry, words):
     file.write_text(text)
-    with pytest.raises(ConfigError, match=words):
+    with pytest.raises(ConfigError, match=words) as raised:
         add_project(file, name, entry)
+    assert raised.value.next.endswith("shop:\n  path: /shop\n") == (raised.value.code == "cannot_edit")
     assert file.read_text() == text

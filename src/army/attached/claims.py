@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from army.attached import follow, manifests, team
 from army.attached.team import Member
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Submitted
 from army.core.forge_types import Ref
@@ -23,13 +23,13 @@ from army.workspace.checkout import Checkout
 from army.workspace.copied_files import copy_local_files
 
 
-def as_attached(army: Army, view: View) -> View:
-    """Without the holds, which are about army's own launches."""
-    return army.view(replace(view.task, holds=()))
+def as_attached(view: View) -> View:
+    """The task as an attached agent finds it: a hold is about army's own launches."""
+    return view.unobstructed if view.step.obstacle == "hold" else view
 
 
-def is_for(army: Army, view: View, role: Role) -> bool:
-    step = as_attached(army, view).step
+def is_for(view: View, role: Role) -> bool:
+    step = as_attached(view).step
     return (step.do, step.who) == ("launch", role)
 
 
@@ -45,7 +45,12 @@ def dispatch(army: Army, handle: str, ref: Ref | None = None) -> tuple[Started, 
         try:
             return run, _checkout(army, run)
         except (ArmyError, OSError) as error:
-            runs.stop(army, run, "stopped", f"its checkout could not be made: {error}")
+            runs.stop(
+                army,
+                run,
+                "stopped",
+                Phrase("attached.ended.no_checkout", error=error.args[0] if isinstance(error, ArmyError) else error),
+            )
             raise
 
 
@@ -55,8 +60,7 @@ def live(army: Army, handle: str, run_id: str, role: Role | None = None) -> Iter
     with team.handle_lock(army, handle):
         agent, run = team.writer(army, handle), find_run(army, run_id)
         if run.handle != agent.handle:
-            message = f"Run {run.run} is {run.handle}'s, not {agent.handle}'s."
-            raise ArmyError("not_your_run", message, "`whoami` gives your own run.")
+            raise ArmyError("attached.not_your_run", run=run.run, owner=run.handle, handle=agent.handle)
         refuse_if_ended(army, agent, run)
         _refuse_if_expired(agent)
         team.writer(army, handle, role)
@@ -67,14 +71,13 @@ def refuse_if_ended(army: Army, agent: Member, run: Started) -> None:
     if agent.claim != run:
         ends = (each for each in army.ledger.history(task_of(run)) if isinstance(each, RunEnd))
         how = next((narrate(each) for each in ends if each.run == run.run), None)
-        message = f"Run {run.run} has ended ({one_line(how or '')}), so it can read but not write."
-        raise ArmyError("run_finished", message, f"`get_task` says what {run.ref} needs now.")
+        raise ArmyError("attached.run_finished", run=run.run, how=one_line(how or ""), ref=run.ref)
 
 
 def find_run(army: Army, run_id: str) -> Started:
     if (run := army.ledger.run(run_id.strip())) and run.handle:
         return run
-    raise ArmyError("unknown_run", f"No attached agent has a run {run_id!r}.", "`whoami` gives yours.")
+    raise ArmyError("attached.unknown_run", run=run_id)
 
 
 def task_of(run: Started) -> Ref:
@@ -87,11 +90,9 @@ def submit(army: Army, handle: str, run_id: str, sha: str, delivery: Delivery) -
         _require_summary(delivery.summary)
         checkout = runs.open_checkout(army, run)
         if _full(sha) != (head := checkout.head()):
-            message = f"The checkout's HEAD is {head}, not {sha}."
-            raise ArmyError("sha_mismatch", message, f"Commit in {checkout.path}, and give `git rev-parse HEAD`.")
+            raise ArmyError("attached.sha_mismatch.head", head=head, sha=sha, path=checkout.path)
         if not checkout.is_clean():
-            message = "The checkout has changes that are not committed."
-            raise ArmyError("dirty_tree", message, f"Commit or remove what `git status` lists in {checkout.path}.")
+            raise ArmyError("attached.dirty_tree", path=checkout.path)
         manifests.verify(army, run)
         return run, runs.submit(army, run, checkout, delivery)
 
@@ -102,8 +103,7 @@ def review(army: Army, handle: str, run_id: str, sha: str, verdict: Verdict) -> 
     with live(army, handle, run_id, "auditor") as run:
         _require_summary(verdict.summary)
         if _full(sha) != run.sha:
-            message = f"This run was given {run.sha} to review, not {sha}."
-            raise ArmyError("sha_mismatch", message, "Review the commit in your checkout, and name that one.")
+            raise ArmyError("attached.sha_mismatch.review", given=run.sha, sha=sha)
         manifests.verify(army, run)
         runs.review(army, run, verdict)
         return run
@@ -114,8 +114,7 @@ def triage(army: Army, handle: str, run_id: str, output: Triage) -> Started:
         _require_summary(output.summary)
         task = observe(army, task_of(run), keep=True)
         if task.digest != run.digest:
-            message = f"The text of {task.ref} has changed since it was claimed."
-            raise ArmyError("text_changed", message, "Call `stop_worker`, then `dispatch_task` for the new text.")
+            raise ArmyError("attached.text_changed", ref=task.ref)
         runs.triage(army, run, task, output)
         return run
 
@@ -133,19 +132,19 @@ def _claim(army: Army, agent: Member, ref: Ref) -> Started:
     # Steps that army's next tick would take anyway may be what makes this one due.
     if follow.is_checking(view := advance(army, ref)):
         follow.in_background(army, ref)
-    if not is_for(army, view, agent.role):
-        raise _not_due(army, view, agent)
+    if not is_for(view, agent.role):
+        raise _not_due(view, agent)
     with army.task_lock(ref):
         view = army.view(observe(army, ref, "recent"))
-        if not is_for(army, view, agent.role):
-            raise _not_due(army, view, agent)
+        if not is_for(view, agent.role):
+            raise _not_due(view, agent)
         return team.take(army, view.task, agent)
 
 
 def _claim_any(army: Army, agent: Member) -> Started:
     found = status.survey(army)
     for view in found.views:
-        if is_for(army, view, agent.role):
+        if is_for(view, agent.role):
             try:
                 return _claim(army, agent, view.ref)
             except ArmyError as error:
@@ -153,17 +152,16 @@ def _claim_any(army: Army, agent: Member) -> Started:
                     raise
     if found.problems:
         raise next(iter(found.problems.values()))
-    raise ArmyError("nothing_due", f"No task waits for the {agent.role} role.", "`list_tasks` says what each needs.")
+    raise ArmyError("attached.nothing_due", role=agent.role)
 
 
-def _not_due(army: Army, view: View, agent: Member) -> ArmyError:
-    step, run = as_attached(army, view).step, view.task.record.run
+def _not_due(view: View, agent: Member) -> ArmyError:
+    step, run = as_attached(view).step, view.task.record.run
     if run and step.state != "blocked":
-        message = f"{view.ref} is claimed by {run.handle or f'a {run.role} that army started'}."
-        return ArmyError("claimed", message, "Call `dispatch_task` without a task, for any that is free.")
-    turn = f"it is the {step.who}'s turn, because " if step.do == "launch" else ""
-    message = f"{view.ref} has nothing for the {agent.role} now: {turn}{step.why}."
-    return ArmyError("not_due", message, "`whoami` lists what you can take.")
+        key = "attached.claimed.handle" if run.handle else "attached.claimed.own"
+        return ArmyError(key, ref=view.ref, handle=run.handle, role=run.role)
+    why = Phrase("attached.others_turn", role=step.who, why=step.why) if step.do == "launch" else step.why
+    return ArmyError("attached.not_due.claim", ref=view.ref, role=agent.role, why=why)
 
 
 def _checkout(army: Army, run: Started) -> Checkout:
@@ -180,17 +178,16 @@ def _checkout(army: Army, run: Started) -> Checkout:
 def _refuse_if_expired(agent: Member) -> None:
     if agent.claim and agent.expired:
         ref = task_of(agent.claim)
-        message = f"{agent.handle}'s claim on {ref} ran out, and a person has to decide. The checkout is kept."
         command = f"army team reassign {ref.project} {ref.issue} {agent.handle}"
-        raise ArmyError("lease_expired", message, f"Ask a person to run `{command}`, then call `dispatch_task`.")
+        raise ArmyError("attached.lease_expired", handle=agent.handle, ref=ref, command=command)
 
 
 def _require_summary(text: str) -> None:
     if not text.strip():
-        raise ArmyError("no_text", "The summary or reason is empty.", "Say what the next one to read it should know.")
+        raise ArmyError("attached.no_text.summary")
 
 
 def _full(sha: str) -> str:
     if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha := sha.strip().lower()):
         return sha
-    raise ArmyError("sha_not_full", f"{sha!r} is not a full SHA.", "Give all that `git rev-parse HEAD` prints.")
+    raise ArmyError("attached.sha_not_full", sha=sha)

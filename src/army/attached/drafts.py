@@ -33,7 +33,7 @@ def update(army: Army, handle: str, ref: Ref, **changes: Any) -> None:
     """`changes` are fields of a `Proposal`; what is None stays as it is."""
     agent = team.writer(army, handle, "pm")
     if not (given := {name: value for name, value in changes.items() if value is not None}):
-        raise ArmyError("no_change", "Nothing was given to change.", "Give a title, a body, criteria or after.")
+        raise ArmyError("attached.no_change")
     part = observe(army, ref).approvable_text
     old = Proposal(title=part.title, body=part.body, after=part.after, criteria=part.criteria)
     new = replace(old, **given).inert(army, ref.project)
@@ -49,11 +49,10 @@ def complete(army: Army, handle: str, ref: Ref, summary: str) -> None:
     """Put the planner's account into the plan's thread. The plan's checks, audit and approval are still to come."""
     agent, plan = team.writer(army, handle, "pm"), observe(army, ref)
     if not plan.is_plan:
-        raise ArmyError("not_a_plan", f"{ref} has no subtasks.", "Name the plan: `get_task` gives a subtask's.")
+        raise ArmyError("attached.not_a_plan", ref=ref)
     if not plan.record.plan_approval:
-        raise ArmyError("not_approved", f"No person has approved plan {ref}.", "Call `request_approval`.")
+        raise ArmyError("attached.not_approved", ref=ref)
     if unfinished := [str(child.part.ref) for child in plan.children if child.progress == "open"]:
-        message = f"Plan {ref} still has open subtasks: {', '.join(unfinished)}."
-        raise ArmyError("plan_unfinished", message, "Each must land, or be cancelled by a person.")
+        raise ArmyError("attached.plan_unfinished", ref=ref, subtasks=", ".join(unfinished))
     if not any((each.sender, each.text) == (agent.handle, summary.strip()) for each in messages.thread(army, ref)):
         messages.post(army, agent.handle, summary, person=False, task=ref)

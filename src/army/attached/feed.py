@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from army.core.errors import ArmyError
 from army.core.events import Started
 from army.core.forge_types import Ref
+from army.core.offers import needs_person
 from army.core.team import HUMAN, Posted
 from army.ledger.lines import to_event
+from army.ledger.tail import Tail
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.pipeline.status import lease_until
@@ -29,16 +31,15 @@ class Entry:
 
 def entries(army: Army, since: float) -> Iterator[Entry]:
     """Without end. It asks no forge."""
-    offset, size = 0, -1
+    tail = Tail(army.ledger, since=since)
     waits: dict[Ref, str | None] = {}
     moved: dict[Ref, None] = {}
-    claims: list[Started] = []
+    claims = _claims(army)
     while True:
-        if size != (size := army.ledger.size()):
-            claims = [run for run in army.ledger.unfinished_runs() if run.handle]
-            offset = 0 if size < offset else offset  # The ledger was replaced.
-            for at, line in army.ledger.lines(offset=offset, since=since):
-                offset, event = at + 1, to_event(line, at)
+        if news := tail.read():
+            claims = _claims(army)
+            for at, line in news.lines:
+                event = to_event(line, at)
                 if event and event.ref:
                     moved[event.ref] = None
                 if event and (text := narrate(event)):
@@ -56,9 +57,13 @@ def entries(army: Army, since: float) -> Iterator[Entry]:
         time.sleep(NAP_SECONDS)
 
 
+def _claims(army: Army) -> list[Started]:
+    return [run for run in army.ledger.unfinished_runs() if run.handle]
+
+
 def _waits_for_person(army: Army, ref: Ref) -> str | None:
     with suppress(ArmyError):  # Its project may have been removed.
         view = status.last_view(army, ref)
-        if view.step.who == "person" and view.step.state != "draft" and not view.task.paused:
+        if needs_person(view) and view.step.state != "draft":
             return view.step.why
     return None

@@ -25,7 +25,7 @@ def carry_on(army: Army, ref: Ref) -> tuple[View, str | None]:
     try:
         view, problem = advance(army, ref), None
     except ArmyError as error:
-        view, problem = status.last_view(army, ref), f"{error.message} {error.next}"
+        view, problem = status.last_view(army, ref), error.text
     with suppress(OSError):
         army.wake()
     moves_its_plan = view.task.parent and view.task.record.ended
@@ -65,7 +65,7 @@ def follow(army: Army, ref: Ref) -> None:
 
 class _Problems(Listener):
     def problem(self, subject: str, error: ArmyError) -> None:
-        print(f"{subject}: {error.message} {error.next}", file=sys.stderr)
+        print(f"{subject}: {error.text}", file=sys.stderr)
 
 
 if __name__ == "__main__":

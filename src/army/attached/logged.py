@@ -24,7 +24,7 @@ def run_logged(
 ) -> Exhibit:
     """It runs in the run's checkout: in the current directory, if that is inside it."""
     if not scope.strip():
-        raise ArmyError("no_scope", "The scope is empty.", "Say what the command covers, such as 'all unit tests'.")
+        raise ArmyError("attached.no_scope")
     handle, tree, output = claims.find_run(army, run_id).handle or "", None, runlog.Output()
     with claims.live(army, handle, run_id) as run:
         checkout = runs.open_checkout(army, run)

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import Event, Reviewed, Started, Submitted
 from army.core.forge_types import Ref
@@ -87,10 +88,9 @@ def measure(army: Army, run: Started, name: str) -> Exhibit:
     except (RuntimeError, ValueError):  # A loop of links, or a NUL.
         path = root
     if not path.is_relative_to(root):
-        message = f"{name} is outside the run's evidence directory, or links to somewhere outside it."
-        raise ArmyError("evidence_escapes", message, f"Copy the file into {root}, and name the copy.")
+        raise ArmyError("attached.evidence_escapes", name=name, root=root)
     if not path.is_file():
-        raise ArmyError("evidence_missing", f"There is no file {name} in {root}.", "Put it there, or leave it out.")
+        raise ArmyError("attached.evidence_missing.absent", name=name, root=root)
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         return Exhibit(file=str(path.relative_to(root)), sha256=sha256, size=file.tell())
@@ -104,12 +104,11 @@ def seal(army: Army, run: Started, files: Sequence[str]) -> EvidenceSealed:
     named: dict[str, Exhibit] = {}
     for name in files:
         if (exhibit := measure(army, run, name)).file in named:
-            raise ArmyError("evidence_duplicate", f"{exhibit.file} is named twice.", "Name each file once.")
+            raise ArmyError("attached.evidence_duplicate", file=exhibit.file)
         named[exhibit.file] = exhibit
     exhibits = (*logs, *(each for each in named.values() if each.file not in {log.file for log in logs}))
     if not exhibits:
-        message = "The run has logged no command, and no file was named."
-        raise ArmyError("no_evidence", message, "Run a command through `army evidence`, or name a file.")
+        raise ArmyError("attached.no_evidence")
     manifest = hashlib.sha256(json.dumps([asdict(each) for each in exhibits]).encode()).hexdigest()
     sealed = EvidenceSealed(run=run.run, by=run.handle, manifest=manifest, exhibits=exhibits)
     earlier = _last_manifest(events, run)
@@ -145,10 +144,8 @@ def _state(army: Army, run: Started, exhibit: Exhibit) -> State:
 def _require_intact(army: Army, run: Started, exhibits: Sequence[Exhibit]) -> None:
     for each in exhibits:
         if (state := _state(army, run, each)) != "intact":
-            otherwise = (
-                "call `stop_worker` and `dispatch_task` for a new run, which keeps your work"
-                if each.command
-                else "call `prepare_evidence` again with the files as they are now"
+            raise ArmyError(
+                "attached.evidence_changed" if state == "changed" else "attached.evidence_missing.gone",
+                file=each.file,
+                next=Phrase("attached.restore.log" if each.command else "attached.restore.file"),
             )
-            message = f"The evidence {each.file} is {state}: it no longer matches the SHA-256 that was recorded."
-            raise ArmyError(f"evidence_{state}", message, f"Restore it, or {otherwise}.")

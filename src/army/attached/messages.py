@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from army.attached import team
+from army.catalogue import Phrase, say
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
@@ -36,12 +37,11 @@ def post(
     """`by` is a person's name, or else a handle. A reply goes where its message is, and to that one's sender."""
     by = by if person else team.writer(army, by).handle
     if not (text := for_terminal(text).strip()):
-        raise ArmyError("no_text", "The message is empty.", "Write what you want to say.")
+        raise ArmyError("attached.no_text.message")
     if len(text) > LONGEST:
-        message = f"The message has {len(text):,} characters, and the most is {LONGEST:,}."
-        raise ArmyError("too_long", message, "Shorten it, or put the details in a file and name that.")
+        raise ArmyError("attached.too_long", size=len(text), most=LONGEST)
     if sum(place is not None for place in (task, channel, to)) > 1:
-        raise ArmyError("bad_place", "A message goes to one place.", "Name a task, a channel or a recipient.")
+        raise ArmyError("attached.bad_place")
     draft = Posted(id=0, by=by, person=person, text=text, question=question, reply_to=reply_to)
     draft = _placed(army, draft, task, channel, to) if reply_to is None else _as_reply(army, draft, reply_to)
     draft = replace(draft, recipients=_recipients(army, draft))
@@ -50,7 +50,14 @@ def post(
         army.ledger.append(replace(draft, id=last[0].id + 1 if last else 1))
         (posted,) = army.ledger.events(Posted, last=1)
     if HUMAN in posted.recipients:
-        title = f"{posted.author} {'asks' if question else 'says'} ({posted.place})"
+        title = say(
+            army.settings.language,
+            Phrase(
+                "attached.message.asks" if question else "attached.message.says",
+                author=posted.author,
+                place=posted.place,
+            ),
+        )
         people.tell(army, f"message-{posted.id}", title, f"{text}\n\narmy inbox reply {posted.id} TEXT")
     return posted
 
@@ -122,7 +129,7 @@ def _placed(army: Army, draft: Posted, task: Ref | None, channel: str | None, to
 def _as_reply(army: Army, draft: Posted, number: int) -> Posted:
     first = next((each for each in army.ledger.events(Posted) if each.id == number), None)
     if not first or (first.to and not draft.person and draft.sender not in (first.to, first.sender)):
-        raise ArmyError("unknown_message", f"There is no message {number} for you.", "The inbox gives each one's id.")
+        raise ArmyError("attached.unknown_message", number=number)
     other = first.to if first.sender == draft.sender else first.sender
     return replace(
         draft,
@@ -152,4 +159,4 @@ def _recipients(army: Army, message: Posted) -> tuple[str, ...]:
 def _channel_name(channel: str) -> str:
     if re.fullmatch(team.NAME, name := channel.strip().removeprefix("#").lower()):
         return name
-    raise ArmyError("bad_channel", f"{channel!r} cannot name a channel.", "Use up to 32 letters, digits, - and _.")
+    raise ArmyError("attached.bad_channel", channel=channel)

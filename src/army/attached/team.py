@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import Started, Stopped
 from army.core.forge_types import Ref
@@ -77,8 +78,8 @@ def member(army: Army, handle: str) -> Member:
     everyone = {each.handle: each for each in members(army)}
     if found := everyone.get(spelled(handle)):
         return found
-    known = f"The team is: {', '.join(everyone)}." if everyone else "Nobody has joined yet."
-    raise ArmyError("unknown_handle", f"No agent has joined as {handle!r}. {known}", "The agent calls `join` first.")
+    key = "attached.unknown_handle.other" if everyone else "attached.unknown_handle.first"
+    raise ArmyError(key, handle=handle, team=", ".join(everyone))
 
 
 def writer(army: Army, handle: str, role: Role | None = None) -> Member:
@@ -86,26 +87,24 @@ def writer(army: Army, handle: str, role: Role | None = None) -> Member:
     agent = member(army, handle)
     refuse_if_paused()
     if agent.frozen:
-        message = f"A person has frozen {agent.handle}: it can read, but not write."
-        raise ArmyError("frozen", message, f"A person lifts that with `army team unfreeze {agent.handle}`.")
+        raise ArmyError("attached.frozen", handle=agent.handle)
     if not agent.present:
-        raise ArmyError("has_left", f"{agent.handle} has left the team.", "Call `join` again.")
+        raise ArmyError("attached.has_left", handle=agent.handle)
     if role and agent.role != role:
-        message = f"Only the {role} role may do that, and {agent.handle} joined as {agent.role}."
-        raise ArmyError("wrong_role", message, f"Leave it to them; `post_message` reaches them as @role:{role}.")
+        raise ArmyError("attached.wrong_role.tool", role=role, handle=agent.handle, joined=agent.role)
     return agent
 
 
 def refuse_if_paused() -> None:
     if reason := pause_reason():
-        raise ArmyError("paused", f"army is {reason}; nothing was changed.", "Wait until a person runs `army resume`.")
+        raise ArmyError("attached.paused", paused=reason)
 
 
 def require_task(army: Army, ref: Ref) -> None:
     """An issue that army does not work on, or that is another project's in a shared repository, is no task."""
     recorded = ref.issue in army.ledger.issues(ref.project)
     if not recorded and ref not in status.tasks_of(army, ref.project, army.ledger.open_tasks()):
-        raise ArmyError("unknown_task", f"{ref} is not a task.", "`list_tasks` and `army status` show those that are.")
+        raise ArmyError("attached.unknown_task", ref=ref)
 
 
 def handle_lock(army: Army, handle: str) -> Lock:
@@ -117,17 +116,15 @@ def join(army: Army, handle: str, role: str) -> Member:
     """The handle is the agent's id: joining again, from any process, finds its role, claim and inbox."""
     handle, wanted = spelled(handle), ROLES.get(role.strip().lower())
     if not wanted:
-        raise ArmyError("bad_role", f"{role!r} is not a role.", f"Choose one of: {', '.join(ROLES)}.")
+        raise ArmyError("attached.bad_role", role=role, roles=", ".join(ROLES))
     if not re.fullmatch(NAME, handle):
-        message = f"{handle!r} cannot be a handle."
-        raise ArmyError("bad_handle", message, "Use up to 32 letters, digits, - and _, as in coder-1.")
+        raise ArmyError("attached.bad_handle.spelling", handle=handle)
     with army.ledger.locked():
         known = next((each for each in members(army) if each.handle == handle), None)
         if not known and handle in _taken_names(army):
-            raise ArmyError("bad_handle", f"{handle!r} names a person, or army itself.", "Choose another handle.")
+            raise ArmyError("attached.bad_handle.taken", handle=handle)
         if known and known.role != wanted:
-            message = f"{handle} joined as {known.role}, and a handle keeps its role."
-            raise ArmyError("role_taken", message, f"Join as {known.role}, or choose another handle.")
+            raise ArmyError("attached.role_taken", handle=handle, role=known.role)
         if not (known and known.present):
             refuse_if_paused()
             army.ledger.append(Joined(handle=handle, role=wanted, by=handle))
@@ -140,7 +137,7 @@ def leave(army: Army, handle: str) -> Started | None:
         agent = writer(army, handle)
         given_up = None if agent.expired else agent.claim
         if given_up:
-            runs.release(army, given_up, f"{agent.handle} left the team")
+            runs.release(army, given_up, Phrase("attached.ended.left", handle=agent.handle))
         army.ledger.append(Left(handle=agent.handle, by=agent.handle))
     return given_up
 
@@ -181,11 +178,10 @@ def take(army: Army, task: Task, agent: Member) -> Started:
 
 def refuse_if_occupied(agent: Member) -> None:
     if agent.claim:
-        message = f"{agent.handle} already holds {agent.claim.ref}, and a handle has one task at a time."
-        raise ArmyError("one_task", message, "That one must first be handed in, stopped or released.")
+        raise ArmyError("attached.one_task", handle=agent.handle, ref=agent.claim.ref)
 
 
-# A person's actions. After `release` and `reassign`, `control.settle` shows the change on the forge.
+# A person's actions. After `release` and `reassign`, `people.run_quick_steps` shows the change on the forge.
 
 
 def freeze(army: Army, handle: str, by: str, *, frozen: bool = True) -> None:
@@ -198,7 +194,7 @@ def release(army: Army, ref: Ref, by: str) -> Started:
     """End the claim on a task. The work so far goes to whoever takes it next."""
     with army.task_lock(ref):
         run = _claim_on(army, ref)
-        runs.release(army, run, f"{by} released the claim")
+        runs.release(army, run, Phrase("attached.ended.released", by=by))
     return run
 
 
@@ -208,24 +204,24 @@ def reassign(army: Army, ref: Ref, handle: str, by: str) -> Started:
         run = _claim_on(army, ref)
         agent = writer(army, handle)
         if agent.role != run.role:
-            message = f"The claim on {ref} is for the {run.role} role, and {agent.handle} joined as {agent.role}."
-            raise ArmyError("wrong_role", message, "`army team` lists the handles and their roles.")
+            raise ArmyError("attached.wrong_role.claim", ref=ref, role=run.role, handle=agent.handle, joined=agent.role)
         if agent.claim != run:
             refuse_if_occupied(agent)
         task = observe(army, ref, keep=True)
         ended = Stopped(run=run.run, role=run.role, outcome="stopped")
         then = army.view(replace(task, record=cycles([*task.record.events, ended])[-1], holds=())).step
         if (then.do, then.who) != ("launch", run.role):
-            message = f"{ref} has nothing more for the {run.role}: {then.why}."
-            raise ArmyError("not_due", message, f"Release the claim: `army team release {ref.project} {ref.issue}`.")
-        runs.release(army, run, f"{by} reassigned it to {agent.handle}")
+            raise ArmyError(
+                "attached.not_due.reassign", ref=ref, role=run.role, why=then.why, project=ref.project, issue=ref.issue
+            )
+        runs.release(army, run, Phrase("attached.ended.reassigned", by=by, handle=agent.handle))
         return take(army, observe(army, ref, "recent"), agent)
 
 
 def _claim_on(army: Army, ref: Ref) -> Started:
     if (run := army.ledger.record(ref).run) and run.handle:
         return run
-    raise ArmyError("not_claimed", f"No attached agent holds {ref}.", "`army team` lists the claims.")
+    raise ArmyError("attached.not_claimed", ref=ref)
 
 
 def _taken_names(army: Army) -> set[str]:

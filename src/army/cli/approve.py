@@ -10,6 +10,7 @@ from army.cli.patch import coloured, patch_of
 from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest, warn
 from army.core.errors import ArmyError, ConfigError
 from army.core.forge_types import Ref
+from army.core.offers import Offer, offer_of
 from army.core.view import View
 from army.home import operator
 from army.pipeline import people, status
@@ -42,19 +43,19 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
     kind = None
     if sha is None:
         view = status.look_at(army, ref)
-        _check_askable(view, override, as_json)
+        offer = _askable(view, override, as_json)
         put(*task_detail.for_approval(army, view), "")
-        if not ask(army, view):
+        if not ask(army, view, offer):
             put(*marked("info", "Not approved; nothing was recorded. To send it back:"))
             put(*suggest([f"army reject {ref.project} {issue} --reason TEXT"]))
             raise SystemExit(1)
-        sha, kind = view.sha or "", view.step.approval
+        sha, kind = offer.subject or "", offer.kind
     approve_and_merge(army, ref, sha, override=override, kind=kind, as_json=as_json)
 
 
-def ask(army: Army, view: View) -> bool:
-    kind = view.step.approval or "merge"
-    question = _QUESTIONS[kind].format(ref=view.ref, sha=(view.sha or "")[:7], target=view.task.snapshot.target)
+def ask(army: Army, view: View, offer: Offer) -> bool:
+    kind = offer.kind or "merge"
+    question = _QUESTIONS[kind].format(ref=view.ref, sha=(offer.subject or "")[:7], target=view.task.snapshot.target)
     has_diff = kind in ("push", "merge")
     prompt = f"{styled('?', 'good')} {styled(question, 'strong')} [y/N{'/d for the diff' * has_diff}]"
     while True:
@@ -155,18 +156,15 @@ def _open(project: str, issue: int) -> tuple[Army, Ref]:
     return army, army.ref(project, issue)
 
 
-def _check_askable(view: View, override: str | None, as_json: bool) -> None:
+def _askable(view: View, override: str | None, as_json: bool) -> Offer:
     refuse_if_paused(view.task)
-    if not view.sha or not (view.step.approval or override is not None):
-        stands = f"Its state is {view.step.state}: {view.step.why.rstrip('.')}."
-        raise ArmyError("not_due", f"No approval is due on {view.ref}; nothing was recorded.", stands)
+    offer = offer_of(view, "approve") or (None if override is None else offer_of(view, "overrule"))
+    if not (offer and offer.subject):
+        raise ArmyError("cli.not_due.approval", ref=view.ref, state=view.step.state, why=view.step.why.rstrip("."))
     if as_json or not is_interactive():
         task = f"{view.ref.project} {view.ref.issue}"
-        raise ConfigError(
-            "sha_needed",
-            "There is no terminal to ask on, and no --sha; nothing was recorded.",
-            f"Read `army show {task}`, then run `army approve {task} --sha {view.sha[:12]}`.",
-        )
+        raise ConfigError("cli.sha_needed", task=task, sha=offer.subject[:12])
+    return offer
 
 
 def _confirm(army: Army, ref: Ref, done: str, as_json: bool) -> None:

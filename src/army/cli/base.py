@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from army.core.errors import ArmyError, ConfigError
+from army.core.sizes import check_size
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,25 +44,27 @@ class Command(click.Command):
         self.context_settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
     def main(self, args: Any = None, *rest: Any, **options: Any) -> Any:
-        as_json = "--json" in (sys.argv[1:] if args is None else args)
+        given = sys.argv[1:] if args is None else args
+        as_json = "--json" in given
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         options["standalone_mode"] = False
         code: object
         try:
+            check_size("arguments", sum(map(len, given)))
             code = super().main(args, *rest, **options)
         except click.exceptions.NoArgsIsHelpError as bare:
             bare.show()
             code = 2
         except click.UsageError as usage:
             name = usage.ctx.command_path if usage.ctx else self.name
-            code = report(ConfigError("usage", usage.format_message(), f"See `{name} --help`."), as_json)
+            code = report(ConfigError("cli.usage.command", problem=usage.format_message(), command=name), as_json)
         except click.Abort:
-            code = report(ArmyError("interrupted", "Interrupted.", "Run it again to go on."), as_json)
+            code = report(ArmyError("cli.interrupted.command"), as_json)
         except ArmyError as error:
             code = report(error, as_json)
         except OSError as error:
-            code = report(ArmyError("system", str(error), "Check that path, and that the disk has room."), as_json)
+            code = report(ArmyError("cli.system", error=str(error)), as_json)
         sys.exit(code if isinstance(code, int) else 0)
 
 

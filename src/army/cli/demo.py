@@ -11,7 +11,9 @@ from army.cli.approve import approve_and_merge, ask
 from army.cli.base import Command
 from army.cli.foreground import drive, stuck
 from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
+from army.cli.tasklist import next_step
 from army.core.errors import ArmyError, ConfigError
+from army.core.offers import offer_of
 from army.demo import sample
 from army.demo.stage import staged
 from army.git.run import git
@@ -42,7 +44,7 @@ _LIVE = "The agents are real. They run on your own Claude login, and count again
 def demo(live: bool, yes: bool, keep: Path | None) -> None:
     """Take a bug in a sample project from issue to merge. It needs no account, and touches nothing of yours."""
     if keep and keep.exists() and any(keep.iterdir()):
-        raise ConfigError("not_empty", f"{keep} is not empty; nothing was changed.", "Give --keep a new folder.")
+        raise ConfigError("cli.not_empty", folder=keep)
     put(styled("army demo", "strong"), *hang("", _LIVE if live else _SCRIPTED, "faint"))
     sandbox = _has_sandbox(required=live)
     with staged(keep, live=live, sandbox=sandbox, delay=REPLY_SECONDS if sys.stdout.isatty() else 0) as army:
@@ -73,20 +75,17 @@ def _play(army: Army, yes: bool) -> None:
     put(*heading("1. An issue is labelled auto-eligible"), styled(f"{ref} {sample.TITLE}"))
     put(*hang("", sample.BODY, "faint"), *heading("2. The team works on it"))
     view = drive(army, ref)
-    if view.step.approval != "merge" or not view.sha:
-        raise ArmyError(
-            "demo_failed",
-            stuck(view, "", "The demo did not get as far as the approval").message,
-            "`army doctor` checks this machine, and `army demo --keep DIR` keeps the logs.",
-        )
+    offer = offer_of(view, "approve")
+    if not (offer and offer.kind == "merge" and offer.subject):
+        raise ArmyError("cli.demo_failed.approval", why=next_step(view).rstrip("."))
     put(*heading("3. You decide"), *task_detail.for_approval(army, view), "")
     if yes or not is_interactive():
         put(*marked("info", f"The demo approves for you, since {'you gave --yes' if yes else 'there is no terminal'}."))
-    elif not ask(army, view):
+    elif not ask(army, view, offer):
         put(*marked("info", "Not approved, so nothing was merged."))
         return
-    approve_and_merge(army, ref, view.sha)
+    approve_and_merge(army, ref, offer.subject)
     if (after := status.last_view(army, ref)).step.state != "done":
-        raise stuck(after, "demo_failed", "The demo's change was not merged")
+        raise stuck(after, "cli.demo_failed.merge")
     log = git(army.home.root / sample.NAME, "log", "--format=%h %s", "main")
     put(*heading("4. It is on main"), *hang("", log))

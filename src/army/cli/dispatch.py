@@ -2,7 +2,6 @@
 
 import os
 import time
-from dataclasses import replace
 
 import click
 
@@ -32,7 +31,7 @@ def dispatch(live: bool, watch: bool, as_json: bool) -> None:
     if watch and as_json:
         raise click.UsageError("--watch never ends; for JSON, use `army watch --json`.", click.get_current_context())
     if not watch and (reason := pause_reason()):
-        _stand_down(ArmyError("paused", f"army is {reason}, so nothing was done.", "`army resume` goes on."), as_json)
+        _stand_down(ArmyError("cli.paused.tick", paused=reason), as_json)
     elif live or os.environ.get("ARMY_DISPATCH_LIVE", "").strip().lower() in ("1", "true", "yes", "on"):
         _tick(Army.open(), watch, as_json)
     else:
@@ -50,11 +49,11 @@ def run(project: str, issue: int, as_json: bool) -> None:
     army = Army.open()
     ref = army.ref(project, issue)
     if reason := pause_reason():
-        raise ArmyError("paused", f"army is {reason}; nothing was started.", "Run `army resume`, then try again.")
+        raise ArmyError("cli.paused.run", paused=reason)
     people.make_eligible(army, ref)
     view = drive(army, ref, quiet=as_json)
     subtasks = [status.last_view(army, child.part.ref) for child in view.task.children if child.progress == "open"]
-    error = next(filter(None, (_obstacle(army, each) for each in (view, *subtasks))), None)
+    error = next(filter(None, map(_obstacle, (view, *subtasks))), None)
     if as_json:
         print_json(view.as_json())
     elif view.step.approval:
@@ -67,11 +66,11 @@ def run(project: str, issue: int, as_json: bool) -> None:
         raise error
 
 
-def _obstacle(army: Army, view: View) -> ArmyError | None:
+def _obstacle(view: View) -> ArmyError | None:
+    if view.step.obstacle in ("pause", "hold"):
+        return stuck(view, "cli.paused.task" if view.step.obstacle == "pause" else "cli.held")
     if view.step.action in ("answer", "retry"):
-        return stuck(view, "blocked", f"{view.ref} is blocked")
-    if army.view(replace(view.task, paused=None, holds=())).step != view.step:
-        return stuck(view, "paused" if view.task.paused else "held", f"{view.ref} cannot go on")
+        return stuck(view, "cli.blocked")
     return None
 
 
@@ -83,7 +82,7 @@ class _Resident(Progress):
 def _tick(army: Army, watch: bool, as_json: bool) -> None:
     lock = army.lock("dispatcher")
     if not lock.acquire(wait=False):
-        _stand_down(ArmyError("running", "Another dispatcher is already running.", "It does what is due."), as_json)
+        _stand_down(ArmyError("cli.running"), as_json)
         return
     try:
         warn(tasklist.damage(army), as_json)
@@ -97,7 +96,7 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
     finally:
         lock.release()
     if signalled:
-        _stand_down(ArmyError("interrupted", f"Stopped: {dispatcher.stopping}.", "The work so far is kept."), as_json)
+        _stand_down(ArmyError("cli.interrupted.tick", why=dispatcher.stopping), as_json)
         return
     views = sorted((view for view in dispatcher.agenda.views.values() if view.step.who), key=status.urgency)
     if as_json:
@@ -115,7 +114,7 @@ def _stand_down(why: ArmyError, as_json: bool) -> None:
         warn(why, as_json)
         print_json([view.as_json() for view in status.survey(Army.open(), ask_github=False).views])
     else:
-        say(f"{why.message} {why.next}")
+        say(why.text)
 
 
 def _publish(army: Army) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from army.catalogue import Phrase
 from army.cli.progress import Progress
 from army.cli.tasklist import command_for, next_step
 from army.core.errors import ArmyError
@@ -17,9 +18,15 @@ from army.process.signals import on_stop
 
 def run_until_signalled(dispatcher: Dispatcher, *, watch: bool = False) -> bool:
     """Whether a signal ended it. Its jobs then end in order: their cost is recorded and their work kept."""
-    with on_stop(lambda name: setattr(dispatcher, "stopping", f"army got {name}")):
+    signals: list[str] = []
+
+    def stop(name: str) -> None:
+        signals.append(name)
+        dispatcher.stopping = Phrase("cli.signalled", signal=name)
+
+    with on_stop(stop):
         dispatcher.run(watch=watch)
-    return (dispatcher.stopping or "").startswith("army got ")
+    return bool(signals)
 
 
 def drive(
@@ -36,7 +43,7 @@ def drive(
         def passed(self, view: View) -> None:
             super().passed(view)
             if view.ref == ref and until(view):  # Or it would wait for a job that another dispatcher has started.
-                dispatcher.stopping = dispatcher.stopping or "the command has done its part"
+                dispatcher.stopping = dispatcher.stopping or Phrase("cli.far_enough")
 
     def allow(view: View) -> bool:
         if allowed := not until(view):
@@ -53,21 +60,21 @@ def drive(
         return people.run_quick_steps(army, ref)
 
 
-def stuck(view: View, code: str, lead: str) -> ArmyError:
-    """Why a command did not get where it was going, with the step that is next instead."""
-    task = f"{view.ref.project} {view.ref.issue}"
-    if view.task.paused and view.step.action == "wait":
+def stuck(view: View, key: str, **values: object) -> ArmyError:
+    """The error of a command that did not get where it was going, with the step that is next instead."""
+    step, task = view.step, f"{view.ref.project} {view.ref.issue}"
+    if step.obstacle == "pause":
         command = "army resume"
-    elif view.step.state in ("done", "cancelled"):
+    elif step.state in ("done", "cancelled"):
         command = f"army show {task}"
-    elif view.step.action == "wait":
-        command = f"army retry {task}" if view.task.holds and view.step.who == "person" else "army status"
+    elif step.who == "person":
+        command = command_for(view) or "army status"
     else:
-        command = command_for(view) or f"army run {task}"
-    who = f" ({view.step.who})" if view.step.who else ""
-    message = f"{lead}: {next_step(view)}"
-    message += "" if message.endswith((".", "?", "!", "。", "？")) else "."
-    return ArmyError(code, message, f"The next step is {view.step.action}{who}: `{command}`.")
+        command = "army status" if step.action == "wait" else f"army run {task}"
+    why = next_step(view)
+    why += "" if why.endswith((".", "?", "!", "。", "？")) else "."
+    action = f"{step.action} ({step.who})" if step.who else step.action
+    return ArmyError(key, ref=view.ref, why=why, next=Phrase("cli.next_step", action=action, command=command), **values)
 
 
 def _check_programs(army: Army, view: View) -> None:

@@ -40,8 +40,7 @@ def init(
     is already there, it tries the commands again.
     """
     if name is not None and not PROJECT_NAME.fullmatch(name):
-        message = f"{name!r} cannot name a project, since it also names files and labels."
-        raise ConfigError("usage", message, f"Use letters, digits, '.', '_' and '-', as in {project_name(Path(name))}.")
+        raise ConfigError("cli.usage.name", name=name, example=project_name(Path(name)))
     army = Army.open()
     found = detect(path) if worker_type == "code" else Detected(root=path, repo=None)
     entry, offered = _entry(found, local, worker_type), found.copy_files
@@ -60,8 +59,7 @@ def init(
     else:
         name = name or project_name(path)
         if name in army.config.projects:
-            message = f"{army.home.registry} has another project named {name!r}; nothing was changed."
-            raise ConfigError("project_exists", message, "Give this one a name of its own, with --name.")
+            raise ConfigError("cli.project_exists.other", file=army.home.registry, name=name)
         entry["copy_files"] = list(offered) if offered and (copy_env or _agrees_to_copy(offered)) else None
         add_project(army.home.registry, name, {key: value for key, value in entry.items() if value})
         army = Army.open()
@@ -142,7 +140,7 @@ def _try(army: Army, project: Project) -> None:
         put(*marked("info", f"Trying it on a clean checkout of {base}…"))
         put(*_outcome(try_base(army, project.name), base))
     except ArmyError as error:
-        put(*marked("warn", f"It could not be tried. {error.message} {error.next} Then run `army init` again."))
+        put(*marked("warn", f"It could not be tried. {error.text} Then run `army init` again."))
 
 
 def _outcome(result: CheckResult, base: str) -> list[str]:

@@ -76,10 +76,9 @@ def run_auditor(project: str, pr: int, issue: int | None) -> None:
 def task_of_pull(army: "Army", project: str, pr: int, issue: int | None) -> "Ref":
     branch = army.project(army.config.project(project).name).forge.pull_branch(pr)
     if not (named := re.fullmatch(r"army/(?:issue|plan)-(\d+)", branch or "")):
-        message = f"{project} has no pull request {pr} from a branch of army's."
-        raise ArmyError("unknown_pull", message, "`army status --json` gives each task's `pr`.")
+        raise ArmyError("cli.unknown_pull", project=project, pr=pr)
     if issue not in (None, int(named[1])):
-        raise ArmyError("wrong_issue", f"Pull request {pr} is for issue {named[1]}, not {issue}.", "Leave ISSUE out.")
+        raise ArmyError("cli.wrong_issue", pr=pr, actual=named[1], issue=issue)
     return army.ref(project, int(named[1]))
 
 
@@ -108,7 +107,7 @@ def _run_up_to(army: "Army", ref: "Ref", role: "Role", worker_model: str | None 
 
     view = foreground.drive(army, ref, until=is_far_enough, worker_model=worker_model)
     if not has_run(view) and not view.task.paused:
-        raise foreground.stuck(view, "not_due", f"The {role} has nothing to hand on for {ref}")
+        raise foreground.stuck(view, "cli.not_due.role", role=role)
     screen.put("", *tasklist.rows([view]))
 
 

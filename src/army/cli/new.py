@@ -74,5 +74,5 @@ def new(
 
 def _task(army: Army, project: str, named: str) -> Ref:
     if not (found := re.fullmatch(r"(?:(.*)#)?([1-9]\d{0,9})", named.strip())):
-        raise ConfigError("usage", f"{named!r} does not name a task.", "Give its number, such as 12, or PROJECT#12.")
+        raise ConfigError("cli.usage.task", text=named)
     return army.ref(found[1] or project, int(found[2]))

@@ -17,8 +17,8 @@ def patch_of(army: Army, view: View) -> tuple[str, str]:
         then = record.checks.get(("test", sha)) or record.last_run
         target = then.base_sha if then else target
     if not sha or not target:
-        message = f"{view.ref} has no commit{'' if record.ended else ' yet'}: {view.step.why.rstrip('.')}."
-        raise ArmyError("no_commit", message, f"`army show {view.ref.project} {view.ref.issue}` says how it stands.")
+        key = "cli.no_commit.ended" if record.ended else "cli.no_commit.yet"
+        raise ArmyError(key, ref=view.ref, why=view.step.why.rstrip("."), **view.ref._asdict())
     mirror = army.project(view.ref.project).mirror
     mirror.fetch(sha, target)
     return sha, mirror.diff(target, sha)

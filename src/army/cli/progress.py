@@ -15,6 +15,7 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.jobs import Activity
 from army.core.view import View
+from army.ledger.tail import Tail
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Listener
 from army.reports.cost import dollars
@@ -37,7 +38,7 @@ class Progress(Listener):
 
     def __init__(self, army: Army, only: Ref | None = None, *, quiet: bool = False) -> None:
         self._ledger, self._only, self._quiet = army.ledger, only, quiet
-        self._offset = army.ledger.size()
+        self._tail = Tail(army.ledger)
         self._jobs: dict[Ref, _Job] = {}
         self._reported: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -75,19 +76,17 @@ class Progress(Listener):
         # A resident dispatcher meets the same fault at every poll. For one task, the command ends with the error.
         if not (self._only or self._quiet) and self._reported.get(subject) != error.message:
             self._reported[subject] = error.message
-            self._put(*marked("bad", f"{subject}: {error.message} {error.next}"), err=True)
+            self._put(*marked("bad", f"{subject}: {error.text}"), err=True)
 
     def _catch_up(self) -> None:
         with self._lock:
-            if (size := self._ledger.size()) == self._offset or self._quiet:
+            if self._quiet or not (news := self._tail.read()):
                 return
             mine = [self._only, *self._ledger.children(self._only)] if self._only else []
-            for offset, line in self._ledger.lines(offset=self._offset):
-                size = max(size, offset + 1)
+            for _, line in news.lines:
                 ref = Ref(line["project"], line["issue"]) if line.get("project") and line.get("issue") else None
                 if not mine or ref in mine:
                     self._put(*history.entry(line, label=str(ref) if ref and len(mine) != 1 else ""))
-            self._offset = size
 
     @contextmanager
     def _live(self) -> Iterator[None]:

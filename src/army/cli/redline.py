@@ -25,7 +25,7 @@ def check(command: str, as_json: bool) -> None:
     Exit 0 if it is allowed, 1 if it is denied.
     """
     if not command.strip():
-        raise ConfigError("no_command", "The command is empty.", "Quote one: army redline check 'git push -f'.")
+        raise ConfigError("cli.no_command")
     call: dict[str, object] = {"command": command}
     cwd = os.getcwd()
     hits = [{name: for_terminal(text) for name, text in vars(hit).items()} for hit in judge("Bash", call, cwd)]

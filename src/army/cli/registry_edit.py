@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from army.config.load import load_config
+from army.config.load import load_config, parse_config
 from army.config.schema import Config
 from army.core.errors import ConfigError
 from army.process.locks import Lock
@@ -23,64 +23,47 @@ def add_project(file: Path, name: str, entry: dict[str, Any]) -> None:
     with Lock(file.parent / "run" / "registry.lock"):
         before = load_config(file)
         if name in before.projects:
-            message = f"{file} already has a project named {name!r}; nothing was changed."
-            raise ConfigError("project_exists", message, "Choose another name, or edit that project there.")
+            raise ConfigError("cli.project_exists.same", file=file, name=name)
         real = file.resolve()
         saved = real.read_bytes() if real.exists() else b""
         encoding = yaml.reader.Reader(saved).encoding or "utf-8"
+        added = parse_config(_dump({"projects": project}).encode(), Path(f"Not added to {file}")).projects
+        content = _with_project(saved.decode(encoding), project).encode(encoding)
+        if not _reads_as(content, before.model_copy(update={"projects": before.projects | added})):
+            raise ConfigError("cli.cannot_edit.layout", file=file, snippet=_dump(project))
         try:
             with tempfile.TemporaryDirectory(dir=real.parent, prefix=".new-") as scratch:
-                draft = Path(scratch, real.name)
-                draft.write_text(_dump({"projects": project}), encoding="utf-8")
-                added = _load_as(draft, file).projects
-                draft.write_bytes(_with_project(saved.decode(encoding), project).encode(encoding))
-                if not _reads_as(draft, before.model_copy(update={"projects": before.projects | added})):
-                    message = f"{file} is laid out in a way that army cannot add to; nothing was changed."
-                    raise ConfigError("cannot_edit", message, f"Add this under `projects:`:\n{_dump(project)}")
+                (draft := Path(scratch, real.name)).write_bytes(content)
                 if real.exists():
                     shutil.copymode(real, draft)
                 os.replace(draft, real)
         except OSError as error:
-            message = f"{file} cannot be written: {error.strerror}."
-            raise ConfigError("cannot_edit", message, "Check that you may write in its folder.") from None
+            raise ConfigError("cli.cannot_edit.unwritable", file=file, why=error.strerror) from None
 
 
-def _load_as(draft: Path, file: Path) -> Config:
+def _reads_as(content: bytes, expected: Config) -> bool:
     try:
-        return load_config(draft)
-    except ConfigError as error:
-        raise ConfigError(error.code, error.message.replace(str(draft), f"Not added to {file}"), error.next) from None
-
-
-def _reads_as(draft: Path, expected: Config) -> bool:
-    try:
-        return load_config(draft) == expected
+        return parse_config(content, Path()) == expected
     except ConfigError:
         return False
 
 
 def _with_project(text: str, project: dict[str, Any]) -> str:
+    """Lines do not fit between braces: the result then does not read as it should, and is not used."""
     root = yaml.compose(text, yaml.SafeLoader)
-    if not isinstance(root, yaml.MappingNode):
+    if not (isinstance(root, yaml.MappingNode) and root.value):
         return _insert_lines(text, len(text), _dump({"projects": project}))
     key, projects = next(((key, value) for key, value in root.value if key.value == "projects"), (None, None))
     if key is None or projects is None:
         return _append(text, root, {"projects": project})
     if isinstance(projects, yaml.MappingNode) and projects.value:
         return _append(text, projects, project, step=projects.start_mark.column - key.start_mark.column)
-    start, end = projects.start_mark.index, projects.end_mark.index
-    head = text[:start].rstrip(" ")
-    if root.flow_style:
-        return f"{head} {_dump(project, flow=True).strip()}{text[end:]}"
-    text = head + text[end:]
+    head = text[: projects.start_mark.index].rstrip(" ")
+    text = head + text[projects.end_mark.index :]
     return _insert_lines(text, _line_end(text, len(head)), indent(_dump(project), " " * (key.start_mark.column + 2)))
 
 
 def _append(text: str, mapping: yaml.MappingNode, entry: dict[str, Any], step: int = 2) -> str:
-    if mapping.flow_style:
-        end = _last_token_end(text, mapping.end_mark.index - 1)
-        comma = "" if text[end - 1] in "{," else ", "
-        return text[:end] + comma + _dump(entry, flow=True).strip()[1:-1] + text[end:]
     column = mapping.value[0][0].start_mark.column
     at = _line_end(text, _last_token_end(text, mapping.end_mark.index) - 1)
     # Comments that are indented further belong to the entry above.
@@ -105,5 +88,5 @@ def _insert_lines(text: str, at: int, lines: str) -> str:
     return text[:at] + lines.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[at:]
 
 
-def _dump(value: dict[str, Any], *, flow: bool = False, step: int = 2) -> str:
-    return yaml.safe_dump(value, default_flow_style=flow, indent=step, width=10**6, allow_unicode=True, sort_keys=False)
+def _dump(value: dict[str, Any], *, step: int = 2) -> str:
+    return yaml.safe_dump(value, indent=step, width=10**6, allow_unicode=True, sort_keys=False)

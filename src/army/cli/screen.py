@@ -48,7 +48,7 @@ def warn(problem: ArmyError | None, as_json: bool = False, *, lead: str = "", to
     if problem and as_json:
         print_json(problem.as_json() | {"message": lead + problem.message}, err=True)
     elif problem:
-        put(*marked(tone, f"{lead}{problem.message} {problem.next}"), err=True)
+        put(*marked(tone, f"{lead}{problem.text}"), err=True)
 
 
 def page(lines: list[str]) -> None:

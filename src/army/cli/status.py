@@ -9,9 +9,10 @@ import click
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, report, task_arguments
 from army.cli.screen import hang, marked, page, put, warn
-from army.core.errors import ArmyError, Unavailable
+from army.core.errors import Unavailable
 from army.core.steps import Job
 from army.core.view import View
+from army.ledger.tail import Tail
 from army.pipeline.army import Army
 from army.pipeline.status import best_view, ended, holds_in_force, is_dispatcher_alive, last_tick, survey
 from army.text.amounts import span
@@ -35,19 +36,19 @@ def status(with_ended: bool, as_json: bool) -> None:
     errors = list(
         {each.message: each for each in found.problems.values() if not isinstance(each, Unavailable)}.values()
     )
-    warnings = [
-        _outdated(project, error, [view for view in found.views if view.ref.project == project])
+    warnings: list[tuple[str, ArmyError]] = [
+        (_outdated(project, [view for view in found.views if view.ref.project == project]), error)
         for project, error in found.problems.items()
         if isinstance(error, Unavailable)
     ]
-    warnings += filter(None, [tasklist.damage(army)])
+    warnings += [("", damage)] if (damage := tasklist.damage(army)) else []
     if as_json:
         print_json([view.as_json() | (_age(view, began) if view.ref in open_refs else {}) for view in views])
-        for warning in () if errors else warnings:
-            warn(warning, as_json)
+        for lead, warning in () if errors else warnings:
+            warn(warning, as_json, lead=lead)
     else:
         above = tasklist.stoppages(army)
-        above += [line for each in warnings for line in marked("warn", f"{each.message} {each.next}")]
+        above += [line for lead, each in warnings for line in marked("warn", lead + each.text)]
         listed = tasklist.grouped(views) or ([] if found.problems else ["", _nothing_open(army)])
         put(*above, *listed[0 if above else 1 :], *_unattended(army, found.views))
     if errors:
@@ -99,7 +100,7 @@ def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
     ref = army.ref(project, issue)
     if follow and as_json:
         raise click.UsageError("--follow prints text, so it does not go with --json.", click.get_current_context())
-    seen, view = army.ledger.size(), best_view(army, ref)
+    tail, view = Tail(army.ledger), best_view(army, ref)
     files = TaskLogs(army.home.task_log(*ref))
     if as_json:
         print_json([{"path": str(path), "text": "\n".join(lines)} for path, lines in files.news()])
@@ -110,8 +111,8 @@ def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
     put(*files.rows())
     while view.task.busy or view.step.who not in (None, "person"):
         time.sleep(FOLLOW_SECONDS)
-        if (army.ledger.size(), army.job_lock(ref).is_held()) != (seen, view.task.busy):
-            seen, view = army.ledger.size(), best_view(army, ref)
+        if tail.read() or army.job_lock(ref).is_held() != view.task.busy:
+            view = best_view(army, ref)
         put(*files.rows())
     put("", *tasklist.rows([view]))
 
@@ -141,10 +142,10 @@ def _as_of(epoch: float) -> str:
     return f"as of {tasklist.moment(epoch)}, {span(time.time() - epoch)} ago" if epoch else "from the ledger alone"
 
 
-def _outdated(project: str, error: ArmyError, views: list[View]) -> ArmyError:
+def _outdated(project: str, views: list[View]) -> str:
     oldest = min((view.task.snapshot.taken_at for view in views), default=None)
     shown = "army knows of no open task there" if oldest is None else f"its tasks are {_as_of(oldest)}"
-    return ArmyError(error.code, f"{project} is out of reach, so {shown}. {error.message}", error.next)
+    return f"{project} is out of reach, so {shown}. "
 
 
 def _nothing_open(army: Army) -> str:

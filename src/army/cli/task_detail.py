@@ -7,9 +7,10 @@ from rich.cells import cell_len
 from army.attached import manifests, messages
 from army.cli import history
 from army.cli.screen import hang, heading, marked, padded, quoted, styled, suggest
-from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
+from army.cli.tasklist import STATE_STYLES, command_for, command_of, moment, next_step
 from army.core.events import Part
 from army.core.jobs import FileChange
+from army.core.offers import offers
 from army.core.task import Task
 from army.core.team import Posted
 from army.core.view import View
@@ -37,15 +38,14 @@ def in_full(army: Army, view: View) -> list[str]:
 
 
 def ways_on(view: View) -> list[str]:
-    task, commands = f"{view.ref.project} {view.ref.issue}", []
-    if view.step.approval:
-        commands += [f"army diff {task}"] if view.step.approval in ("push", "merge") else []
-        commands += [f"army approve {task} --sha {(view.sha or '')[:12]}", f"army reject {task} --reason TEXT"]
-    elif command := command_for(view):
-        commands.append(command)
+    """The next step, and the commands for what a person can decide about it."""
     if not view.step.who:
         return []
-    return [*heading("Next"), *hang("  ", next_step(view)), *suggest(commands)]
+    decisions = [offer for offer in offers(view) if offer.subject]
+    commands = [command_for(view, pinned=True), *(command_of(view, offer, pinned=True) for offer in decisions)]
+    if any(offer.kind in ("push", "merge") for offer in decisions):
+        commands.insert(0, f"army diff {view.ref.project} {view.ref.issue}")
+    return [*heading("Next"), *hang("  ", next_step(view)), *suggest(dict.fromkeys(filter(None, commands)))]
 
 
 def _header(view: View) -> Iterator[str]:

@@ -7,13 +7,14 @@ from rich.cells import cell_len
 
 from army.cli.screen import Style, hang, heading, marked, padded, styled, suggest
 from army.core.errors import ArmyError
+from army.core.offers import Offer, Verb, needs_person, offers
 from army.core.steps import State
 from army.core.view import View
 from army.home import local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
-from army.text.amounts import count, span
+from army.text.amounts import span
 from army.text.escape import one_line
 
 STATE_STYLES: dict[State, Style] = {
@@ -35,6 +36,14 @@ _DEEDS = {
     "review": "the auditor reviews it",
     "merge": "army merges it",
 }
+_COMMANDS: dict[Verb, str] = {
+    "approve": "army approve {task}{sha}",
+    "overrule": "army approve {task}{sha} --override REASON",
+    "reject": "army reject {task} --reason TEXT",
+    "retry": "army retry {task}",
+    "comment": "army comment {task} TEXT",
+}
+"""How the offers that a hint can name are spelled."""
 
 
 def next_step(view: View) -> str:
@@ -43,13 +52,18 @@ def next_step(view: View) -> str:
     return f"{_DEEDS[step.action]} next: {step.why}" if is_due else step.why
 
 
-def command_for(view: View) -> str | None:
-    """What the person would type, if it is their turn."""
-    task = f"{view.ref.project} {view.ref.issue}"
-    if view.step.action == "retry" and view.task.issue.distrust and not view.task.held:
-        return f"army run {task}"
-    commands = {"approve": f"army approve {task}", "answer": f"army comment {task} TEXT", "retry": f"army retry {task}"}
-    return commands.get(view.step.action)
+def command_of(view: View, offer: Offer, *, pinned: bool = False) -> str:
+    """What a person types to take an offer. `pinned` names the subject, for someone who has just read the proof."""
+    sha = f" --sha {(offer.subject or '')[:12]}" * pinned
+    return _COMMANDS[offer.verb].format(task=f"{view.ref.project} {view.ref.issue}", sha=sha)
+
+
+def command_for(view: View, *, pinned: bool = False) -> str | None:
+    """The command that the task waits for, if there is one."""
+    if leading := next((offer for offer in offers(view) if offer.leads), None):
+        return command_of(view, leading, pinned=pinned)
+    # It waits for a trusted person's label, and `army run` sets that.
+    return f"army run {view.ref.project} {view.ref.issue}" if view.task.is_distrusted else None
 
 
 def rows(views: Sequence[View], *, aligned_with: Sequence[View] = ()) -> list[str]:
@@ -62,15 +76,14 @@ def rows(views: Sequence[View], *, aligned_with: Sequence[View] = ()) -> list[st
         lines += hang(lead, one_line(view.task.issue.title), most=1)
         if view.step.who:
             lines += hang(" " * (names + 4), one_line(next_step(view), 1000), "faint", most=3)
-            lines += suggest(filter(None, [command_for(view)]), indent=names + 4)
+            lines += suggest(filter(None, [needs_person(view) and command_for(view)]), indent=names + 4)
     return lines
 
 
 def grouped(views: Sequence[View]) -> list[str]:
     groups: dict[str, list[View]] = {"Waiting for you": [], "With the team": [], "Ended": []}
     for view in views:
-        who = view.step.who
-        groups["Waiting for you" if who == "person" else "With the team" if who else "Ended"].append(view)
+        groups["Waiting for you" if needs_person(view) else "With the team" if view.step.who else "Ended"].append(view)
     return [line for title, some in groups.items() if some for line in heading(title) + rows(some, aligned_with=views)]
 
 
@@ -94,5 +107,4 @@ def damage(army: Army) -> ArmyError | None:
     if not (numbers := army.ledger.damaged_lines()):
         return None
     listed = ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")
-    message = f"{army.home.ledger} has {count(len(numbers), 'damaged line')}, which army skips: {listed}."
-    return ArmyError("ledger_damaged", message, "A step that was recorded there is taken again.")
+    return ArmyError("cli.ledger_damaged", file=army.home.ledger, count=len(numbers), numbers=listed)

@@ -193,5 +193,5 @@ def _moment(since: str) -> float:
     try:
         moment = datetime.fromisoformat(since.strip())
     except ValueError:
-        raise ConfigError("usage", f"--since {since!r} is no time.", "Write 30m, 2h, 1d or 2026-03-01T09:00.") from None
+        raise ConfigError("cli.usage.since", since=since) from None
     return moment.replace(tzinfo=moment.tzinfo or zone()).timestamp()

@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from army.catalogue import Phrase
 from army.core.errors import ConfigError
 from army.core.limits import Limits
 
@@ -31,19 +32,19 @@ PROJECT_URL = re.compile(r"https?://[^/]+/((?:orgs|users)/[\w.-]+)/projects/(\d+
 def _absolute(path: Path) -> Path:
     path = Path(os.path.expanduser(path))
     if not path.is_absolute():
-        raise ValueError("write it from the root or from ~, since army runs from any directory")
+        raise ValueError(Phrase("config.rule.absolute"))
     return path
 
 
 def _inside(path: str) -> str:
     if os.path.isabs(path) or ".." in Path(path).parts:
-        raise ValueError("it must be a path inside the repository")
+        raise ValueError(Phrase("config.rule.inside"))
     return os.path.normpath(path)
 
 
 def _owner_and_name(repo: str) -> str:
     if not (match := _REPO.fullmatch(repo)):
-        raise ValueError("write it as owner/name, or as the repository's URL")
+        raise ValueError(Phrase("config.rule.repo"))
     return match[1]
 
 
@@ -59,7 +60,7 @@ def _site_of(repo: str) -> str | None:
 
 def _project_url(url: str) -> str:
     if not PROJECT_URL.fullmatch(url):
-        raise ValueError("write it as the project's URL, such as https://github.com/orgs/acme/projects/7")
+        raise ValueError(Phrase("config.rule.project_url"))
     return url
 
 
@@ -70,7 +71,7 @@ def _listed(value: object) -> object:
 
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[^=\s]+", name):
-        raise ValueError("write a variable as `NAME: value`")
+        raise ValueError(Phrase("config.rule.variable"))
     return name
 
 
@@ -122,7 +123,7 @@ class Settings(_Section):
     def _positive(cls, limits: Limits) -> Limits:
         for name, value in vars(limits).items():
             if not value > 0:
-                raise ValueError(f"{name} must be more than 0 (`army pause` stops everything)")
+                raise ValueError(Phrase("config.rule.positive", name=name))
         return limits
 
 
@@ -165,7 +166,7 @@ class Project(_Section):
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
         if self.path is None and (self.repo is None or self.is_folder or self.copy_files):
-            raise ValueError("it needs `path`" if self.repo else "it needs `path`, `repo` or both")
+            raise ValueError(Phrase("config.rule.path") if self.repo else Phrase("config.rule.place"))
         return self
 
     @property
@@ -188,7 +189,7 @@ class Config(_Section):
     def _named(cls, projects: dict[str, Project]) -> dict[str, Project]:
         for name in projects:
             if not PROJECT_NAME.fullmatch(name):
-                raise ValueError(f"{name!r} names files and labels, so use letters, digits, '.', '_' and '-' only")
+                raise ValueError(Phrase("config.rule.name", name=name))
         return {name: project.model_copy(update={"name": name}) for name, project in projects.items()}
 
     def find(self, name: str) -> Project | None:
@@ -199,5 +200,5 @@ class Config(_Section):
     def project(self, name: str) -> Project:
         if found := self.find(name):
             return found
-        known = f"Use one of: {', '.join(self.projects)}." if self.projects else "Run `army init` in its repository."
-        raise ConfigError("unknown_project", f"There is no project named {name!r}.", known)
+        key = "config.unknown_project.other" if self.projects else "config.unknown_project.first"
+        raise ConfigError(key, name=name, known=", ".join(self.projects))

@@ -25,7 +25,7 @@ def task_named(army: Army, text: str, project: str | None = None) -> Ref:
     only = next(iter(army.config.projects)) if len(army.config.projects) == 1 else None
     if named and (name := named[1] or project or only):
         return army.ref(name, int(named[2]))
-    raise ArmyError("bad_task", f"{text!r} does not name a task.", "Write PROJECT#ISSUE, as `list_tasks` does.")
+    raise ArmyError("attached.bad_task", text=text)
 
 
 def tasks_named(army: Army, texts: tuple[str, ...], project: str) -> tuple[Ref, ...]:

@@ -57,8 +57,7 @@ def install_skill(directory: Path) -> tuple[Path, bool]:
             file.write(SKILL.read_bytes())
     except FileExistsError:
         if not path.is_file() or path.read_bytes() != SKILL.read_bytes():
-            message = f"{path} is there already, with other text. It was left as it is."
-            raise ArmyError("skill_exists", message, f"Move it away and run this again, or compare {SKILL}.") from None
+            raise ArmyError("attached.skill_exists", path=path, skill=SKILL) from None
         return path, False
     return path, True
 

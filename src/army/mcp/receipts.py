@@ -7,6 +7,7 @@ from army.attached import claims, follow, manifests, messages, team
 from army.attached.team import Member
 from army.core.events import Started
 from army.core.forge_types import Ref
+from army.core.offers import offers
 from army.core.view import View
 from army.mcp import hosts
 from army.pipeline import status
@@ -37,7 +38,7 @@ _HAND_IN = {
 
 def about(army: Army, view: View, agent: Member | None) -> Receipt:
     """The part of a receipt that is about one task."""
-    task = row(view := claims.as_attached(army, view))
+    task = row(view := claims.as_attached(view))
     step = task.pop("next") | {"how": _how(army, view, agent)}
     return {"task": task, "next": step, "blockers": _blockers(view)}
 
@@ -167,8 +168,8 @@ def _how(army: Army, view: View, agent: Member | None) -> str:
     if step.who is None:
         return "Nothing more is due."
     if step.who == "person":
-        command = {"approve": "approve", "answer": "comment", "retry": "retry"}.get(step.action)
-        return f"Only a person can do this{f', with `army {command} {args}`' if command else ''}. Do not wait for it."
+        verb = next((offer.verb for offer in offers(view) if offer.leads), None)
+        return f"Only a person can do this{f', with `army {verb} {args}`' if verb else ''}. Do not wait for it."
     if run and agent and run.handle == agent.handle:
         return f"It is yours, as run {run.run}: {_HAND_IN[run.role]}. `dispatch_task` gives its checkout again."
     if run:

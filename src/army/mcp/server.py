@@ -54,14 +54,14 @@ class Server(MCPServer[None]):
         except ArmyError as error:
             raise _refusal(error) from None
         except OSError as error:
-            raise _refusal(ArmyError("system", str(error), "Call `doctor`, and tell a person.")) from None
+            raise _refusal(ArmyError("attached.system", error=str(error))) from None
         return types.CallToolResult(content=[types.TextContent(text=json.dumps(receipt, ensure_ascii=False))])
 
     def _call(self, name: str, arguments: dict[str, Any]) -> Receipt:
         if name not in self._offered:
-            raise ArmyError("unknown_tool", f"This server has no tool {name!r}.", f"Use: {', '.join(self._offered)}.")
+            raise ArmyError("attached.unknown_tool", name=name, tools=", ".join(self._offered))
         if self._only_workers and ROLES.get(str(arguments.get("role")).strip().lower(), "worker") != "worker":
-            raise ArmyError("wrong_role", "This server has only a worker's tools.", "Join as worker.")
+            raise ArmyError("attached.wrong_role.profile")
         receipt = self._offered[name].call(arguments)
         if handle := arguments.get("handle"):
             self._handles.add(team.spelled(handle))

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from army.attached import team
 from army.core.errors import ArmyError, ConfigError
+from army.core.sizes import check_size
 from army.mcp import receipts
 from army.mcp.receipts import Receipt
 from army.pipeline.army import Army
@@ -44,6 +45,7 @@ class Tool:
         return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
 
     def call(self, given: dict[str, Any]) -> Receipt:
+        check_size("arguments", _characters(given))
         values, army = self._validated(given), Army.open()
         if handle := values.get("handle"):
             with suppress(ArmyError):  # It may be about to join.
@@ -53,13 +55,22 @@ class Tool:
         return done
 
     def _validated(self, given: dict[str, Any]) -> dict[str, Any]:
+        for text in (each for each in given.values() if isinstance(each, str)):
+            check_size("text", len(text))
         try:
             return dict(self.arguments(**{name: value for name, value in given.items() if value is not None}))
         except ValidationError as error:
             problems = "; ".join(f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}" for each in error.errors())
             names = ", ".join(self.arguments.model_fields)
-            message = f"The arguments do not fit. {problems.replace('tuple', 'list')}."
-            raise ConfigError("usage", message, f"`{self.name}` takes: {names}.") from None
+            raise ConfigError(
+                "attached.usage", problems=problems.replace("tuple", "list"), tool=self.name, names=names
+            ) from None
+
+
+def _characters(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.items())
+    return sum(map(_characters, value)) if isinstance(value, list | tuple) else len(str(value))
 
 
 def _inert(value: Any) -> Any:

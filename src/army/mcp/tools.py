@@ -44,10 +44,10 @@ def join(
 def whoami(army: Army, handle: Handle) -> Receipt:
     """Your pending work. It lists your claim, the tasks that you can take, and questions that wait for you."""
     agent, found = team.member(army, handle), status.survey(army)
-    free = [view for view in found.views if claims.is_for(army, view, agent.role)]
+    free = [view for view in found.views if claims.is_for(view, agent.role)]
     return {
         "agent": agent.as_json(),
-        "available": [receipts.row(claims.as_attached(army, view)) for view in free],
+        "available": [receipts.row(claims.as_attached(view)) for view in free],
         "questions": [messages.as_json(each) for each in messages.open_questions(army, agent.handle)],
         "team": [each.as_json() for each in team.members(army) if each.present and each.handle != agent.handle],
         **(receipts.about(army, free[0], agent) if free and not agent.claim else {}),

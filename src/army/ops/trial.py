@@ -10,12 +10,11 @@ def try_base(army: Army, project: str) -> CheckResult:
     """A pass lifts the project's `setup` hold. Raises if the forge, the sandbox or a pause is in the way."""
     opened = army.project(project)
     if not (head := opened.forge.branch_head(base := opened.base())):
-        message = f"{project} has no branch {base!r}, or no commit on it."
-        raise ArmyError("no_base", message, "Make a first commit there, or correct `base` in projects.yaml.")
+        raise ArmyError("ops.no_base", project=project, base=base)
     try:
         result = runs.try_commit(army, opened.config.name, head)
     except Interrupted as reason:
-        raise ArmyError("paused", f"{reason}.", "Run `army resume`.") from None
+        raise ArmyError("ops.paused", why=reason.args[0]) from None
     if result.outcome in ("pass", "none"):
         people.lift_expired(army, opened.config.name, "setup")
     return result

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 from pathlib import Path
 
-from army.config.load import load_config
+from army.config.reload import Reloader
 from army.core.errors import ArmyError, Unavailable
 from army.core.faults import Where
 from army.core.forge_types import Ref
@@ -59,7 +59,8 @@ class Agenda:
         self._retry_at: dict[Ref | str, float] = {}
         self._tail = Tail(army.ledger)
         self._next_poll = 0.0
-        self._stamps = {path: _stamp(path) for path in (army.home.registry, army.wake_file)}
+        self._woken_at = _stamp(army.wake_file)
+        self._registry = Reloader(army.home.registry, army.config)
 
     def covers(self, ref: Ref) -> bool:
         known = ref.project in self.army.config.projects
@@ -67,7 +68,8 @@ class Agenda:
 
     def refresh(self, running: Container[Ref]) -> bool:
         """Whether it polled or found new ledger lines. `running` are the tasks whose jobs are this process's."""
-        if polling := self._changed(self.army.wake_file) or time.monotonic() >= self._next_poll:
+        before, self._woken_at = self._woken_at, _stamp(self.army.wake_file)
+        if polling := before != self._woken_at or time.monotonic() >= self._next_poll:
             self._poll()
             self._next_poll = time.monotonic() + self.army.settings.poll_seconds
         news = self._tail.read()
@@ -99,7 +101,7 @@ class Agenda:
         return due
 
     def has_news(self) -> bool:
-        woken = self._stamps[self.army.wake_file] != _stamp(self.army.wake_file)
+        woken = self._woken_at != _stamp(self.army.wake_file)
         return woken or bool(self._due) or self._tail.has_news()
 
     def expects_news(self) -> bool:
@@ -173,17 +175,12 @@ class Agenda:
             failures.poll_passed(self.army, project, refs)
 
     def _reloaded(self) -> Army:
-        home = self.army.home
-        if self._changed(home.registry):
-            try:
-                self.army = Army(home, load_config(home.registry))
-            except ArmyError as error:
-                self.listener.problem("the last good configuration stays in use", error)
+        if self._registry.refresh():
+            if problem := self._registry.problem:
+                self.listener.problem("the last good configuration stays in use", problem)
+            else:
+                self.army = Army(self.army.home, self._registry.config)
         return self.army
-
-    def _changed(self, path: Path) -> bool:
-        before, self._stamps[path] = self._stamps[path], _stamp(path)
-        return before != self._stamps[path]
 
 
 def _stamp(path: Path) -> int:

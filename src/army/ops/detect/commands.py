@@ -72,8 +72,7 @@ class Sources:
         try:
             return dict(parse(text)) if (text := self.text(name)) else {}
         except (ValueError, TypeError) as error:
-            message = f"{self.root / self.workdir / name} cannot be read: {error}."
-            raise ConfigError("bad_manifest", message, "Correct that file, and try again.") from None
+            raise ConfigError("ops.bad_manifest", file=self.root / self.workdir / name, why=error) from None
 
 
 def recipes(sources: Sources) -> list[Recipe]:

@@ -39,9 +39,7 @@ def detect(path: Path) -> Detected:
         bare = git(path, "rev-parse", "--is-bare-repository") == "true"
         root = Path(git(path, "rev-parse", "--absolute-git-dir" if bare else "--show-toplevel"))
     except GitError as error:
-        message = f"{path} is not in a git work tree ({error.stderr})."
-        fix = "Run it in a checkout, or `git init` and commit there. For a folder of deliverables, give --worker-type."
-        raise ConfigError("no_repository", message, fix) from None
+        raise ConfigError("ops.no_repository", path=path, why=error.stderr) from None
     read_branches(root).default()  # Refuses a repository in which no task could start.
     if bare:
         return Detected(root=root, repo=_github_repo(root))
