@@ -13,7 +13,7 @@ from army.pipeline import holds
 
 def files(*roots):
     found = (path for root in roots for path in root.rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in found if path.name != "ledger-1.sqlite"}
+    return {path: path.read_bytes() for path in found if not path.match("cache/ledger-*.sqlite")}
 
 
 def test_a_dry_run_prints_each_next_step_and_writes_nothing(world):

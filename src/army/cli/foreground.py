@@ -60,7 +60,7 @@ def drive(
         return people.run_quick_steps(army, ref)
 
 
-def stuck(view: View, key: str, **values: object) -> ArmyError:
+def stuck(view: View, key: str, lead: str = "", **values: object) -> ArmyError:
     """The error of a command that did not get where it was going, with the step that is next instead."""
     step, task = view.step, f"{view.ref.project} {view.ref.issue}"
     if step.obstacle == "pause":
@@ -74,7 +74,13 @@ def stuck(view: View, key: str, **values: object) -> ArmyError:
     why = next_step(view)
     why += "" if why.endswith((".", "?", "!", "。", "？")) else "."
     action = f"{step.action} ({step.who})" if step.who else step.action
-    return ArmyError(key, ref=view.ref, why=why, next=Phrase("cli.next_step", action=action, command=command), **values)
+    return ArmyError(
+        "cli.not_due.card" if lead else key,
+        ref=view.ref,
+        why=why,
+        next=Phrase("cli.next_step", action=action, command=command),
+        **values,
+    )
 
 
 def _check_programs(army: Army, view: View) -> None:
