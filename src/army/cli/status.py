@@ -9,7 +9,7 @@ import click
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, report, task_arguments
 from army.cli.screen import hang, marked, page, put, warn
-from army.core.errors import Unavailable
+from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
 from army.core.view import View
 from army.ledger.tail import Tail
