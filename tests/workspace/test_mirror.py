@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -12,6 +13,7 @@ from support.repos import run_git, write
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
 from army.core.forge_types import Remote
 from army.core.jobs import FileChange
+from army.workspace.publish_gate import inspect
 
 BRANCH = "army/issue-1"
 
@@ -179,3 +181,44 @@ def test_over_http_the_token_serves_one_git_process_and_is_stored_nowhere(repo, 
         stored = b"".join(file.read_bytes() for file in repo.home.root.rglob("*") if file.is_file())
         header = next(value for value in forge.remote().env.values() if "uthorization" in value)
     assert header.split()[-1].encode() not in stored
+
+
+@pytest.mark.parametrize(("fate", "undone"), [("new file", False), ("deleted file", True)])
+def test_a_huge_file_is_named_in_a_diff_and_never_read(repo, fate, undone):
+    old, new = repo.base, repo.commit({"data.csv": b"1,2,3,4\n" * 5_000_000, "z.py": "one\n"})
+    if undone:
+        old, new = new, repo.commit({"data.csv": None, "z.py": "two\n"})
+    repo.mirror.fetch(new)
+
+    tracemalloc.start()
+    diff = repo.mirror.diff(old, new)
+    found = inspect(repo.mirror, repo.project, tree=repo.mirror.tree(new), tip=old, target_head=old, merged=None)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert f"b/data.csv\n{fate} mode 100644\n\\ Left out by army: the content of this 40.0 MB file\n" in diff
+    assert diff.endswith("+two\n" if undone else "+one\n") and peak < 5_000_000
+    assert found.refusals == (
+        () if undone else ("data.csv is 40.0 MB, and the limit is 10. Remove it, or use Git LFS.",)
+    )
+
+
+def test_a_long_patch_is_cut_and_still_names_every_file(repo):
+    sha = repo.commit({f"{number}.txt": f"{number:09}\n" * 150_000 for number in range(8)})
+    repo.mirror.fetch(sha)
+
+    files = repo.mirror.diff(repo.base, sha).split("diff --git ")[1:]
+
+    assert [each[:7] for each in files] == [f"a/{number}.txt" for number in range(8)]
+    assert files[0].endswith(
+        f"+000000000\n\\ Left out by army: the last {150_000 - files[0].count('+000'):,} lines of this file's patch\n"
+    )
+    assert files[-1].endswith("\\ Left out by army: the patch is over 5 MB\n") and len("".join(files)) < 6_001_000
+
+
+def test_a_repair_brings_the_tags_back(repo):
+    repo.git("tag", "v1")
+    repo.mirror.fetch(repo.base)
+    (repo.mirror.path / "config").write_text("[")
+    repo.mirror.fetch(repo.base)
+    assert run_git(repo.mirror.path, "describe", "--tags", repo.base) == "v1"

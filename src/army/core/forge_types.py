@@ -133,5 +133,7 @@ class Snapshot:
     """Its plan, subtasks and dependencies, by `str(ref)`."""
     gone: bool = False
     """Deleted, transferred, or on the project's former forge. `issue` is what the ledger remembers."""
+    shown_for: str = ""
+    """A digest of what army last brought the labels and comments in line with."""
     taken_at: float = 0
     ledger_size: int = 0

@@ -52,6 +52,10 @@ class OpenProject:
         return digest(self.config.model_dump(mode="json", include=keys), self._installation.settings.sandbox)
 
     @cached_property
+    def config_digest(self) -> str:
+        return digest(self.config.model_dump_json())
+
+    @cached_property
     def repository_key(self) -> str:
         """The same for projects that share a repository, and with it their issues and their base."""
         return digest(self.forge.traits.identity)[:12]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, TypeVar, get_args
 
-from army.core.events import Shown
+from army.core.events import Shown, Warned
 from army.core.forge_types import AUDITED, TRIAGED, Issue, Pull
 from army.core.record import digest
 from army.core.steps import State
@@ -24,6 +24,10 @@ _UNDER_WAY = "Being reviewed"
 def show(army: Army, view: View) -> None:
     """The caller holds the task's lock. Nothing is sent if the forge is up to date."""
     task, project = view.task, army.project(view.ref.project)
+    inputs = _inputs(army, view)
+    # A write that the forge refused is tried again on each pass.
+    if task.snapshot.shown_for == inputs and not any(isinstance(e, Warned) for e in task.record.events):
+        return
     review = task.review
     wanted = {f"army/{view.step.state}"}
     wanted |= {TRIAGED} if task.is_pinned and not task.record.retriage else set()
@@ -46,10 +50,17 @@ def show(army: Army, view: View) -> None:
         after = _show_on_pull(army, view, pull, after, reviewed=AUDITED in wanted)
     # A label that the forge refused must not seem to have been removed by a person.
     after = replace(after, labels=tuple(sorted(wanted & _WATCHED & {*issue.labels, *(pull.labels if pull else ())})))
-    if (seen := replace(task.snapshot, issue=issue, pull=pull or task.snapshot.pull)) != task.snapshot:
-        snapshots.save(army.home, task.ref, seen)
+    seen = replace(task.snapshot, issue=issue, pull=pull or task.snapshot.pull, shown_for=inputs)
+    snapshots.save(army.home, task.ref, seen)
     if after != shown:
         army.ledger.append(after, task.ref)
+
+
+def _inputs(army: Army, view: View) -> str:
+    """A digest of all that `show` draws from. A new look at the forge starts without one."""
+    task, step, seen = view.task, view.step, view.task.snapshot
+    own = (len(task.record.events), step.state, step.who, step.why, step.subject, seen.head, seen.ci, task.children)
+    return digest(own, army.project(view.ref.project).config_digest)
 
 
 def _show_on_pull(army: Army, view: View, pull: Pull, shown: Shown, *, reviewed: bool) -> Shown:

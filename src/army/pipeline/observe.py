@@ -101,7 +101,7 @@ class _Look:
         last_head = record.ended.sha if record.ended else None
         if issue and (record.ended or record.is_about(issue)):
             last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
-            return replace(last, issue=issue, taken_at=self.began, ledger_size=self.ledger_size)
+            return replace(last, issue=issue, shown_for="", taken_at=self.began, ledger_size=self.ledger_size)
         if not (named := record.ended or record.spec or record.opened or record.scope):
             raise ArmyError("pipeline.unknown_issue", project=self.ref.project, issue=self.ref.issue)
         labels = (ELIGIBLE,) if offline and record.opened and not record.ended else ()

@@ -80,7 +80,7 @@ def credentials_in(text: str) -> list[tuple[str, str]]:
 
 
 def mask(text: str) -> str:
-    for value in known():
+    for value in known() if len(text) >= SHORTEST else ():
         text = text.replace(value, MASK)
     return re.sub("|".join((*FORMATS.values(), *_LIKELY)), MASK, text)
 
