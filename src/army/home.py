@@ -74,9 +74,14 @@ def replace_file(path: Path, text: str) -> None:
     import tempfile
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".new-", delete=False) as new:
-        new.write(text)
-    os.replace(new.name, path)
+    descriptor, new = tempfile.mkstemp(dir=path.parent, prefix=".new-")
+    try:
+        with open(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(new, path)
+    except OSError:
+        os.unlink(new)  # On a full disk every tick would leave one more.
+        raise
 
 
 def zone() -> tzinfo | None:

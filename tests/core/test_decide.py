@@ -8,6 +8,7 @@ from support.tasks import APPROVED, DELIVERED, HEAD, OPENED, OTHER, REVIEWED, TE
 
 from army.core import events as e
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, ChangeRequest, Ci, CiJob
+from army.core.outputs import Delivery
 from army.core.record import digest
 
 CLAIMED = [*TRIAGED, t.started(handle="lin")]
@@ -17,6 +18,7 @@ RED_BASE = [*DELIVERED, checked("fail", base_failed=t.BASE)]
 CLASH = checked("fail", "merge", base=t.NEW_BASE, conflicts=("totals.py",))
 SUBTASK = [*t.ADOPTED, *t.delivered(), e.PullOpened(pr=5)]
 WORKFLOW = [*TRIAGED, t.submitted(workflows=("ci.yml",))]
+FINISHED = e.Finished(run="run", saved=OTHER, output=Delivery(status="done", summary=""))
 OBJECTION = ChangeRequest(id="1", author="mei", text="No.")
 
 
@@ -94,6 +96,10 @@ PLANS = {
     "every subtask done": (plan(progress="done", head=HEAD), "open_pull in-progress army no_pull"),
 }
 WORK = {
+    "its commit is not made yet": (
+        task([*TRIAGED, t.started(), FINISHED, t.stopped("held")[1]]),
+        "commit in-progress army jobs.uncommitted",
+    ),
     "submitted": (task([*TRIAGED, t.submitted()]), "push in-progress army delivered"),
     "pushed to meanwhile": (task([*TRIAGED, t.submitted()], head=OTHER), "void in-progress army branch_moved"),
     "changes a workflow": (task(WORKFLOW), "wait awaiting-approval person changes_workflows"),
@@ -183,6 +189,10 @@ OBSTACLES = {
         "merge blocked person So.",
     ),
     "but not a launch": (task([*TRIAGED, e.Stalled(step="launch", reason="So.")]), "wait blocked person So."),
+    "nor a check that filled the disk": (
+        task([*DELIVERED, e.Stalled(step="check", sha=HEAD, reason="So.", needs_retry=True)]),
+        "wait blocked person So.",
+    ),
     "another commit's stall": (
         task([*APPROVED, e.Stalled(step="merge", sha=OTHER, reason="So.")]),
         "merge review army cleared",

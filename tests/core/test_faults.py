@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from army.core.errors import ArmyError, ConfigError, LoggedOut, Moved, Refused, Unavailable
+from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.faults import Fault, classify
 
 
@@ -44,6 +44,12 @@ CASES = {
     "one task cannot be read": (error(), "look", "task task"),
     "a crash in a comment": (KeyError(), "extra", "task task"),
     "a crash in a run": (KeyError(), "run", "attempt"),
+    "signing fails after the worker": (error(kind=ConfigError), "commit", "task"),
+    "a crash after the worker": (KeyError(), "commit", "task"),
+    "the gate refuses a saved tree": (error("gate_refused"), "commit", "round"),
+    "one card is refused": (error(kind=CardRefused), "chat", "card chat"),
+    "one card cannot be drawn": (KeyError(), "chat", "card chat"),
+    "the chat is down": (error(kind=Unavailable), "chat", "chat chat"),
     "a crash in a step": (KeyError(), "step", "task"),
 }
 

@@ -318,7 +318,7 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
     stall = task.record.stall
     if stall and (stall.step, stall.sha) == (step.do, task.head):
         # Any other step is tried again on each tick, since that is free. A launch would be a run in the ledger.
-        do = "wait" if step.do == "launch" else step.do
+        do = "wait" if step.do == "launch" or stall.needs_retry else step.do
         return Step(
             do, "blocked", "retry", "person", stall.reason, subject=step.subject, obstacle="stall", prevented=step
         )

@@ -278,6 +278,8 @@ class Stalled(Event):
     step: str
     sha: str | None = None
     reason: str
+    needs_retry: bool = False
+    """Trying would do harm, so army waits for a person's retry."""
 
     @property
     def result(self) -> str:

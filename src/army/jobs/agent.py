@@ -1,6 +1,8 @@
 """An agent's job: its checkout, set-up, prompt and run, and the tree that a worker leaves."""
 
+import os
 from dataclasses import replace
+from tempfile import TemporaryFile
 
 from army.agents import prompts, schemas
 from army.agents.base import Runtime
@@ -11,6 +13,8 @@ from army.jobs.base import AgentRun, OnActivity, RunResult, Source, Work
 from army.text.escape import one_line
 from army.workspace.checkout import Checkout, Workspace
 from army.workspace.mirror import Mirror
+
+ROOM_TO_SAVE_BYTES = 16 * 2**20
 
 
 def run(
@@ -25,7 +29,10 @@ def run(
         job = _job(spec, workspace, checkout, brief)
         if reason := should_stop():
             raise Interrupted(reason)
-        result = RunResult(agent=runtime.run(job, should_stop, on_activity), is_set_up=is_set_up)
+        with TemporaryFile(dir=workspace.mirror.path) as spare:
+            # Should the disk fill meanwhile, closing this leaves room to save what was paid for.
+            os.posix_fallocate(spare.fileno(), 0, ROOM_TO_SAVE_BYTES)
+            result = RunResult(agent=runtime.run(job, should_stop, on_activity), is_set_up=is_set_up)
         if spec.role != "worker" or not (result.agent.usage.tokens or result.agent.ending == "done"):
             return result
         try:

@@ -37,18 +37,20 @@ class Index:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._in_memory = False
+        """Set once the file could not be written, as on a full disk. The ledger must stay readable then."""
 
     def rows(self, ledger: BinaryIO, query: str, values: Sequence[object]) -> list[Any]:
         """Brings the index up to date with the ledger first."""
         with self._lock:
             try:
                 return self._caught_up(ledger).execute(query, values).fetchall()
-            except sqlite3.DatabaseError as error:
-                self.close()
-                if isinstance(error, sqlite3.OperationalError):
-                    raise
+            except (sqlite3.OperationalError, OSError):
+                self._in_memory = True
+            except sqlite3.DatabaseError:
                 self._path.unlink(missing_ok=True)  # It is written without syncing, so a power cut can damage it.
-                return self._caught_up(ledger).execute(query, values).fetchall()
+            self.close()
+            return self._caught_up(ledger).execute(query, values).fetchall()
 
     def _caught_up(self, ledger: BinaryIO) -> sqlite3.Connection:
         # Anyone may delete the file at any time, and SQLite will not write to one that is gone.
@@ -61,16 +63,18 @@ class Index:
 
     def _connect(self) -> sqlite3.Connection:
         self.close()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        index = sqlite3.connect(self._path, timeout=600, isolation_level=None, check_same_thread=False)
-        self._connection, self._inode = index, self._path.stat().st_ino
+        if not self._in_memory:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        place = ":memory:" if self._in_memory else self._path
+        index = self._connection = sqlite3.connect(place, timeout=600, isolation_level=None, check_same_thread=False)
+        self._inode = None if self._in_memory else self._path.stat().st_ino
         index.execute("PRAGMA synchronous = OFF")
         if not index.execute("SELECT 1 FROM sqlite_schema WHERE name = 'damaged'").fetchone():
             index.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
         return index
 
     def _is_in_place(self) -> bool:
-        return self._path.exists() and self._path.stat().st_ino == self._inode
+        return self._in_memory or (self._path.exists() and self._path.stat().st_ino == self._inode)
 
     def close(self) -> None:
         if self._connection:

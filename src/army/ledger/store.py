@@ -1,5 +1,6 @@
 """Reading and writing the ledger."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from army.text.secrets import mask_all
 
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
+ROOM_BYTES = 4 * 2**20
+_FALLOC_FL_KEEP_SIZE = 1
 
 
 class Ledger:
@@ -49,6 +52,7 @@ class Ledger:
             line[prose] = mask_all(line[prose])
         with self.locked() as descriptor:
             write_line(descriptor, line)
+            _keep_room(descriptor)
 
     def size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
@@ -132,3 +136,14 @@ class Ledger:
 
     def _events(self, kinds: type[E] | tuple[type[E], ...], query: str, *values: object) -> list[E]:
         return [event for event in self._read(to_event, query, *values) if isinstance(event, kinds)]
+
+
+def _keep_room(descriptor: int) -> None:
+    """Have the file own blocks past its end, so that it can still grow once something else has filled the disk.
+
+    A spare file would not do: whatever is filling the disk takes its room as soon as it is deleted.
+    """
+    disk = os.fstatvfs(descriptor)
+    if disk.f_bavail * disk.f_frsize > 2 * ROOM_BYTES:  # On tmpfs a call that fails gives back the earlier ones' room.
+        start, length = ctypes.c_int64(os.fstat(descriptor).st_size), ctypes.c_int64(ROOM_BYTES)
+        ctypes.CDLL(None).fallocate(descriptor, _FALLOC_FL_KEEP_SIZE, start, length)  # Not every file system can.

@@ -82,7 +82,7 @@ def review_limits(army: Army, day: Day | None = None) -> None:
     measured = day or today(army)
     found: dict[HoldCause, tuple[str | None, float | None]] = {
         "day_cap": (_spent_cap(army, measured), measured.ends_at),
-        "disk": (_low_disk(army), None),
+        "disk": (low_disk(army), None),
     }
     for cause, (reason, until) in found.items():
         if reason:
@@ -110,7 +110,8 @@ def _spent_cap(army: Army, day: Day) -> str | None:
     return None
 
 
-def _low_disk(army: Army) -> str | None:
+def low_disk(army: Army) -> str | None:
+    """Why there is too little room to start a run, if that is so."""
     places = [army.home.root, *(project.worktree_base for project in army.config.projects.values())]
     free = min(
         shutil.disk_usage(place).free for place in [army.home.ledger.parent, *places] if place and place.exists()

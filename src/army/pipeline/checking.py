@@ -18,7 +18,7 @@ from army.workspace.fetching import fetch_files
 
 
 def check(army: Army, view: View, kind: Literal["test", "merge"], stop: Stop) -> None:
-    with failures.caught(army, view, "step"), suppress(Interrupted):
+    with failures.caught(army, view, "step"), failures.blaming_the_job(army), suppress(Interrupted):
         army.ledger.append((_check_commit if kind == "test" else _check_merge)(army, view.task, stop), view.ref)
 
 

@@ -12,7 +12,7 @@ from army.core.events import Stalled, Warned
 from army.core.faults import Fault, Where, classify, is_disk_full
 from army.core.forge_types import Ref
 from army.core.view import View
-from army.pipeline import holds
+from army.pipeline import budget, holds
 from army.pipeline.army import Army
 from army.text.secrets import mask
 
@@ -45,7 +45,8 @@ def record(
     elif fault.scope == "task" and view:
         last, step, sha = army.ledger.record(view.ref).stall, view.step.do, view.task.head
         if not last or (last.step, last.sha, last.reason) != (step, sha, mask(reason)):
-            army.ledger.append(Stalled(step=step, sha=sha, reason=reason), view.ref)
+            harmful = explain(error).code == "filled_disk"
+            army.ledger.append(Stalled(step=step, sha=sha, reason=reason, needs_retry=harmful), view.ref)
     elif fault.scope == "warning" and view:
         said = {each.reason for each in army.ledger.record(view.ref).events if isinstance(each, Warned)}
         if mask(reason) not in said:
@@ -62,6 +63,20 @@ def caught(army: Army, view: View, where: Where) -> Iterator[None]:
         if classify(error, where).cause:
             raise
         record(army, error, where, view.ref.project, view=view)
+
+
+@contextmanager
+def blaming_the_job(army: Army) -> Iterator[None]:
+    """Tell a job that filled the disk from one that found it full: its files are gone by now, so there is room again.
+
+    A hold would be lifted at once, and the job would be run, and paid for, again and again.
+    """
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error) and not budget.low_disk(army):
+            raise ArmyError("pipeline.filled_disk") from error
+        raise
 
 
 def explain(error: Exception) -> ArmyError:

@@ -1,5 +1,6 @@
 """One of army's own agent runs, from its recorded start to exactly one recorded end."""
 
+import errno
 import re
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from army.agents import schemas
 from army.catalogue import Phrase
 from army.core.errors import Interrupted
 from army.core.events import Finished, Started, StopOutcome
-from army.core.faults import Where
+from army.core.faults import Where, is_disk_full
 from army.core.jobs import Role
 from army.core.record import digest
 from army.core.task import Task, label_value
@@ -47,9 +48,7 @@ class Launch:
 
     def __call__(self) -> None:
         try:
-            self.result = self._do_job()
-            self.where = "run"
-            self._hand_on(self.result)
+            self._hand_on(self._do_job())
         except Interrupted as stopped:
             self._end("stopped", stopped.args[0])
         except JobLost:
@@ -64,7 +63,12 @@ class Launch:
             # What fails on the target's own commit would fail for every other task too.
             self.where = "base" if sha == spec.target_head else "run"
             fetch_files(self.project.mirror, self.project.config, sha)
-        return self.army.executor.run(spec, self.stop, self.on_activity)
+        with failures.blaming_the_job(self.army):
+            result = self.result = self.army.executor.run(spec, self.stop, self.on_activity)
+            self.where = "run"
+            if result.agent.cause == "disk" or (result.unsaved and is_disk_full(result.unsaved)):
+                raise OSError(errno.ENOSPC, result.agent.reason)
+        return result
 
     def _hand_on(self, result: RunResult) -> None:
         army, run, agent, ref = self.army, self.run, result.agent, self.view.ref
