@@ -38,7 +38,7 @@ def test_any_card_fits_and_stays_inert(filler):
         footer=text[:1000],
     )
 
-    drawn, written = draw(card), as_text(card)
+    drawn, written = draw(card, {}), as_text(card)
 
     assert_inert(drawn)
     assert "javascript" not in json.dumps(drawn)
@@ -48,7 +48,7 @@ def test_any_card_fits_and_stays_inert(filler):
 
 def test_a_long_warning_does_not_crowd_out_the_next():
     lines = "\n".join(f"Warning {number}: {'汉' * 590}" for number in range(30))
-    drawn = draw(Card(title="T", sections=(Section("Warnings", lines, "list"), Section("", "汉" * 9000))))
+    drawn = draw(Card(title="T", sections=(Section("Warnings", lines, "list"), Section("", "汉" * 9000))), {})
     assert_inert(drawn)
     assert words(drawn).count("Warning ") == 30
 
@@ -56,7 +56,7 @@ def test_a_long_warning_does_not_crowd_out_the_next():
 def test_text_that_fits_is_shown_as_it_was_written():
     text = "if a < b && c[0]: *x* @types/node pkg@1.2.3\n    indented 汉字"
     for form in ("text", "list", "prose"):
-        (element,) = draw(Card(title="T", sections=(Section("", text, form),)))["body"]["elements"]
+        (element,) = draw(Card(title="T", sections=(Section("", text, form),)), {})["body"]["elements"]
         assert element["text"] == {"tag": "plain_text", "content": text}
 
 

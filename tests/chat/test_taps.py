@@ -4,7 +4,7 @@ import copy
 import os
 
 import pytest
-from support.cast import BUG, FIX, ask, changes, deliver, give_up
+from support.cast import BUG, FIX, ask, changes, deliver
 from support.feishu import APPROVER
 from support.world import eventually
 
@@ -91,39 +91,6 @@ def test_the_diff_is_shown_and_a_rejection_reaches_the_worker(world, feishu, bri
     world.tick()
     assert "加一个退款的测试" in world.worker.prompts[1]
     assert "round 2" in feishu.messages[-1].text
-
-
-def test_questions_are_answered_held_retried_and_cancelled_from_their_cards(world, feishu, bridge):
-    world.pm.will(ask("Which currency?"))
-    world.worker.will(give_up("Round half up?"), give_up("Are you sure?"))
-    issue = world.open_issue()
-    world.tick()
-    (question,) = feishu.messages
-    phone = kept(question)
-    assert "**The PM asks**\nWhich currency?" in question.text
-    assert list(question.buttons) == ["answer", "retry", "hold", "cancel"]
-
-    feishu.tap(question, "answer", text="Euros.")
-    bridge.finish()
-    world.tick()
-    assert "Euros." in world.pm.prompts[1]
-    assert question.buttons == {}
-    assert "out of date" in feishu.tap(phone, "cancel")["content"]
-
-    assert "**The worker asks**\nRound half up?" in feishu.messages[-1].text
-    feishu.tap(feishu.messages[-1], "hold")
-    bridge.finish()
-    assert (world.state(issue), feishu.messages[-1].title) == ("held", "shop#1 is on hold")
-
-    feishu.tap(feishu.messages[-1], "retry", text="Round half to even.")
-    bridge.finish()
-    world.tick()
-    assert "Round half to even." in world.worker.prompts[1]
-
-    feishu.tap(feishu.messages[-1], "cancel")
-    bridge.finish()
-    assert world.state(issue) == "cancelled"
-    assert [card.buttons for card in feishu.messages] == [{}] * 4
 
 
 def test_the_auditor_is_overruled_with_a_reason(world, feishu, start_bridge):

@@ -71,7 +71,7 @@ def test_it_enables_the_units_and_checks_linger(run, systemd, installed):
 
     assert systemd.calls[1:] == [
         "--user daemon-reload",
-        "--user disable --now feishu-bridge.service",
+        "--user disable --now army-bridge.service feishu-bridge.service",
         f"--user enable {TRIGGERS}",
         f"--user restart {TRIGGERS}",
     ]
@@ -88,9 +88,19 @@ def test_watch_and_the_bridge_come_and_go(run, systemd, user_home):
 
     run("army", "install-systemd")
     assert systemd.calls[-3:-1] == [
-        "--user disable --now army-dispatch.service",
+        "--user disable --now army-bridge.service army-dispatch.service",
         f"--user enable {TRIGGERS} feishu-bridge.service",
     ]
+
+    os.environ.update(SLACK_BOT_TOKEN="xoxb-dummy-token", SLACK_APP_TOKEN="xapp-dummy-token", SLACK_CHANNEL="C1")
+    run("army", "install-systemd")
+    assert systemd.calls[-3:-1] == [
+        "--user disable --now feishu-bridge.service",
+        f"--user enable {TRIGGERS} army-bridge.service",
+    ]
+    unit = user_home / ".config/systemd/user/army-bridge.service"
+    assert ("SLACK_CHANNEL=C1" in unit.read_text(), "dummy-token" in unit.read_text()) == (True, False)
+    assert service_env.read(unit)["SLACK_APP_TOKEN"] == "xapp-dummy-token"
 
 
 def test_tokens_reach_the_service_through_a_private_file(run, systemd, installed, user_home):

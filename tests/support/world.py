@@ -41,7 +41,9 @@ def scratch_home(root):
     )
     kept = {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
     # Nothing listens there, so whoever forgets a stand-in fails instead of reaching a real service.
-    nowhere = dict.fromkeys(("GITHUB_API_URL", "ANTHROPIC_BASE_URL", "FEISHU_DOMAIN"), "http://127.0.0.1:9")
+    nowhere = dict.fromkeys(
+        ("GITHUB_API_URL", "ANTHROPIC_BASE_URL", "FEISHU_DOMAIN", "SLACK_API_URL"), "http://127.0.0.1:9"
+    )
     with patch.dict(os.environ, kept | nowhere | {"HOME": str(home)}, clear=True):
         yield home
 

@@ -8,7 +8,7 @@ from functools import partial
 from army.bridge import proposals
 from army.bridge.replier import Voice
 from army.catalogue import Phrase
-from army.chat.base import Tap, Toast
+from army.chat.base import Dialog, Tap, Toast
 from army.chat.replies import remark
 from army.chat.task_cards import ACTIONS, TaskCards
 from army.chat.turns import turn_of
@@ -44,6 +44,27 @@ def judge(voice: Voice, tap: Tap) -> Verdict:
         return Verdict(Toast("error", f"{voice.words('chat.not_done')}: {error!r}"))
 
 
+def dialog(voice: Voice, tap: Tap) -> Dialog | None:
+    """What the tapped button asks for. None if that is nothing, or if the tap is bound to be refused."""
+    try:
+        view = status.last_view(voice.army, _task_of(voice.army, tap))
+    except ArmyError:
+        return None
+    turn = None if pause_reason() else turn_of(view)
+    for button in TaskCards(view, voice.words).buttons(turn) if turn else ():
+        if button.box and {name: str(each) for name, each in button.value.items()} == tap.value:
+            subject = f"{view.ref}: {view.task.issue.title}"
+            return Dialog(button.label, subject, button.box, voice.words("chat.box.failed"))
+    return None
+
+
+def _task_of(army: Army, tap: Tap) -> Ref:
+    issue = tap.value.get("issue", "")
+    if tap.value.get("action") not in ("diff", *_VERBS) or not (issue.isdecimal() and len(issue) < 15):
+        raise ArmyError("chat.bad_tap.button")
+    return army.ref(tap.value.get("project", ""), int(issue))
+
+
 def _judge(army: Army, voice: Voice, tap: Tap) -> Verdict:
     action, by, words = tap.value.get("action"), f"{voice.service}:{tap.person}", voice.words
     if action != "diff" and pause_reason():
@@ -51,14 +72,11 @@ def _judge(army: Army, voice: Voice, tap: Tap) -> Verdict:
     if action == "start":
         ref, card = proposals.confirm(army, words, tap.value.get("proposal", ""), by)
         return Verdict(Toast("success", words("chat.started", by=by, ref=ref)), lambda: voice.redraw(tap.card, card))
-    issue, sha = tap.value.get("issue", ""), tap.value.get("sha", "")
-    if action not in ("diff", *_VERBS) or not (issue.isdecimal() and len(issue) < 15):
-        raise ArmyError("chat.bad_tap.button")
-    ref = army.ref(tap.value.get("project", ""), int(issue))
+    ref, sha = _task_of(army, tap), tap.value.get("sha", "")
     if action == "diff":
         if (view := status.last_view(army, ref)).sha != sha:
             raise _stale(view)
-        return Verdict(Toast("info", words("chat.did_diff")), partial(_send_diff, army, voice, tap, view))
+        return Verdict(Toast("success", words("chat.did_diff")), partial(_send_diff, army, voice, tap, view))
     settle = partial(_settle, army, voice, tap, ref)
     try:
         _record(army, ref, by, tap)
@@ -118,11 +136,14 @@ def _completed(army: Army, tap: Tap) -> Tap:
     """A button that came back with its name alone means what its card was sent about."""
     if tap.value.keys() != {"action"}:
         return tap
-    for told in army.ledger.events(Told):
-        if told.message == tap.card and told.ref:
-            about = {"project": told.ref.project, "issue": str(told.ref.issue), "sha": told.sha or "", "turn": told.key}
-            return replace(tap, value=tap.value | about | {"kind": told.about})
-    return tap
+    if not ((told := sent_about(army, tap.card)) and told.ref):
+        return tap
+    about = {"project": told.ref.project, "issue": str(told.ref.issue), "sha": told.sha or "", "turn": told.key}
+    return replace(tap, value=tap.value | about | {"kind": told.about})
+
+
+def sent_about(army: Army, card: str) -> Told | None:
+    return next((told for told in army.ledger.events(Told) if told.message == card), None)
 
 
 def _stale(view: View) -> ArmyError:

@@ -9,16 +9,21 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from secrets import token_hex
 
 from army.bridge import buttons, conversation, keywords
 from army.bridge.replier import Voice
-from army.chat.base import Message, Receiver, Tap, Toast
+from army.chat.base import Dialog, Message, Receiver, Tap, Toast
 from army.chat.replies import remark
+from army.chat.task_cards import ACTIONS
 from army.config.reload import Reloader
-from army.core.errors import ArmyError
-from army.core.notices import Answered, Received
+from army.core.errors import ArmyError, CardRefused
+from army.core.events import Approved, Cancelling, Rejected, Retried
+from army.core.notices import Answered, Received, Told
+from army.pipeline import people
 from army.pipeline.army import Army
 
 log = logging.getLogger(__name__)
@@ -47,13 +52,20 @@ class Inbox:
         self._spawn(self._converse)
 
     def recover(self) -> None:
-        """Answer what the last bridge took on and did not finish."""
-        voice = self._voice()
-        events = voice.army.ledger.events(Received, Answered, since=time.time() - REMEMBER_SECONDS)
+        voice, since = self._voice(), time.time() - REMEMBER_SECONDS
+        army = voice.army
+        people.bridge_connected(army, voice.service)
+        events = army.ledger.events(Received, Answered, since=since)
         answered = {each.key for each in events if isinstance(each, Answered)}
         for owed in (each for each in events if isinstance(each, Received) and each.key not in answered):
             if owed.service == voice.service:
-                self._spawn(partial(_resume_unanswered, voice, owed))
+                self._spawn(partial(_finish, voice, owed))
+        # A bridge that was killed just after it acknowledged a tap has recorded the decision, and done no more.
+        decisions = army.ledger.events(Approved, Rejected, Retried, Cancelling, since=since)
+        decided = {each.ref for each in decisions if (each.by or "").startswith(f"{voice.service}:")}
+        for ref in army.ledger.open_tasks():
+            if ref in decided and ref.project in army.config.projects:
+                self._spawn(partial(people.run_quick_steps, army, ref))
 
     def close(self, seconds: float = 10) -> None:
         """Stops the PM, and gives merges under way some time. What is cut off, the next bridge or tick finishes."""
@@ -63,15 +75,16 @@ class Inbox:
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
+    def dialog(self, tap: Tap) -> Dialog | None:
+        voice = self._voice()
+        return None if self._refusal(voice, tap.person) else buttons.dialog(voice, tap)
+
     def tap(self, tap: Tap, answered: threading.Event) -> Toast:
         voice, what = self._voice(), (tap.card, str(sorted(tap.value.items())))
         words = voice.words
-        try:
-            if not self._receiver.is_approver(tap.person):
-                log.warning("Refused a tap by %s, who is not an approver.", tap.person)
-                return Toast("error", words.say(self._receiver.refusal(tap.person)))
-        except ArmyError as error:
-            return Toast("error", words.say(error.text))
+        if refusal := self._refusal(voice, tap.person):
+            log.warning("Refused a tap by %s. %s", tap.person, refusal)
+            return Toast("error", refusal)
         if what in self._under_way:
             return Toast("info", words("chat.under_way"))
         self._under_way.add(what)
@@ -92,35 +105,48 @@ class Inbox:
             return toast
         # The task is locked or the forge is slow. A tap is never repeated, so it goes into the ledger as it came.
         owed.append(token_hex(8))
-        voice.army.ledger.append(
-            Received(key=owed[0], by=tap.person, service=voice.service, card=tap.card, value=tap.value, note=tap.text)
-        )
+        voice.army.ledger.append(_received(owed[0], voice, tap))
         return Toast("info", words("chat.taken"))
 
     def message(self, message: Message) -> None:
         voice, now = self._voice(), time.time()
-        army, words = voice.army, voice.words
+        army, words, keyword = voice.army, voice.words, keywords.keyword_in(message.text)
+        question = None if keyword and message.is_for_army else _question_answered(army, message)
+        if not (message.is_for_army or question):
+            return
         if any(each.key == message.id for each in army.ledger.events(Received, since=now - REMEMBER_SECONDS)):
             return
-        hint = words.say(self._receiver.set_up_hint(message.chat))
-        if not self._receiver.is_approver(message.person):
+        hint, only_for = words.say(self._receiver.set_up_hint(message.chat)), None
+        if refusal := self._refusal(voice, message.person):
             log.warning("Refused %s in the chat %s: not an approver.", message.person, message.chat)
             if now < self._strangers.get((message.person, message.chat), 0) + STRANGER_SECONDS:
                 return
             self._strangers[message.person, message.chat] = now
-            text = f"{words.say(self._receiver.refusal(message.person))}\n{hint}"
+            text, only_for = f"{refusal}\n{hint}", message.person
+        elif question:
+            tap = Tap(person=message.person, card=question, value={"action": ACTIONS["comment"]}, text=message.text)
+            army.ledger.append(owed := _received(message.id, voice, tap))
+            self._spawn(partial(_finish, voice, owed))
+            return
         elif (delay := now - message.sent_at) > LATE_SECONDS:
             text = words("chat.late", minutes=round(delay / 60))
         else:
             text = "" if message.text else f"{words('chat.only_text')}\n{hint}"
         army.ledger.append(Received(key=message.id, by=message.person, service=voice.service))
         if text:
-            self._spawn(lambda: voice.answer(message.id, remark(text)))
-        elif keyword := keywords.keyword_in(message.text):
+            self._spawn(lambda: voice.answer(message.id, remark(text), only_for=only_for))
+        elif keyword:
             reply = keywords.obey(army, keyword)
             self._spawn(lambda: voice.answer(message.id, reply()))
         else:
             self._questions.put(message)
+
+    def _refusal(self, voice: Voice, person: str) -> str:
+        """Empty for an approver."""
+        try:
+            return "" if self._receiver.is_approver(person) else voice.words.say(self._receiver.refusal(person))
+        except ArmyError as error:
+            return voice.words.say(error.text)
 
     def _converse(self) -> None:
         """One question at a time, since a follow-up needs the conversation that the last one left."""
@@ -167,14 +193,30 @@ def _follow_up(voice: Voice, tap: Tap, verdict: buttons.Verdict, owed: str | Non
             voice.reply(tap.card, remark(verdict.toast.text, voice.words("chat.not_done"), "bad"))
 
 
-def _resume_unanswered(voice: Voice, owed: Received) -> None:
-    if owed.card is None:
-        card = remark(voice.words("chat.cut_off"), tone="warn")
-        # If a reply was begun, its key brings back that very card.
-        voice.redraw(voice.answer(owed.key, card), card)
-    else:
-        tap = Tap(person=owed.by or "", card=owed.card, value=owed.value, text=owed.note)
+def _received(key: str, voice: Voice, tap: Tap) -> Received:
+    kept = Received(key=key, by=tap.person, service=voice.service, card=tap.card, value=tap.value)
+    return replace(kept, note=tap.text, remember=tap.remember)
+
+
+def _question_answered(army: Army, message: Message) -> str | None:
+    """The question's card, if the message is in its thread."""
+    told = buttons.sent_about(army, message.thread) if message.thread else None
+    return message.thread if told and told.about == "answer" else None
+
+
+def _finish(voice: Voice, owed: Received) -> None:
+    """Carry out a tap from the ledger, or say that the reply to a message was cut off."""
+    if owed.card is not None:
+        tap = Tap(person=owed.by or "", card=owed.card, value=owed.value, text=owed.note, remember=owed.remember)
         _follow_up(voice, tap, buttons.judge(voice, tap), owed.key)
+        return
+    card, ledger = remark(voice.words("chat.cut_off"), tone="warn"), voice.army.ledger
+    if begun := next((each.message for each in ledger.events(Told, since=owed.at) if each.key == owed.key), None):
+        with suppress(CardRefused):
+            voice.redraw(begun, card)
+        ledger.append(Answered(key=owed.key))
+    else:
+        voice.answer(owed.key, card)
 
 
 def _logged(work: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from army.chat.base import Card, Channel, Words
 from army.chat.connect import open_channel
 from army.core.errors import ArmyError, Unavailable
-from army.core.notices import Answered
+from army.core.notices import Answered, Told
 from army.pipeline.army import Army
 
 T = TypeVar("T")
@@ -24,15 +24,19 @@ class Voice:
         self.army, self.service = army, service
         self.words = Words(army.settings.language)
 
-    def reply(self, to: str, card: Card, key: str | None = None) -> str:
+    def reply(self, to: str, card: Card, key: str | None = None, *, only_for: str | None = None) -> str:
+        """With a `key` its place is noted, so that a later bridge can still redraw it."""
         once = key or token_hex(8)
-        return self._patiently(lambda channel: channel.send(card, once, reply_to=to)) or ""
+        sent = self._patiently(lambda channel: channel.send(card, once, reply_to=to, only_for=only_for))
+        if key and sent:
+            self.army.ledger.append(Told(key=key, service=self.service, message=sent, about="reply"))
+        return sent or ""
 
-    def answer(self, message: str, card: Card) -> str:
+    def answer(self, message: str, card: Card, *, only_for: str | None = None) -> str:
         """The one reply that a message is owed."""
-        sent = self.reply(message, card, key=message)
+        sent = self._patiently(lambda channel: channel.send(card, message, reply_to=message, only_for=only_for))
         self.army.ledger.append(Answered(key=message))
-        return sent
+        return sent or ""
 
     def redraw(self, message: str, card: Card) -> None:
         self._patiently(lambda channel: channel.redraw(message, card))

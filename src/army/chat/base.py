@@ -1,11 +1,15 @@
 """What is said to a person and what they send back, in terms that any chat service can draw."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from pathlib import Path
+from typing import Literal, Protocol, TypeVar
 
 from army.catalogue import Language, Phrase, say
+from army.core.errors import CardRefused
 
+T = TypeVar("T")
 Tone = Literal["ask", "good", "warn", "bad", "quiet"]
 
 
@@ -23,11 +27,18 @@ class Words:
 
 
 @dataclass(frozen=True)
+class Picture:
+    label: str
+    png: Path
+
+
+@dataclass(frozen=True)
 class Section:
     heading: str
     text: str
-    form: Literal["text", "list", "prose"] = "text"
+    form: Literal["text", "list", "prose", "code"] = "text"
     """Every line of a `list` is shown, however little of it. `prose` is a model's Markdown."""
+    pictures: tuple[Picture, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,21 @@ class Box:
 
     hint: str
     needed: bool
+    effect: str = ""
+    """What sending it will do."""
+    remember: str = ""
+    """The label of a tick box that keeps the text as a lesson."""
+
+
+@dataclass(frozen=True)
+class Dialog:
+    """For a chat that asks for a button's text after the tap."""
+
+    action: str
+    subject: str
+    box: Box
+    failed: str
+    """What to say if it does not open."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +93,23 @@ class Card:
     footer: str = ""
     commands: tuple[str, ...] = ()
     """In place of the buttons, where nothing can be tapped."""
+    rest: Link | None = None
+    """Where all of it is, should it have to be cut. It may have only a label."""
     fallback: "Card | None" = None
-    """Holds only army's own words, for when the service refuses this one's."""
+    """For when the service refuses this one: without its pictures, and at last with only army's own words."""
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for section in self.sections for picture in section.pictures]
+
+    def deliver(self, attempt: Callable[["Card"], T]) -> T:
+        """Try this card, and then each fallback until the service takes one."""
+        try:
+            return attempt(self)
+        except CardRefused:
+            if not self.fallback:
+                raise
+            return self.fallback.deliver(attempt)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +119,7 @@ class Tap:
     """The id of the message that was tapped."""
     value: dict[str, str] = field(default_factory=dict)
     text: str = ""
+    remember: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +138,10 @@ class Message:
     text: str
     """Empty for an image, a file or a sticker."""
     sent_at: float
+    thread: str | None = None
+    """The id of the message whose thread it is in."""
+    is_for_army: bool = True
+    """It mentions the bot, or is a direct message."""
 
 
 class Channel(Protocol):
@@ -104,8 +150,11 @@ class Channel(Protocol):
     service: str
     """The chat's name in the ledger, where it is also the prefix of `by`."""
 
-    def send(self, card: Card, key: str, *, reply_to: str | None = None) -> str | None:
-        """The message's id, or None if it cannot be redrawn. The service may drop a `key` that was sent lately."""
+    def send(self, card: Card, key: str, *, reply_to: str | None = None, only_for: str | None = None) -> str | None:
+        """The message's id, or None if it cannot be redrawn. The service may drop a `key` that was sent lately.
+
+        A reply `only_for` a person is hidden from the others, where the service can do that.
+        """
 
     def redraw(self, message: str, card: Card) -> None: ...
 
@@ -115,6 +164,9 @@ class Listener(Protocol):
 
     def recover(self) -> None:
         """Finish what the last bridge left undone. To be called once the first connection stands."""
+
+    def dialog(self, tap: Tap) -> Dialog | None:
+        """What to ask before this tap can count. With None, hand it to `tap` as it is."""
 
     def tap(self, tap: Tap, answered: threading.Event) -> Toast:
         """The caller sets `answered` once the acknowledgement has left. Whatever follows from the tap waits for it."""

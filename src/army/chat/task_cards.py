@@ -37,14 +37,16 @@ class TaskCards:
         """`files` are those of the commit in question, and `parts` the address of each subtask that has one."""
         view, task = self.view, self.view.task
         preview = task.snapshot.ci.preview_url if task.snapshot.ci_sha == task.head else None
+        links = self._links()
         spent = (view.round and self.words("chat.round", round=view.round), task.cost_usd and f"${task.cost_usd:.2f}")
         bare = Card(
             title=self.words(f"chat.title.{turn.about}", ref=view.ref, target=task.snapshot.target),
             tone="ask" if turn.about in APPROVALS else "warn",
             sections=(Section("", self._essentials()),),
-            links=self._links(),
+            links=links,
             buttons=self.buttons(turn),
             footer=" · ".join(str(each) for each in ((view.sha or "")[:7], *spent) if each),
+            rest=Link(self.words("chat.rest", args=self._args), links[-1].url if links else ""),
             commands=tuple(map(self._command, self._offers())),
         )
         more_links = [Link(self.words("chat.preview_link"), preview)] if preview else []
@@ -76,7 +78,7 @@ class TaskCards:
             links=self._links(),
             footer=self.words("chat.diff_whole", args=self._args),
         )
-        return replace(bare, sections=(Section("", patch or self.words("chat.diff_empty")),), fallback=bare)
+        return replace(bare, sections=(Section("", patch or self.words("chat.diff_empty"), "code"),), fallback=bare)
 
     # The text.
 
@@ -212,13 +214,14 @@ class TaskCards:
 
     def _button(self, offer: Offer, value: dict[str, str | int]) -> Button:
         words, ends = self.words, offer.to == "cancelled"
-        box = offer.text and Box(words(f"chat.box.{'refuse' if ends else offer.verb}"), offer.text == "needed")
+        effect, hint = words.say(offer.effect), f"chat.box.{'refuse' if ends else offer.verb}"
+        box = Box(words(hint), offer.text == "needed", effect) if offer.text else None
         is_final = offer.verb in ("approve", "overrule", "cancel")
         return Button(
             words(f"chat.button.{value['action']}"),
             value,
             "primary" if offer.leads else "danger" if ends or offer.verb == "reject" else "default",
-            words.say(offer.effect) if is_final else "",
+            effect if is_final else "",
             box,
         )
 

@@ -12,6 +12,7 @@ from army.chat.feishu import api
 from army.chat.feishu.draw import inert_text, markdown_card
 from army.chat.feishu.settings import Settings, load_settings
 from army.cli.base import NUMBER, Command, say
+from army.cli.bridge import give_up_option
 from army.core.errors import ConfigError
 from army.home import Home
 from army.switch import pause_reason
@@ -19,23 +20,14 @@ from army.text.secrets import mask_all
 
 
 @click.command(cls=Command)
-@click.option(
-    "--give-up",
-    type=click.FloatRange(min=0, min_open=True),
-    default=300,
-    show_default=True,
-    metavar="SECONDS",
-    help="Exit 1 after this long without a connection, so that systemd starts a new bridge.",
-)
+@give_up_option
 def bridge(give_up: float) -> None:
     """Hold the long connection to Feishu, and act on taps and messages."""
     from army.bridge.serve import serve
-    from army.pipeline.army import Army
 
-    army = Army.open()
-    if not load_settings(army.home).has_app:
+    if not load_settings(Home.from_env()).has_app:
         raise _unconfigured("FEISHU_APP_ID and FEISHU_APP_SECRET")
-    serve(army, "feishu", give_up)
+    serve(["feishu"], give_up)
 
 
 @click.command(cls=Command)

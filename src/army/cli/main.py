@@ -21,6 +21,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "new": ("new", "Open an issue, a draft or a subtask"),
         "run": ("dispatch", "Drive one task until a person is next"),
         "dispatch": ("dispatch", "One tick over every task; dry unless --live"),
+        "bridge": ("bridge", "Take taps and messages from Slack or Feishu"),
         "pause": ("approve", "Stop everything"),
         "resume": ("approve", "Go on after a pause"),
     },

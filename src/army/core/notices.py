@@ -30,7 +30,7 @@ class Told(Event):
     message: str | None = None
     """The chat's id for it. None if it cannot be redrawn."""
     about: str = "notice"
-    """For a task: the kind of approval, or `answer`, `blocked`, `held` or `waits`."""
+    """For a task: the kind of approval, or `answer`, `blocked`, `held` or `waits`. `reply` is the PM's."""
     sha: str | None = None
     since: int = 0
     """The offset of the task's newest line when the card was first drawn. What came later is news to it."""
@@ -47,7 +47,8 @@ class Received(Event):
     card: str | None = None
     value: dict[str, str] = field(default_factory=dict)
     note: str = ""
-    """A tap's card, button and text."""
+    remember: bool = False
+    """A tap's card, button, text and tick box."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ from army.pipeline.army import Army
 
 _KEPT = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "ARMY_TZ", "TMPDIR", "USER", "LOGNAME")
 _KEPT_FOR_THE_TERMINAL = ("TERM", "COLORTERM", "COLUMNS", "LINES", "NO_COLOR", "PAGER", "LESS")
-_NOT_FOR_A_LIVE_DEMO = ("ARMY_", "FEISHU_", "GH_", "GITHUB_", "GIT_")
+_NOT_FOR_A_LIVE_DEMO = ("ARMY_", "FEISHU_", "SLACK_", "GH_", "GITHUB_", "GIT_")
 
 
 @contextmanager

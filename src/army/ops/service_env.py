@@ -20,7 +20,7 @@ SECRETS_FILE = ".army/service.env"
 """In the home directory, which every sandbox hides. Units can be read by anyone who can ask systemd."""
 
 _ARMYS_OWN = re.compile(
-    r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|FEISHU_\w+|GH_(HOST|CONFIG_DIR)"
+    r"ARMY_(TZ|SITE_PAGE|SITE_REMOTE|REDLINE_ENFORCE)|(FEISHU|SLACK)_\w+|GH_(HOST|CONFIG_DIR)"
     r"|(GH|GITHUB)_(ENTERPRISE_)?TOKEN|GITHUB_(API_URL|APP_ID)"
     r"|GIT_(SSH\w*|SSL_\w+|CONFIG_GLOBAL|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
     r"|XDG_CONFIG_HOME|GNUPGHOME|CARGO_HOME|PIP_CONFIG_FILE"

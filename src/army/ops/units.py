@@ -17,7 +17,7 @@ from army.ops import service_env
 from army.pipeline.army import Army
 from army.process.programs import ask, said
 
-DISPATCH, BRIDGE = "army-dispatch.service", "feishu-bridge.service"
+DISPATCH, BRIDGE, FEISHU_BRIDGE = "army-dispatch.service", "army-bridge.service", "feishu-bridge.service"
 TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))
 _HEADER = "# Written by `army install-systemd`. Make your own changes with `systemctl --user edit`.\n"
 
@@ -56,7 +56,7 @@ def install(army: Army, *, watch: bool) -> list[str]:
     write(army, user_directory(), watch=watch)
     service_env.store_secrets(service_env.capture(army))
     _systemctl("daemon-reload")
-    if unwanted := [name for name in [BRIDGE, *[DISPATCH] * was_resident] if name not in wanted]:
+    if unwanted := [name for name in [BRIDGE, FEISHU_BRIDGE, *[DISPATCH] * was_resident] if name not in wanted]:
         _systemctl("disable", "--now", *unwanted)
     _systemctl("enable", *wanted)
     _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
@@ -70,13 +70,12 @@ def examine(home: Home) -> Iterator[Finding]:
         yield failed("systemd", ArmyError("systemd.no_systemd", said=said(asked)))
         return
     again = "Run `army install-systemd` again."
-    files = [user_directory() / name for name in (DISPATCH, BRIDGE, *TRIGGERS)]
+    wanted = _wanted(home, resident=_is_resident())
+    files = [user_directory() / name for name in dict.fromkeys((DISPATCH, *wanted))]
     verified = ask("systemd-analyze", "verify", "--user", "--recursive-errors=no", *map(str, files))
     if verified.returncode:
         yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {said(verified)}", again)
-    idle = [
-        name for name in _wanted(home, resident=_is_resident()) if not (_is("enabled", name) and _is("active", name))
-    ]
+    idle = [name for name in wanted if not (_is("enabled", name) and _is("active", name))]
     if idle:
         yield fail("systemd", f"Not enabled, or not running: {', '.join(idle)}.", again)
     elif not verified.returncode:
@@ -96,8 +95,10 @@ def linger() -> Finding:
 
 
 def _wanted(home: Home, *, resident: bool) -> list[str]:
-    chats = [open_receiver(home, service) for service in receivers(home)]  # Opening one checks its settings.
-    return [*TRIGGERS, *[BRIDGE] * bool(chats), *[DISPATCH] * resident]
+    """With Feishu alone its own unit stays, so that a person's changes to that unit still count."""
+    chats = [open_receiver(home, service).service for service in receivers(home)]  # Opening one checks its settings.
+    bridge = FEISHU_BRIDGE if chats == ["feishu"] else BRIDGE
+    return [*TRIGGERS, *[bridge] * bool(chats), *[DISPATCH] * resident]
 
 
 def _is_resident() -> bool:

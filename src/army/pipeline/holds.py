@@ -24,6 +24,11 @@ def subject_of_card(service: str, card: object) -> str:
     return f"{service} {card}"
 
 
+def subject_of_bridge(service: str) -> str:
+    """The subject of a hold on what comes from a chat."""
+    return f"{service}/bridge"
+
+
 def on_cards(army: Army, service: str) -> set[str]:
     """The subjects of the holds on single cards in this chat."""
     subjects = (hold.subject or "" for hold in army.ledger.holds() if hold.cause == "chat")

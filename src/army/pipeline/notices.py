@@ -10,6 +10,7 @@ from army.core.notices import Notice, Told
 from army.home import local_time
 from army.pipeline.army import Army
 from army.pipeline.cards import latest
+from army.pipeline.holds import subject_of_bridge
 from army.text.escape import clip, for_terminal, one_line
 
 NEWS_SECONDS = 14 * 24 * 3600
@@ -66,7 +67,7 @@ def post_holds(army: Army) -> None:
 def _audience(army: Army, hold: Held) -> list[str]:
     """That a whole chat fails is told in the others. One card's failure is not: they have that card."""
     services = connect.channels(army.home)
-    if hold.cause != "chat":
+    if hold.cause != "chat" or hold.subject in [subject_of_bridge(each) for each in services]:
         return services
     return [each for each in services if each != hold.subject] if hold.subject in services else []
 
@@ -78,15 +79,20 @@ def _placed(hold: Held, words: Words) -> tuple[str, str]:
         then = words("chat.hold_until", until=_clock(hold.until))
     text = f"{words.say(hold.reason)}\n{then}"
     if hold.cause == "chat":
-        return words("chat.chat_down", service=hold.subject), text
+        return _about_chat(hold, words, "down"), text
     return words("chat.hold_title", where=_where(hold, words)), words(f"chat.cause.{hold.cause}") + f"\n{text}"
 
 
 def _lifted(hold: Held, words: Words) -> tuple[str, str]:
     text = f"{words('chat.lifted_text', since=_clock(hold.began))}\n{words.say(hold.reason)}"
     if hold.cause == "chat":
-        return words("chat.chat_up", service=hold.subject), text
+        return _about_chat(hold, words, "up"), text
     return words("chat.lifted_title", where=_where(hold, words)), text
+
+
+def _about_chat(hold: Held, words: Words, state: str) -> str:
+    service, is_bridge, _ = (hold.subject or "").partition("/")
+    return words(f"chat.taps_{state}" if is_bridge else f"chat.chat_{state}", service=service)
 
 
 def _key(hold: Held) -> str:

@@ -14,7 +14,7 @@ from army.chat import connect
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.view import View
-from army.pipeline import cards, notices
+from army.pipeline import cards, failures, holds, notices
 from army.pipeline.army import Army
 from army.pipeline.courier import Courier, flush as flush
 
@@ -60,6 +60,16 @@ def tell_task(army: Army, ref: Ref, *, again: bool = False) -> None:
             failed.append(error)
     if failed:
         raise failed[0]
+
+
+def bridge_failed(army: Army, service: str, error: ArmyError) -> None:
+    """A bridge could not listen. The ledger line stands until one has connected."""
+    failures.record(army, error, "chat", None, subject=holds.subject_of_bridge(service))
+    about_army(army)
+
+
+def bridge_connected(army: Army, service: str) -> None:
+    failures.chat_passed(army, [holds.subject_of_bridge(service)])
 
 
 def _couriers_of(army: Army) -> list[Courier]:

@@ -27,6 +27,8 @@ from army.pipeline.observe import Source, observe
 from army.pipeline.outbox import (
     about_army as about_army,
     about_task as about_task,
+    bridge_connected as bridge_connected,
+    bridge_failed as bridge_failed,
     has_channel as has_channel,
     tell as tell,
     tell_task as tell_task,

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from itertools import product
 
 from army.catalogue import Phrase
 from army.chat.connect import channels
@@ -13,6 +14,7 @@ from army.core.view import View
 from army.pipeline import snapshots
 from army.pipeline.army import Army
 from army.pipeline.budget import LOW_DISK_BYTES as LOW_DISK_BYTES, today as today
+from army.pipeline.holds import subject_of_bridge
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 from army.pipeline.refresh import current_snapshots
 
@@ -101,13 +103,15 @@ def holds_in_force(army: Army) -> list[Held]:
 
 
 def chat_faults(army: Army) -> list[Phrase]:
-    """What does not get through to a chat that is in use. The work goes on all the same."""
-    found = []
-    for hold in (hold for hold in army.ledger.holds() if hold.cause == "chat"):
-        service, _, card = (hold.subject or "").partition(" ")
-        if service in channels(army.home):
+    """What does not get to or from a chat that is in use. The work goes on all the same."""
+    found, standing = [], [hold for hold in army.ledger.holds() if hold.cause == "chat"]
+    for service, hold in product(channels(army.home) if standing else (), standing):
+        name, _, card = (hold.subject or "").partition(" ")
+        if name == service:
             key = "chat.cut_off_card" if card else "chat.cut_off_chat"
             found.append(Phrase(key, service=service, what=card, why=hold.reason))
+        elif name == subject_of_bridge(service):
+            found.append(Phrase("chat.cut_off_taps", service=service, why=hold.reason))
     return found
 
 

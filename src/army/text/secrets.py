@@ -22,6 +22,8 @@ OWN_VARIABLES = (
     "FEISHU_WEBHOOK",
     "GH_TOKEN",
     "GITHUB_TOKEN",
+    "SLACK_APP_TOKEN",
+    "SLACK_BOT_TOKEN",
 )
 _OWN_SETTING = rf"\b(?:{'|'.join(OWN_VARIABLES)})[ \t]*=[ \t]*[\"']?([^\s\"']+)"
 # A token may follow `_` or an escaped newline, where `\b` finds no boundary.
@@ -37,7 +39,7 @@ FORMATS = {
     "an OpenAI key": _START + r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{40,})",
     "an AWS access key": _START + r"(?:AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
     "a Google API key": _START + r"AIza[\w-]{35}",
-    "a Slack token": _START + r"xox[abeprs]-\d[A-Za-z0-9-]{15,}",
+    "a Slack token": _START + r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{15,}",
     "a Stripe key": _START + r"[rs]k_live_[A-Za-z0-9]{20,}",
     "an npm token": _START + r"npm_[A-Za-z0-9]{36}\b",
     "a PyPI token": _START + r"pypi-AgE[\w-]{50,}",

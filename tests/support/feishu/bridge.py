@@ -14,9 +14,11 @@ from support.world import BIN, eventually
 
 
 @contextmanager
-def bridge_process(log, *args, **env):
+def bridge_process(log, *args, command=("feishu-bridge",), **env):
     with log.open("w") as output:
-        process = subprocess.Popen([BIN / "feishu-bridge", *args], stdout=output, stderr=output, env=os.environ | env)
+        process = subprocess.Popen(
+            [BIN / command[0], *command[1:], *args], stdout=output, stderr=output, env=os.environ | env
+        )
     try:
         yield process
     finally:

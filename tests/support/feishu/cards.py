@@ -43,6 +43,11 @@ class Message:
         found = (node for node in nodes(self.content) if node["tag"] == "button")
         return {node["behaviors"][0]["value"]["action"]: node for node in found}
 
+    @property
+    def pictures(self):
+        """Each one's label and file."""
+        return [(node["title"]["content"], node["img_key"]) for node in nodes(self.content) if node["tag"] == "img"]
+
     def value(self, action):
         return self.buttons[action]["behaviors"][0]["value"]
 

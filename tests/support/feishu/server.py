@@ -1,6 +1,7 @@
 """Feishu's HTTP side, and what people do in the chat."""
 
 import base64
+import email
 import hashlib
 import hmac
 import json
@@ -12,7 +13,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-from support.feishu.cards import Message, objection
+from support.feishu.cards import Message, nodes, objection
 from support.feishu.wire import Socket
 
 APP_ID, APP_SECRET, WEBHOOK_SECRET = "cli_loopback", "loopback-app-secret", "loopback-signing-secret"
@@ -21,6 +22,8 @@ HOOK = "/open-apis/bot/v2/hook/0f0f0f0f-aaaa-bbbb-cccc-0f0f0f0f0f0f"
 
 
 class Feishu:
+    service, approver, stranger = "feishu", APPROVER, "ou_stranger"
+
     def __init__(self):
         self.messages = []
         self.posts = []
@@ -40,6 +43,8 @@ class Feishu:
         self.gone = {}
         """For each message that can no longer be changed or replied to, the code that says why."""
         self.has_bot = True
+        self.files = {}
+        self.may_upload = True
         self.secret = APP_SECRET
         self._uuids = {}
         self._lock = threading.Lock()
@@ -74,21 +79,30 @@ class Feishu:
 
     # What people do.
 
-    def tap(self, message, action, *, by=APPROVER, text=None, value=None):
+    def tap(self, message, action, *, by=APPROVER, text=None, value=None, remember=False):
         """Returns the toast. `value` takes the place of the button's own."""
         tapped = {"tag": "button", "value": message.value(action) if value is None else value}
         if text is not None:
-            tapped |= {"name": action, "form_value": {"reason": text}}
+            tapped |= {"name": action, "form_value": {"reason": text, "remember": remember}}
         context = {"open_message_id": message.id, "open_chat_id": CHAT}
         event = {"operator": {"open_id": by}, "token": "c-1", "action": tapped, "context": context}
         return self.deliver(envelope("card.action.trigger", event))["toast"]
 
-    def write(self, content, *, by=APPROVER, chat=CHAT, kind="text", id=None, age=0, sender="user", **delivery):
+    def refusal(self, message, action, **options):
+        """What the person alone is told of a tap that does not go through."""
+        toast = self.tap(message, action, **options)
+        assert toast["type"] == "error", toast
+        return toast["content"]
+
+    def write(
+        self, content, *, by=APPROVER, chat=CHAT, kind="text", id=None, age=0, sender="user", thread=None, **delivery
+    ):
         """Mentions the bot, and returns the message's id. `content` is text, or an object of that `kind`."""
         message = {
             "message_id": id or f"om_{uuid4().hex}",
             "chat_id": chat,
             "chat_type": "group",
+            "root_id": thread and thread.id,
             "message_type": kind,
             "content": json.dumps({"text": f"@_user_1 {content}"} if isinstance(content, str) else content),
             "create_time": str(int((time.time() - age) * 1000)),
@@ -105,6 +119,9 @@ class Feishu:
         """Resets the app's secret, which ends its tokens."""
         self.secret = "a-new-app-secret"
         self.tokens.clear()
+
+    def restore(self):
+        self.secret, self.has_bot = APP_SECRET, True
 
     def replies(self, message_id):
         return [message for message in self.messages if message.reply_to == message_id]
@@ -127,7 +144,9 @@ class Feishu:
                 return status, refusal(code), headers
             if path == HOOK:
                 return 200, self._hook(body, size), {}
-            answer = self._message(method, path, body, size) if token in self.tokens else refusal(99991663)
+            if token not in self.tokens:
+                return 400, refusal(99991663), {}
+            answer = self._image(body) if path.endswith("/images") else self._message(method, path, body, size)
             return 400 if answer["code"] else 200, answer, {}
 
     def _token(self, body):
@@ -142,6 +161,12 @@ class Feishu:
         config = {"PingInterval": 1, "ReconnectInterval": 1, "ReconnectNonce": 1, "ReconnectCount": -1}
         url = f"{self.socket.origin}/ws?device_id=1&service_id=1&ticket=secret-ticket"
         return {"code": 0, "data": {"URL": url, "ClientConfig": config}}
+
+    def _image(self, form):
+        if not self.may_upload or form["image_type"] != b"message":
+            return refusal(234001 if self.may_upload else 99991672)
+        self.files[key := f"img_v3_{uuid4().hex}"] = form["image"]
+        return {"code": 0, "data": {"image_key": key}}
 
     def _hook(self, body, size):
         key = f"{body.get('timestamp')}\n{WEBHOOK_SECRET}".encode()
@@ -163,6 +188,8 @@ class Feishu:
             or bool(self.forbidden and self.forbidden in body["content"]) * 230022
         ):
             return refusal(code)
+        if any(node["img_key"] not in self.files for node in nodes(content) if node["tag"] == "img"):
+            return refusal(230099)
         if method == "PATCH":
             (message,) = (each for each in self.messages if each.id == route[1])
             if not all(c["config"]["update_multi"] for c in (content, message.content)):
@@ -182,6 +209,11 @@ class Feishu:
 
 def refusal(code):
     return {"code": code, "msg": "refused by the stand-in"}
+
+
+def form_in(kind, raw):
+    parts = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + raw).get_payload()
+    return {part.get_param("name", header="content-disposition"): part.get_payload(decode=True) for part in parts}
 
 
 def envelope(kind, event):
@@ -204,7 +236,9 @@ class Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers["content-length"]))
         token = self.headers.get("authorization", "").removeprefix("Bearer ")
         path = re.sub(r"^http://[^/]+", "", self.path)
-        status, answer, headers = self.feishu.answer(self.command, path, json.loads(raw), len(raw), token)
+        kind = self.headers["content-type"]
+        sent = form_in(kind, raw) if kind.startswith("multipart/") else json.loads(raw)
+        status, answer, headers = self.feishu.answer(self.command, path, sent, len(raw), token)
         body = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
         self.send_response(status)
         for name, value in {"content-length": len(body), **headers}.items():

@@ -63,6 +63,10 @@ class App:
     def patch(self, message: str, card: Json) -> None:
         self._call("PATCH", f"im/v1/messages/{quote(message, safe='')}", {"content": encode(card)})
 
+    def upload(self, png: bytes) -> str:
+        """The key by which a card shows the image."""
+        return str(self._call("POST", "im/v1/images", {"image_type": "message"}, png)["data"]["image_key"])
+
     def token(self) -> str:
         token, good_until = _tokens.get(self._identity, ("", 0))
         if time.time() >= good_until:
@@ -79,12 +83,12 @@ class App:
         domain, app_id, secret = self._identity
         _checked(_request("POST", f"{domain}/callback/ws/endpoint", {"AppID": app_id, "AppSecret": secret}))
 
-    def _call(self, method: str, path: str, body: Json) -> Json:
+    def _call(self, method: str, path: str, body: Json, image: bytes | None = None) -> Json:
         url = f"{self._settings.domain}/open-apis/{path}"
-        answer = _request(method, url, body, self.token())
+        answer = _request(method, url, body, self.token(), image)
         if answer["code"] == _BAD_TOKEN:
             _tokens.pop(self._identity, None)
-            answer = _request(method, url, body, self.token())
+            answer = _request(method, url, body, self.token(), image)
         return _checked(answer, changing=method == "PATCH")
 
 
@@ -105,14 +109,13 @@ def encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _request(method: str, url: str, body: Json, token: str | None = None) -> Json:
-    headers = {"Content-Type": "application/json; charset=utf-8"}
+def _request(method: str, url: str, body: Json, token: str | None = None, image: bytes | None = None) -> Json:
+    headers = {} if image else {"Content-Type": "application/json; charset=utf-8"}
+    data, files = (body, {"image": ("page.png", image)}) if image else (encode(body).encode(errors="replace"), None)
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
     for wait in (*RETRY_SECONDS, None):
         try:
-            response = requests.request(
-                method, url, data=encode(body).encode(errors="replace"), headers=headers, timeout=TIMEOUT_SECONDS
-            )
+            response = requests.request(method, url, data=data, files=files, headers=headers, timeout=TIMEOUT_SECONDS)
         except requests.RequestException as error:
             # Its own text would show the URL, and a webhook's is a secret.
             raise Unavailable("feishu.feishu_down", why=type(error).__name__) from None

@@ -1,33 +1,28 @@
 """A card as Feishu's JSON 2.0, or as plain text. Whatever the words are, they stay inert and the result fits."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TypeVar
-from urllib.parse import quote
+from collections.abc import Mapping
 
-from army.chat.base import Button, Card, Link, Section
+from army.chat.base import Button, Card, Picture, Section
 from army.chat.feishu.api import Json, encode
-from army.text.escape import clip, for_terminal, one_line
+from army.chat.fit import fitted, masked
+from army.text.escape import for_terminal, one_line
 
 CARD_BYTES = 24_000
 TEXT_BYTES = 16_000
 """Feishu allows 30 kB and 20 kB, and counts a card with the styles that it adds."""
-MOST_SECTIONS = 40
-MOST_LINKS = 40
-LONGEST_URL = 1000
 
 _COLOURS = {"ask": "blue", "good": "green", "warn": "orange", "bad": "red", "quiet": "grey"}
 _ADDRESS = re.compile(r"(?<=[\w.+-])@(?=[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2})")
-T = TypeVar("T")
 
 
-def draw(card: Card) -> Json:
-    return _fitted(card, _card, CARD_BYTES)
+def draw(card: Card, images: Mapping[Picture, str]) -> Json:
+    """`images` has the key of each of its pictures, as uploaded."""
+    return fitted(card, lambda shown: _card(shown, images), _size, CARD_BYTES)
 
 
 def as_text(card: Card) -> str:
-    return _fitted(card, _text, TEXT_BYTES)
+    return fitted(card, _text, _size, TEXT_BYTES)
 
 
 def inert_text(text: str) -> str:
@@ -39,34 +34,22 @@ def markdown_card(text: str) -> Json:
     return {"schema": "2.0", "body": {"elements": [_markdown(_clean(text))]}}
 
 
-def _fitted(card: Card, render: Callable[[Card], T], most_bytes: int) -> T:
-    """The longest sections give way first."""
-    cleaned = (replace(each, text=_cut(each.text, most_bytes)) for each in card.sections[:MOST_SECTIONS])
-    sections, width = [each for each in cleaned if each.text.strip()], most_bytes
-    while True:
-        drawn = render(replace(card, sections=tuple(_narrowed(each, width) for each in sections)))
-        # A card travels as a JSON string inside JSON, so its quotes and line ends are escaped twice.
-        if len(encode(encode(drawn)).encode()) <= most_bytes or width < 10:
-            return drawn
-        width = width * 4 // 5
-
-
-def _narrowed(section: Section, width: int) -> Section:
-    pieces = section.text.split("\n") if section.form == "list" and len(section.text) > width else [section.text]
-    return replace(section, text="\n".join(clip(piece, max(2, width // len(pieces))) for piece in pieces))
+def _size(drawn: object) -> int:
+    """A card travels as a JSON string inside JSON, so its quotes and line ends are escaped twice."""
+    return len(encode(encode(drawn)).encode())
 
 
 def _text(card: Card) -> str:
     head = f"army: {_line(card.title)}\n{_line(card.subtitle)}".strip()
-    sections = (f"{_line(each.heading, 80)}\n{each.text}".strip() for each in card.sections)
-    links = "\n".join(f"{_line(link.label, 80)}: {link.url}" for link in _links(card))
+    sections = (f"{_line(each.heading, 80)}\n{_without_addresses(each.text)}".strip() for each in card.sections)
+    links = "\n".join(f"{_line(link.label, 80)}: {link.url}" for link in card.links)
     return _untagged("\n\n".join(filter(None, (head, *sections, links, "\n".join(card.commands), _line(card.footer)))))
 
 
-def _card(card: Card) -> Json:
-    elements = [element for section in card.sections for element in _section(section)]
-    if links := _links(card):
-        elements.append(_markdown(" · ".join(f"[{_escaped(link.label)}]({link.url})" for link in links)))
+def _card(card: Card, images: Mapping[Picture, str]) -> Json:
+    elements = [element for section in card.sections for element in _section(section, images)]
+    if card.links:
+        elements.append(_markdown(" · ".join(f"[{_escaped(link.label)}]({link.url})" for link in card.links)))
     # The main button comes first, whether or not it needs the text box.
     groups = [_row([each for each in card.buttons if not each.box]), _form(card)]
     for group in reversed(groups) if card.buttons and card.buttons[0].box else groups:
@@ -83,16 +66,23 @@ def _card(card: Card) -> Json:
     }
 
 
-def _section(section: Section) -> list[Json]:
+def _section(section: Section, images: Mapping[Picture, str]) -> list[Json]:
     # Without these, Markdown has no mention, tag, image, labelled link or table. Escaping them would garble code.
     formatted = section.form == "prose" and not re.search(r"[<\[&|]", section.text)
-    body = _markdown(section.text) if formatted else {"tag": "div", "text": _plain(section.text)}
-    return [_markdown(f"**{_escaped(section.heading)}**"), body] if section.heading else [body]
+    text = _without_addresses(section.text)
+    elements = [_markdown(f"**{_escaped(section.heading)}**")] if section.heading else []
+    if text:
+        elements.append(_markdown(text) if formatted else {"tag": "div", "text": _plain(text)})
+    if section.pictures:
+        columns = [_picture(each, images[each]) for each in section.pictures]
+        elements.append({"tag": "column_set", "flex_mode": "bisect", "columns": columns})
+    return elements
 
 
-def _links(card: Card) -> list[Link]:
-    links = (Link(link.label, quote(link.url, safe="/:?=&%#+,;", errors="replace")) for link in card.links)
-    return [link for link in links if re.match(r"https?://", link.url) and len(link.url) <= LONGEST_URL][:MOST_LINKS]
+def _picture(picture: Picture, key: str) -> Json:
+    label = _plain(_line(picture.label))
+    image = {"tag": "img", "img_key": key, "alt": label, "title": label, "scale_type": "fit_horizontal"}
+    return {"tag": "column", "width": "weighted", "weight": 1, "elements": [image]}
 
 
 def _form(card: Card) -> list[Json]:
@@ -100,7 +90,10 @@ def _form(card: Card) -> list[Json]:
         return []
     hints = one_line(" / ".join(each.box.hint for each in buttons if each.box), 100)
     box = {"tag": "input", "name": "reason", "width": "fill", "placeholder": _plain(hints)}
-    return [{"tag": "form", "name": "words", "elements": [box | {"input_type": "multiline_text"}, *_row(buttons)]}]
+    labels = (each.box.remember for each in buttons if each.box and each.box.remember)
+    ticks = [{"tag": "checker", "name": "remember", "checked": False, "text": _plain(label)} for label in labels]
+    elements = [box | {"input_type": "multiline_text"}, *ticks, *_row(buttons)]
+    return [{"tag": "form", "name": "words", "elements": elements}]
 
 
 def _row(buttons: list[Button]) -> list[Json]:
@@ -140,14 +133,13 @@ def _untagged(text: str) -> str:
 
 
 def _line(text: str, width: int = 200) -> str:
-    return one_line(_cut(text, width), width)
-
-
-def _cut(text: str, width: int) -> str:
-    """Masked before it is cut, since half a secret would not be recognised."""
-    return clip(_clean(text[: width + 4000]).strip("\n"), width)
+    return one_line(_without_addresses(masked(text, width)), width)
 
 
 def _clean(text: str) -> str:
+    return _without_addresses(for_terminal(text))
+
+
+def _without_addresses(text: str) -> str:
     """Feishu's content audit refuses a message that holds an e-mail address."""
-    return _ADDRESS.sub("[at]", for_terminal(text))
+    return _ADDRESS.sub("[at]", text)

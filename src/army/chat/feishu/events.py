@@ -18,6 +18,7 @@ def read_tap(event: Json) -> Tap:
         card=event.get("context", {}).get("open_message_id", ""),
         value={name: str(each) for name, each in value.items()},
         text=str(action.get("form_value", {}).get("reason", "")),
+        remember=action.get("form_value", {}).get("remember") in (True, "true"),
     )
 
 
@@ -42,6 +43,7 @@ def read_message(event: Json) -> Message | None:
         person=sender["sender_id"]["open_id"],
         text=re.sub(r"@_user_\d+", lambda found: f"@{names.get(found[0], '')}", text).strip(),
         sent_at=int(message["create_time"]) / 1000,
+        thread=message.get("root_id") or None,
     )
 
 
