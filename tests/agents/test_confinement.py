@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.model import SUBSCRIPTION_TOKEN, bash
+from support.model import SUBSCRIPTION_TOKEN, bash, subscription
 
 from army.config.schema import Config
 from army.core.forge_types import Remote
@@ -126,10 +126,9 @@ def test_the_projects_variables_reach_the_shell_but_not_claude_or_the_hook(agent
     assert {request.headers["x-api-key"] for request in agent.model.requests} == {KEY}
 
 
-def test_a_subscriber_is_not_billed_through_an_inherited_key(agent, monkeypatch):
+def test_a_subscriber_is_not_billed_through_an_inherited_key(agent, monkeypatch, tmp_path):
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", SECRET)
-    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SUBSCRIPTION_TOKEN)
-    agent.set(billing="subscription")
+    agent.set(**subscription(agent.model, agent.settings.claude, tmp_path))
 
     agent.run("pm")
 

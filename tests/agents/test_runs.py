@@ -7,17 +7,19 @@ import subprocess
 import sys
 import time
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.model import (
-    SUBSCRIPTION_TOKEN,
     bash,
     expired_login,
     in_turn,
     out_of_credit,
     outage,
     quota_headers,
+    spend_limit,
+    subscription,
     usage_limit,
 )
 from support.processes import descendants, is_alive
@@ -26,6 +28,7 @@ from support.world import eventually
 from army.agents.claude import launch
 from army.agents.claude.launch import claude_environment, find_claude
 from army.agents.claude.transcript import render
+from army.agents.connect import runtime_for
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota
@@ -37,9 +40,8 @@ TOKEN = "ghp_" + "a1" * 18
 
 
 @pytest.fixture
-def subscriber(agent, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SUBSCRIPTION_TOKEN)
-    agent.set(billing="subscription")
+def subscriber(agent, tmp_path):
+    agent.set(**subscription(agent.model, agent.settings.claude, tmp_path))
     return agent
 
 
@@ -80,7 +82,15 @@ def test_a_finished_run_gives_its_output_its_figures_and_a_transcript(agent):
     assert list(agent.transcript.parent.iterdir()) == [agent.transcript]
 
 
+def refusal(message):
+    return HttpError(400, message, "invalid_request_error")
+
+
 HOLDS = {
+    "a workspace's spend limit": (spend_limit("workspace "), "api", "spend limit"),
+    "a gateway's budget": (refusal("Budget has been exceeded! Current cost: 5.1"), "api", "spend limit"),
+    "a disabled organization": (refusal("This organization has been disabled."), "login", "disabled"),
+    "terms to accept": (refusal("You need to accept the updated Consumer Terms."), "login", "Consumer Terms"),
     "an expired login": (expired_login(), "login", "claude auth login"),
     "a server error": (outage(500), "api", "500"),
     "an overloaded API": (outage(529), "api", "529"),
@@ -123,12 +133,13 @@ def test_a_refused_connection_is_a_hold(agent, monkeypatch):
     assert (result.ending, result.cause) == ("held", "api")
 
 
-def test_a_key_without_api_billing_is_no_login(agent):
-    agent.set(billing="subscription")
+def test_a_key_without_api_billing_is_no_login(subscriber):
+    del os.environ["CLAUDE_CODE_OAUTH_TOKEN"]
 
-    result = agent.run("pm")
+    result = subscriber.run("pm")
 
-    assert (result.ending, result.cause, agent.model.requests) == ("held", "login", [])
+    assert (result.ending, result.cause, subscriber.model.requests) == ("held", "login", [])
+    assert "claude is not logged in" in result.reason
     assert "billing: api" in result.reason
 
 
@@ -170,8 +181,9 @@ FAILURES = {
     "output that never fits": (Output({"decision": "maybe"}), {}, "did not fit its schema"),
     "a spent budget": (LOOK, {"budget_usd": 0.01}, "budget of $0.01"),
     "endless turns": (LOOK, {}, "limit of turns"),
-    "a request that the API rejects": (HttpError(400, "Bad image", "invalid_request_error"), {}, "Bad image"),
-    "a prompt that is too long": (HttpError(400, "prompt is too long", "invalid_request_error"), {}, "too long"),
+    "a request that the API rejects": (refusal("Bad image"), {}, "Bad image"),
+    "a field that sounds like money": (refusal("max_tokens is below thinking.budget_tokens"), {}, "refused"),
+    "a prompt that is too long": (refusal("prompt is too long"), {}, "too long"),
 }
 
 
@@ -223,6 +235,56 @@ def test_a_stopped_run_reports_its_cost_and_keeps_its_work(agent):
     assert (result.ending, result.reason, result.usage.tokens) == ("stopped", "paused", 4100)
     assert result.usage.cost_usd > 0
     assert work.exists()
+
+
+@pytest.mark.parametrize("model", ["haiku", "sonnet", "opus", "fable"])
+def test_an_estimate_is_what_claude_would_have_reported(agent, model):
+    reported = agent.run("pm", LOOK, model=model).usage
+    lines = agent.transcript.read_text().splitlines()
+    agent.transcript.write_text(
+        "\n".join([*(line for line in lines if '"type": "result"' not in line), '{"type": "us'])
+    )
+
+    estimate = runtime_for(agent.settings, model).recorded_usage(agent.transcript)
+
+    assert estimate == replace(reported, duration_s=0, cost_usd=pytest.approx(reported.cost_usd))
+
+
+def test_a_model_without_a_known_price_is_not_free_and_a_run_without_a_reply_is(tmp_path):
+    runtime, transcript = runtime_for(Settings(), "new"), tmp_path / "run.jsonl"
+    assert runtime.recorded_usage(transcript).cost_usd == 0
+
+    transcript.write_text(json.dumps({"type": "usage", "id": "1", "model": "new", "output_tokens": 1_000_000}))
+    assert runtime.recorded_usage(transcript).cost_usd == 50
+
+
+def test_a_reply_that_a_stop_cuts_off_is_paid_for_too(agent):
+    def is_writing():
+        return "paused" if any(each.text for each in agent.activity) else None
+
+    result = agent.run("pm", LOOK, Text("word " * 1000, word_delay=0.2), should_stop=is_writing)
+
+    assert (result.ending, result.usage.tokens > 8000) == ("stopped", True)
+
+
+ADDRESSES = {
+    "https://api.anthropic.com/": True,
+    "HTTPS://API.ANTHROPIC.COM:443": True,
+    "": True,
+    "http://api.anthropic.com": False,
+    "https://api.anthropic.com.example": False,
+    "https://api.anthropic.com@gateway.example": False,
+    "https://gateway.example/api.anthropic.com": False,
+    "https://[": False,
+}
+
+
+@pytest.mark.parametrize(("address", "is_anthropics"), ADDRESSES.items())
+def test_only_anthropics_own_address_is_given_the_login(monkeypatch, address, is_anthropics):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", address)
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "a-login")
+
+    assert ("CLAUDE_CODE_OAUTH_TOKEN" in claude_environment(Settings())) == is_anthropics
 
 
 def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):

@@ -2,6 +2,7 @@ import json
 import os
 
 from support.cast import changes, decline, deliver
+from support.model import subscription
 from support.terminal import army, call
 
 from army.cli import legacy
@@ -67,15 +68,15 @@ def test_army_ledger_appends_the_original_fields(world):
     assert json.loads(army("status", "--all", "--json").stdout) == []
 
 
-def test_pm_starts_claude_with_the_role_and_the_state_even_while_paused(make_world):
+def test_pm_starts_claude_with_the_role_and_the_state_even_while_paused(make_world, tmp_path):
     world = make_world(real=True)
-    world.configure(billing="subscription")
+    world.configure(**subscription(world.model, world.settings["claude"], tmp_path))
     world.open_issue("Totals ignore refunds")
     world.cast.prose.usually = lambda _: Text("One task is open.")
     world.pause()
-    login = {"CLAUDE_CODE_OAUTH_TOKEN": "dummy-subscription-token", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
-    done = world.command("pm", "-p", "What is open?", env=os.environ | login, cwd=world.path, input="")
+    done = world.command("pm", "-p", "What is open?", env=os.environ | quiet, cwd=world.path, input="")
 
     assert (done.returncode, done.stdout.strip()) == (0, "One task is open.")
     request = world.model.requests[-1]

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 from support.feishu import Feishu
-from support.model import expired_login, subscription_env
+from support.model import SUBSCRIPTION_TOKEN, expired_login
 
 from army.demo.model import Text
 from army.ops import doctor
@@ -79,12 +79,15 @@ def test_each_failure_is_found_though_others_come_before_it(make_world, examine)
     assert world.army.ledger.holds() == []
 
 
-def test_who_is_billed(make_world, examine):
+def test_who_is_billed(make_world, examine, monkeypatch):
     world = make_world(real=True)
     world.configure(billing="subscription")
+    has(examine("--quick", code=1), "fail billing", "not Anthropic's", "Unset ANTHROPIC_BASE_URL")
+
+    monkeypatch.setattr("army.agents.claude.account.ANTHROPIC", world.model.url)
     has(examine("--quick", code=1), "fail login", "ANTHROPIC_API_KEY is withheld")
 
-    os.environ.update(subscription_env(world.model))
+    os.environ.update(CLAUDE_CODE_OAUTH_TOKEN=SUBSCRIPTION_TOKEN)
     found = examine("--quick")
     has(found, "ok billing", "The subscription pays", "withheld")
     has(found, "ok worst case", "$100.00 API-equivalent")

@@ -46,6 +46,14 @@ def test_a_stopped_child_may_say_its_last_words():
     assert (ended.cut, ended.reason, output) == ("stopped", "paused", b"up\ncost\n")
 
 
+def test_a_child_heeds_sigint_though_army_ignores_it():
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        test_a_stopped_child_may_say_its_last_words()
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def test_a_child_that_ignores_signals_is_killed(monkeypatch):
     monkeypatch.setattr(module, "GRACE_SECONDS", 0.05)
     ended, _ = run("trap '' INT TERM; echo up; sleep 600", stop_after=b"up")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.cast import FIX, SHOP, USAGE, Act, accept, changes, deliver, issue_of
-from support.model import expired_login, subscription_env, usage_limit
+from support.model import expired_login, subscription, usage_limit
 from support.processes import descendants, is_alive
 from support.world import BIN, eventually
 
@@ -184,12 +184,10 @@ def test_a_resident_dispatcher_takes_up_a_good_edit_and_survives_a_broken_one(wo
 
 
 @pytest.mark.parametrize(("reply", "cause"), [(usage_limit(2**31 - 1), "usage_limit"), (expired_login(), "login")])
-def test_the_real_claude_at_a_wall_is_run_once_and_not_again(make_world, monkeypatch, reply, cause):
+def test_the_real_claude_at_a_wall_is_run_once_and_not_again(make_world, tmp_path, reply, cause):
     world = make_world(real=True)
     world.model.script = lambda _: reply
-    for name, value in subscription_env(world.model).items():
-        monkeypatch.setenv(name, value)
-    world.configure(billing="subscription", concurrency=1)
+    world.configure(**subscription(world.model, world.settings["claude"], tmp_path), concurrency=1)
     issues = [world.open_issue(), world.open_issue()]
     for _ in range(3):
         world.tick()

@@ -1,14 +1,30 @@
 """Replies and environments for the scripted model that only tests need."""
 
+import os
+import shlex
+
 from army.demo.model import HttpError, ToolCall
 
 SUBSCRIPTION_TOKEN = "scripted-subscription-dummy-token"
 NO_RETRY = {"x-should-retry": "false"}
 
 
-def subscription_env(model):
-    """Logs claude in as a subscriber. Only then does it report quota and usage limits."""
-    return {"ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
+def wrapped(claude, line, directory):
+    """A `claude` that runs this shell line first."""
+    script = directory / "claude"
+    script.write_text(f'#!/bin/sh\n{line}\nexec {shlex.quote(str(claude))} "$@"\n')
+    script.chmod(0o755)
+    return str(script)
+
+
+def subscription(model, claude, directory):
+    """Logs claude in as a subscriber, and returns the settings. Only then does it report quota and usage limits.
+
+    army sends a login to no other address than Anthropic's, so the stand-in's is given to claude behind army's back.
+    """
+    del os.environ["ANTHROPIC_BASE_URL"]
+    os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = SUBSCRIPTION_TOKEN
+    return {"billing": "subscription", "claude": wrapped(claude, f"export ANTHROPIC_BASE_URL={model.url}", directory)}
 
 
 def in_turn(*replies):
@@ -42,6 +58,11 @@ def expired_login():
 
 def out_of_credit():
     return HttpError(400, "Your credit balance is too low to access the Anthropic API.", "invalid_request_error")
+
+
+def spend_limit(scope=""):
+    message = f"You have reached your specified {scope}API usage limits. You will regain access on 2099-01-01."
+    return HttpError(400, message, "invalid_request_error")
 
 
 def outage(status=500):

@@ -65,13 +65,11 @@ def _text(home: Home, name: str) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig").strip()
     except UnicodeDecodeError:
-        raise ConfigError("bad_role", f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+        raise ConfigError("agent.bad_role.encoding", path=path) from None
     except OSError as error:
-        raise ConfigError(
-            "bad_role", f"{path} cannot be read: {error.strerror}.", "Make it a file that you may read, or remove it."
-        ) from None
+        raise ConfigError("agent.bad_role.unreadable", path=path, error=error.strerror) from None
     if not text:
-        raise ConfigError("bad_role", f"{path} is empty.", "Write the text there, or remove it to use army's own.")
+        raise ConfigError("agent.bad_role.empty", path=path)
     return text
 
 

@@ -1,9 +1,8 @@
 """The schema that each role's answer must fit, and reading such an answer."""
 
 import re
-from dataclasses import MISSING, fields, replace
-from types import UnionType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -50,30 +49,15 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
 
 
 def schema(role: Role) -> dict[str, Any]:
-    result = _schema_of(_OUTPUTS[role])
+    result = TypeAdapter(_OUTPUTS[role]).json_schema()
+    kinds = {kind.__name__: descriptions for kind, descriptions in _DESCRIPTIONS.items()}
+    for part in (result, *result.get("$defs", {}).values()):
+        for name, description in kinds[part["title"]].items():
+            part["properties"][name]["description"] = description
     if role == "auditor":
         # Models like to write a finding as {file, line, problem}, and refusing that would cost a turn.
         result["properties"]["findings"]["items"] = {"anyOf": [{"type": "string"}, {"type": "object"}]}
     return result
-
-
-def _schema_of(kind: Any) -> dict[str, Any]:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return {"type": "string", "enum": list(arguments)}
-    if origin is tuple:
-        return {"type": "array", "items": _schema_of(arguments[0])}
-    if origin is UnionType:
-        return {"type": [_schema_of(arguments[0])["type"], "null"]}
-    if kind in (str, int):
-        return {"type": "string" if kind is str else "integer"}
-    return {
-        "type": "object",
-        "properties": {
-            each.name: _schema_of(each.type) | {"description": _DESCRIPTIONS[kind][each.name]} for each in fields(kind)
-        },
-        "required": [each.name for each in fields(kind) if each.default is MISSING],
-    }
 
 
 def parse_triage(output: dict[str, Any]) -> Triage:
@@ -105,11 +89,8 @@ def _parse(kind: type[_Output], output: dict[str, Any]) -> _Output:
         return TypeAdapter(kind).validate_python({key: value for key, value in output.items() if value is not None})
     except ValidationError as error:
         problems = "; ".join(f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}" for each in error.errors())
-        raise ArmyError(
-            "bad_output",
-            f"The output does not fit its schema. {problems.replace('tuple', 'list')}.",
-            f"Answer again with these fields: {', '.join(_DESCRIPTIONS[kind])}.",
-        ) from None
+        fields = ", ".join(_DESCRIPTIONS[kind])
+        raise ArmyError("agent.bad_output", problems=problems.replace("tuple", "list"), fields=fields) from None
 
 
 def _as_text(finding: object) -> object:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 
 _INSIDE = "/run/army-ports"
@@ -53,8 +54,9 @@ def _relay(sockets: Path, port: int) -> Iterator[None]:
         try:
             while not (sockets / str(port)).exists():
                 if relay.poll() is not None:
-                    message = f"socat could not forward port {port} into the sandbox."
-                    raise ArmyError("sandbox_unavailable", message, "Run `sudo apt-get install -y socat`.")
+                    cause = Phrase("workbench.not_forwarded", port=port)
+                    cure = Phrase("workbench.cure.install", packages="socat")
+                    raise ArmyError("workbench.sandbox_unavailable", cause=cause, cure=cure)
                 time.sleep(0.005)
             yield
         finally:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.jobs import Confinement, ShouldStop
 from army.process.ports import forwarded
@@ -19,7 +20,6 @@ _ISOLATION = (
 # Services keep their sockets in these, and a visible socket can be reached without any network.
 _SHARED_DIRECTORIES = ("/tmp", "/var/tmp", "/run")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_WITHOUT = "To run without a sandbox instead, set `sandbox: false` under `settings` in projects.yaml."
 # The first line of output is the command, and so proves that the sandbox started.
 _SHELL = 'printf "\\$ %s\\n" "$1"; cd "$2" && export PATH="$3" && exec /bin/sh -c "$1"'
 
@@ -53,7 +53,7 @@ def run_confined(
         ended = supervise(argv, cwd=Path("/"), env=env, on_output=relay, should_stop=should_stop, seconds=seconds)
     if not ended.cut and b"\n$ " not in b"\n" + opening:
         probe()
-        raise _unavailable(opening.decode(errors="replace"), "Check `readable` and `worktree_base` in projects.yaml.")
+        raise _unavailable(opening.decode(errors="replace").strip(), Phrase("workbench.cure.paths"))
     return ended
 
 
@@ -85,27 +85,22 @@ def probe() -> None:
     """Raise, with the cure, unless both this sandbox and Claude Code's can start here."""
     packages = {"bwrap": "bubblewrap", "socat": "socat"}
     if missing := [package for program, package in packages.items() if not shutil.which(program)]:
-        names = " and ".join(missing)
-        raise _unavailable(f"army did not find {names}.", f"Run `sudo apt-get install -y {' '.join(missing)}`.")
+        cause = Phrase("workbench.not_found", packages=", ".join(missing))
+        raise _unavailable(cause, Phrase("workbench.cure.install", packages=" ".join(missing)))
     tried = subprocess.run([*_ISOLATION, "--", "/bin/true"], capture_output=True, text=True, errors="replace")
     if tried.returncode:
-        raise _unavailable(tried.stderr, _cure())
+        raise _unavailable(tried.stderr.strip(), _cure())
 
 
-def _cure() -> str:
+def _cure() -> Phrase:
     if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
         program = os.path.realpath(shutil.which("bwrap") or "bwrap")
         profile = f"abi <abi/4.0>, profile army-bwrap {program} flags=(unconfined) {{ userns, }}"
-        return (
-            f"AppArmor denies bubblewrap its user namespace. Run `echo '{profile}' "
-            "| sudo tee /etc/apparmor.d/army-bwrap && sudo apparmor_parser -r /etc/apparmor.d/army-bwrap`."
-        )
-    return (
-        "Allow user namespaces: `sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`. "
-        "Start a Docker container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-        "--security-opt systempaths=unconfined`; move WSL1 to WSL2 with `wsl --set-version DISTRO 2`."
-    )
+        file = "/etc/apparmor.d/army-bwrap"
+        command = f"echo '{profile}' | sudo tee {file} && sudo apparmor_parser -r {file}"
+        return Phrase("workbench.cure.apparmor", command=command)
+    return Phrase("workbench.cure.namespaces")
 
 
 def _unavailable(cause: str, cure: str) -> ArmyError:
-    return ArmyError("sandbox_unavailable", f"The sandbox cannot start: {cause.strip()}", f"{cure} {_WITHOUT}")
+    return ArmyError("workbench.sandbox_unavailable", cause=cause, cure=cure)

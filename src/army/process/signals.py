@@ -7,10 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def on_stop(note: Callable[[str], object]) -> Iterator[None]:
-    """Meanwhile Ctrl-C, SIGTERM and SIGHUP only give `note` their name. Under nohup, SIGHUP stays ignored.
-
-    A script's `&` ignores SIGINT. That must not stay so: children would inherit it, and could not be stopped in order.
-    """
+    """Meanwhile Ctrl-C, SIGTERM and SIGHUP only give `note` their name. Under nohup, SIGHUP stays ignored."""
 
     def handle(number: int, _: object) -> None:
         note(signal.Signals(number).name)

@@ -17,13 +17,19 @@ from army.core.jobs import ShouldStop
 
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 1.5
+LINGER_SECONDS = 3
+# A script's `&` and `trap '' INT` leave SIGINT ignored, and a child that inherits that cannot be stopped in order.
+CHILD = ("/usr/bin/env", "--default-signal=INT,TERM", "setpriv", "--pdeathsig", "TERM")
+"""Put before a command line, so that the child heeds signals and ends with army."""
+
+Cut = Literal["stopped", "timeout", "silence", "lingered"]
 
 
 @dataclass(frozen=True)
 class Exit:
     code: int
     seconds: float
-    cut: Literal["stopped", "timeout", "silence"] | None = None
+    cut: Cut | None = None
     reason: str = ""
     """What `should_stop` said."""
 
@@ -38,6 +44,7 @@ def supervise(
     seconds: float,
     silence_seconds: float = float("inf"),
     excused_seconds: Callable[[], float] = lambda: 0,
+    is_done: Callable[[], bool] = lambda: False,
     stdin: bytes = b"",
     on_stderr: Callable[[bytes], object] | None = None,
 ) -> Exit:
@@ -45,13 +52,14 @@ def supervise(
 
     Limits are measured on the monotonic clock, which stands still while the machine sleeps.
     `excused_seconds` is added to `silence_seconds`, for when the child is known to be waiting for something.
+    Once `is_done` says that the child has given all that it was started for, it has only a short grace to exit.
     """
     with tempfile.TemporaryFile() as feed:
         feed.write(stdin)
         feed.seek(0)
         try:
             child = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "TERM", *argv],
+                [*CHILD, *argv],
                 cwd=cwd,
                 env=env,
                 stdin=feed,
@@ -60,16 +68,18 @@ def supervise(
                 start_new_session=True,
             )
         except FileNotFoundError as error:
-            raise ConfigError(
-                "program_missing", f"{error.filename} was not found.", "Run `army doctor`, which names the fix."
-            ) from None
+            raise ConfigError("workbench.program_missing", program=error.filename) from None
     started = time.monotonic()
     with child, _Watch(child, on_output, on_stderr) as watch:
-        cut: Literal["stopped", "timeout", "silence"] | None = None
-        reason = ""
+        cut: Cut | None = None
+        reason, working_at = "", started
         while not cut and watch.runs_after(POLL_SECONDS):
+            if not is_done():
+                working_at = time.monotonic()
             if reason := should_stop() or "":
                 cut = "stopped"
+            elif time.monotonic() - working_at > LINGER_SECONDS and is_done():
+                cut = "lingered"
             elif time.monotonic() - started > seconds:
                 cut = "timeout"
             elif time.monotonic() - watch.heard_at > silence_seconds + excused_seconds():

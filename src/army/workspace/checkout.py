@@ -70,7 +70,7 @@ class Workspace:
             start = Start(**stored | {key: tuple(stored[key]) for key in ("conflicts", "submodules")})
             if (directory / "checkout").is_dir():
                 return Checkout(self, directory, start)
-        raise ArmyError("checkout_gone", f"The checkout at {directory} is gone.", "Claim the task again for a new one.")
+        raise ArmyError("workbench.checkout_gone", path=directory)
 
     def names(self) -> list[str]:
         """Half-made ones too."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from army import env
 from army.agents.base import Launch
+from army.agents.claude import account
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import AgentJob
@@ -25,12 +26,10 @@ READ_TOOLS = ("Read", "Grep", "Glob")
 WRITE_TOOLS = ("Bash", "Edit", "Write")
 WEB_TOOLS = ("WebSearch", "WebFetch")
 
-_API_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-_CREDENTIALS = (*_API_CREDENTIALS, "CLAUDE_CODE_OAUTH_TOKEN")
 _PROXIES = tuple(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.upper, str.lower))
 _INHERITED = (
     *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"),
-    *("ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_MAX_RETRIES"),
+    *("ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_MAX_RETRIES"),
     *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     *_PROXIES,
 )
@@ -48,20 +47,15 @@ def find_claude(settings: Settings) -> str:
     sdk = find_spec("claude_agent_sdk") if settings.claude == Settings().claude else None
     if sdk and sdk.origin and (found := shutil.which(Path(sdk.origin).parent / "_bundled" / "claude")):
         return str(found)
-    raise ConfigError(
-        "claude_missing",
-        f"Claude Code was not found: `{settings.claude}` is not a program on PATH.",
-        "Install it (`npm install -g @anthropic-ai/claude-code`) and log in, "
-        "or give its path as `settings.claude` in projects.yaml.",
-    )
+    raise ConfigError("agent.claude_missing", program=settings.claude)
 
 
 def claude_environment(settings: Settings) -> dict[str, str]:
-    """All that `claude` itself gets. An API key outranks a login, so it passes only when the operator chose to pay."""
-    names = _INHERITED + (_API_CREDENTIALS if settings.billing == "api" else ())
+    """All that `claude` itself gets."""
     # claude starts in the checkout, where a relative entry would find the repository's own `bwrap` or `git`.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    return _UNATTENDED | {name: os.environ[name] for name in names if os.environ.get(name)} | {"PATH": path}
+    inherited = {name: os.environ[name] for name in _INHERITED if os.environ.get(name)}
+    return _UNATTENDED | inherited | account.credentials(settings) | {"PATH": path}
 
 
 def tools(job: AgentJob) -> tuple[str, ...]:
@@ -70,6 +64,7 @@ def tools(job: AgentJob) -> tuple[str, ...]:
 
 def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> Launch:
     """Writes into `private` what claude reads from files. `temp` is all the temporary space that the agent gets."""
+    account.refuse_login_at_gateway(settings)
     system = private / "system.md"
     system.write_text(job.system, encoding="utf-8", errors="replace")
     environment = claude_environment(settings) | {"CLAUDE_CODE_TMPDIR": str(temp)}
@@ -104,10 +99,9 @@ def interactive(
     settings: Settings, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]
 ) -> Launch:
     options = [f"--model={model}", f"--append-system-prompt-file={system}", *(f"--add-dir={each}" for each in folders)]
-    # An inherited key would outrank the login, and be billed.
-    unwanted = set(_API_CREDENTIALS) - claude_environment(settings).keys()
-    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
-    return Launch([find_claude(settings), *options, *arguments], environment)
+    account.refuse_login_at_gateway(settings)
+    environment = {name: value for name, value in os.environ.items() if name not in account.CREDENTIALS}
+    return Launch([find_claude(settings), *options, *arguments], environment | account.credentials(settings))
 
 
 def _session_flag(job: AgentJob) -> str:
@@ -165,7 +159,7 @@ def _sandbox(job: AgentJob) -> dict[str, Any]:
             "allowWrite": _names(*writable),
             "denyWrite": _names(*_read_only(job)),
         },
-        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _CREDENTIALS]},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in account.CREDENTIALS]},
         "network": {"allowedDomains": list(confinement.domains), "strictAllowlist": True},
     }
 
@@ -213,7 +207,7 @@ def _shell_variables(job: AgentJob, settings: Settings, inherited: dict[str, str
         if name not in reserved and name.isascii() and name.isidentifier()
     ]
     script = private / "environment.sh"
-    unset = f"unset {' '.join((*not_its_own, *_CREDENTIALS))}"
+    unset = f"unset {' '.join((*not_its_own, *account.CREDENTIALS))}"
     script.write_text("\n".join((unset, *exports)), encoding="utf-8", errors="surrogateescape")
     milliseconds = str(round(settings.limits.check_minutes * 60_000))
     return {

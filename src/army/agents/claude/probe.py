@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from army.agents import schemas
-from army.agents.claude import launch
+from army.agents.claude import account, launch
 from army.config.schema import Settings
-from army.core.findings import Finding, fail, ok, warn
+from army.core.errors import ConfigError
+from army.core.findings import Finding, fail, failed, ok, warn
 from army.core.jobs import AgentJob
 from army.process.programs import ask, said
 
@@ -21,7 +22,7 @@ _LOG_IN = "Run `claude auth login`; or set ANTHROPIC_API_KEY, and `billing: api`
 
 def examine(settings: Settings) -> Iterator[Finding]:
     program = launch.find_claude(settings)
-    for step in (_version, _flags, _billing):
+    for step in (_version, _billing, _flags):
         yield (finding := step(settings, program))
         if finding.status == "fail":
             return
@@ -59,6 +60,10 @@ def _flags(settings: Settings, _: str) -> Finding:
 
 
 def _billing(settings: Settings, program: str) -> Finding:
+    try:
+        account.refuse_login_at_gateway(settings)
+    except ConfigError as error:
+        return failed("billing", error)
     environment = launch.claude_environment(settings)
     done = ask(program, "auth", "status", env=environment)
     if done.returncode:
@@ -69,8 +74,8 @@ def _billing(settings: Settings, program: str) -> Finding:
     except ValueError:
         return warn("billing", f"`claude auth status` does not say who pays: {said(done)}", _UPDATE)
     source = status.get("apiKeySource") or ("ANTHROPIC_AUTH_TOKEN" if "ANTHROPIC_AUTH_TOKEN" in environment else None)
-    account = f" of {status['email']}" if status.get("email") else ""
-    payer = f"The API account behind {source} pays for each token." if source else f"The subscription{account} pays."
+    owner = f" of {status['email']}" if status.get("email") else ""
+    payer = f"The API account behind {source} pays for each token." if source else f"The subscription{owner} pays."
     if bool(source) == (settings.billing == "api"):
         return ok("billing", payer + " ANTHROPIC_API_KEY is withheld from the agents." * _has_unused_key(environment))
     surprise = f"`billing` is `{settings.billing}`, but: {payer}"

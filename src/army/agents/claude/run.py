@@ -1,6 +1,5 @@
 """One agent run: `claude -p` from its start to a result."""
 
-import errno
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,8 +10,10 @@ from army.agents.claude import launch
 from army.agents.claude.endings import classify, held
 from army.agents.claude.stream import Stream
 from army.agents.claude.transcript import append
+from army.catalogue import Phrase
 from army.config.schema import Settings
 from army.core.errors import ArmyError
+from army.core.faults import is_disk_full
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop
 from army.process.supervise import Exit, supervise
 from army.text.escape import for_terminal
@@ -49,12 +50,11 @@ def _run(
         result = classify(job, settings.limits, exit, stream, stderr)
         if stderr.strip():
             append(job.transcript, {"type": "stderr", "text": stderr})
-        append(job.transcript, {"type": "ending", "ending": result.ending, "reason": result.reason})
+        append(job.transcript, {"type": "ending", "ending": result.ending, "reason": str(result.reason)})
     except ArmyError as error:
-        result = held("machine", f"{error.message} {error.next}")
+        result = held("login" if error.code == "login_at_gateway" else "machine", error.text)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        result = held("disk" if full else "machine", f"The run could not go on: {error}")
+        result = held("disk" if is_disk_full(error) else "machine", Phrase("agent.could_not_go_on", error=error))
     return replace(
         result,
         usage=stream.usage(seconds),
@@ -87,6 +87,7 @@ def _supervise(job: AgentJob, settings: Settings, should_stop: ShouldStop, strea
             seconds=limits.run_minutes * 60,
             silence_seconds=limits.silence_minutes * 60,
             excused_seconds=lambda: limits.check_minutes * 60 if stream.calls else 0,
+            is_done=lambda: bool(stream.result),
         )
     # systemd signals every process of a service at once, so claude may be gone before anyone asks it to stop.
     if not exit.cut and not stream.result and (reason := should_stop()):

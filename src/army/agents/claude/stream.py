@@ -75,7 +75,7 @@ class Stream:
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 self.rate_limit = info
                 self.quota = _fullest_window(info) or self.quota
-            case {"type": "result"}:
+            case {"type": "result"} if not self.result:  # Being ended after its result, claude may give another.
                 self.result = event
 
     def _follow_reply(self, event: Event) -> None:
@@ -99,23 +99,23 @@ class Stream:
     def _check_tools(self, offered: set[str]) -> None:
         """claude ignores a tool name that it does not know, and a new version may add tools of its own."""
         if offered != self._tools:
-            raise ArmyError(
-                "wrong_tools",
-                f"claude offered the tools {sorted(offered)} instead of {sorted(self._tools)}, so it was stopped.",
-                "Run `army doctor`, which checks the version of Claude Code.",
-            )
+            raise ArmyError("agent.wrong_tools", offered=sorted(offered), wanted=sorted(self._tools))
 
     def _report(self) -> None:
         tool = next(reversed(self.calls.values()), None)
         self._on_activity(Activity(tool=tool, text=mask(self._text), tokens=usage.tokens(self._replies)))
 
     def usage(self, seconds: float) -> Usage:
-        used = usage.reported(self.result) or usage.estimated(self._replies)
+        used = usage.total(self.result, self._replies)
         return replace(used, model=used.model or self.model, duration_s=seconds)
 
     @property
     def is_estimated(self) -> bool:
-        return bool(self._replies) and not usage.reported(self.result)
+        return not usage.is_reported(self.result, self._replies)
+
+    @property
+    def has_answered(self) -> bool:
+        return self.result.get("is_error") is False
 
     @property
     def turns(self) -> int:

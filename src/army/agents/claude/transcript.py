@@ -1,4 +1,4 @@
-"""A run's transcript: claude's own events, one JSON object a line, between army's `prompt` and `ending`."""
+"""A run's transcript: claude's own events, one JSON object a line, with army's `prompt`, `usage` and `ending`."""
 
 import json
 import re
@@ -19,9 +19,9 @@ def append(transcript: Path, event: Event) -> None:
         file.write(json.dumps(event, ensure_ascii=False) + "\n")
 
 
-def without_images(value: Event) -> Event:
-    """An `object_hook` that leaves out what the model saw as base64."""
-    return {"type": "base64", "data": "[left out]"} if value.get("type") == "base64" else value
+def without_images(event: Event) -> Event:
+    """For `json.loads`' `object_hook`. An image or a PDF that a tool has read would fill the transcript."""
+    return {"type": "base64", "data": "[left out]"} if event.get("type") == "base64" else event
 
 
 def blocks(event: Event, kind: str) -> list[Event]:

@@ -40,28 +40,34 @@ def by_model(result: Event) -> dict[str, dict[str, Any]]:
     return result.get("model_usage_since_last_result", result.get("modelUsage")) or {}
 
 
-def reported(result: Event) -> Usage | None:
-    """claude's own account, which also counts requests that the stream does not show."""
+def total(result: Event, replies: Sequence[Reply]) -> Usage:
+    return _reported(result) if is_reported(result, replies) else _estimated(replies)
+
+
+def is_reported(result: Event, replies: Sequence[Reply]) -> bool:
+    """Whether claude's own account is there and whole. That of an interrupted run lacks the reply that was cut off."""
+    return _reported(result).tokens >= tokens(replies)
+
+
+def _reported(result: Event) -> Usage:
     models = by_model(result)
 
-    def total(*kinds: str) -> Any:
+    def count(*kinds: str) -> Any:
         return sum(counts.get(kind, 0) for counts in models.values() for kind in kinds)
 
-    if not total(*_MODEL_INPUT, "outputTokens"):
-        return None
     return Usage(
         # claude falls back to another model without asking.
-        model=max(models, key=lambda name: models[name].get("costUSD", 0)),
-        tokens=total(*_MODEL_INPUT, "outputTokens"),
-        input_tokens=total(*_MODEL_INPUT),
-        cached_tokens=total("cacheReadInputTokens"),
-        cost_usd=total("costUSD"),
+        model=max(models, key=lambda name: models[name].get("costUSD", 0), default=None),
+        tokens=count(*_MODEL_INPUT, "outputTokens"),
+        input_tokens=count(*_MODEL_INPUT),
+        cached_tokens=count("cacheReadInputTokens"),
+        cost_usd=count("costUSD"),
     )
 
 
-def estimated(replies: Sequence[Reply]) -> Usage:
+def _estimated(replies: Sequence[Reply]) -> Usage:
     return Usage(
-        model=replies[-1].get("model") if replies else None,
+        model=replies[-1].get("model"),
         tokens=tokens(replies),
         input_tokens=tokens(replies, *_INPUT),
         cached_tokens=tokens(replies, "cache_read_input_tokens"),
@@ -87,5 +93,5 @@ def recorded(transcript: Path) -> Usage:
                     case {"type": "usage", "id": str(reply)}:
                         replies[reply] = event
                     case {"type": "result"}:
-                        result = event
-    return reported(result) or estimated(list(replies.values()))
+                        result = result or event
+    return total(result, list(replies.values()))
