@@ -22,7 +22,12 @@ _LOG_IN = "Run `claude auth login`; or set ANTHROPIC_API_KEY, and `billing: api`
 
 def examine(settings: Settings) -> Iterator[Finding]:
     program = launch.find_claude(settings)
-    for step in (_version, _billing, _flags):
+    try:
+        account.refuse_login_at_gateway(settings)
+    except ConfigError as error:
+        yield failed("billing", error)
+        return
+    for step in (_version, _flags, _billing):
         yield (finding := step(settings, program))
         if finding.status == "fail":
             return
@@ -60,10 +65,6 @@ def _flags(settings: Settings, _: str) -> Finding:
 
 
 def _billing(settings: Settings, program: str) -> Finding:
-    try:
-        account.refuse_login_at_gateway(settings)
-    except ConfigError as error:
-        return failed("billing", error)
     environment = launch.claude_environment(settings)
     done = ask(program, "auth", "status", env=environment)
     if done.returncode:
