@@ -54,7 +54,7 @@ def test_comments_on_lines_go_to_the_worker_and_come_back_answered_until_the_mer
     expect(latest.locator(".diff .add code")).to_have_text(['"""Refunds count."""'])
     latest.get_by_role("link", name="Whole change").click()
     expect(latest.locator(".file b")).to_have_text(["tests/test_refunds.py", "totals.py"])
-    expect(page.locator(".draft")).to_have_count(0)
+    expect(page.locator("#review")).to_be_hidden()
     press(page, "Approve merge")
     confirm(page, "Approve merge")
     assert world.read("main", "totals.py") == BETTER
