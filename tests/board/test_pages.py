@@ -260,3 +260,6 @@ def test_the_loop_is_told_in_chinese(world, board):
     told = re.findall(r'class="said" *>(.*?)</span>', board.html("/activity"), re.DOTALL)
     assert len(told) > 15
     assert [each for each in told if each.isascii()] == []
+    assert "开发提交了" in words(board.html("/search?q=refunds+count")).replace(" ", "")
+    assert "delivered" not in board.html("/search?q=refunds+count")
+    assert board.post("/tasks/shop/1/hold").json()["next"].isascii() is False

@@ -39,7 +39,7 @@ def test_the_index_follows_edits_and_can_be_deleted_or_damaged(world):
     drafts.edit(world.army, ref, drafts.Proposal(title="New wording", criteria=("Excel opens it",)), "mei")
     assert found(world, "excel") == [("task", "shop#1")]
     assert found(world, "old") == []
-    (world.home.cache / "search-1.sqlite").write_bytes(b"damaged" * 1000)
+    (world.home.cache / "search-2.sqlite").write_bytes(b"damaged" * 1000)
     assert found(world, "wording") == [("task", "shop#1")]
     shutil.rmtree(world.home.cache)
     assert found(world, "new wording") == [("task", "shop#1")]

@@ -13,7 +13,7 @@ from army.catalogue import Phrase, say, sentence
 from army.core.events import ApprovalKind, CheckKind, StopOutcome
 from army.core.forge_types import Outcome
 from army.core.offers import Verb
-from army.core.steps import Who
+from army.core.steps import Job, Quick, Who
 from army.wording.proof import Tone
 
 TEMPLATES = {file.name: file.read_text(encoding="utf-8") for file in Path(army.__file__).parent.rglob("*.html")}
@@ -26,6 +26,7 @@ COMPUTED = {
     "board.log_of.": get_args(CheckKind),
     "board.member.": ("idle", "working", "frozen", "expired", "left"),
     "board.prompt.": ("reject", "overrule", "comment", "retry"),
+    "history.step.": (*get_args(Job), *get_args(Quick)),
     "board.fold.": get_args(Fold),
     "board.verdict.": ("LGTM", "CHANGES"),
     "dashboard.word.": (

@@ -35,15 +35,12 @@ class Reported:
 
     def describe(self) -> str:
         each = self.exhibit
-        what = f"`{each.command}`: exit {each.exit_code} ({each.scope})" if each.command else each.file
-        if not self.sha:
-            where = "in a run that has handed nothing in"
-        elif each.command:
-            where = f"on {self.sha[:7]}" if self.on_commit else f"on other files than those of {self.sha[:7]}"
-        else:
-            where = f"for {self.sha[:7]}"
-        damage = "" if self.state == "intact" else f"; the file is {self.state}"
-        return f"@{self.handle}: {what}, {where}{damage}"
+        what = each.file
+        if each.command:
+            what = Phrase("attached.exhibit.command", command=each.command, code=each.exit_code, scope=each.scope)
+        where = "undelivered" if not self.sha else "for" if not each.command else "on" if self.on_commit else "beside"
+        said = Phrase(f"attached.exhibit.where.{where}", handle=self.handle, what=what, sha=(self.sha or "")[:7])
+        return said if self.state == "intact" else Phrase(f"attached.exhibit.file.{self.state}", exhibit=said)
 
     def as_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self.exhibit).items() if name not in ("file", "tree")}

@@ -37,6 +37,7 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", _TASK, task_pages.task),
     ("GET", _TASK + "/diff/{sha}", diff_page.diff),
     ("GET", _TASK + "/logs/{name}", task_pages.log),
+    ("GET", _TASK + "/screenshots/{check:int}/{number:int}/{side}", task_pages.screenshot),
     ("GET", _TASK + "/evidence/{number:int}", task_pages.exhibit),
     ("GET", _TASK + "/edit", compose.edit_form),
     ("POST", _TASK + "/edit", compose.edit),

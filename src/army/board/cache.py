@@ -1,5 +1,6 @@
 """The open tasks, kept in memory and read again only where something changed."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -10,9 +11,10 @@ from army.board.spending import RecentSpending
 from army.board.state import BoardState
 from army.config.reload import Reloader
 from army.core.errors import ArmyError
-from army.core.events import Held
+from army.core.events import Held, Scoped
 from army.core.forge_types import Ref
 from army.core.view import View
+from army.ledger.lines import to_event
 from army.ledger.tail import News, Tail
 from army.pipeline import status
 from army.pipeline.army import Army
@@ -46,6 +48,7 @@ class Desk:
         self._tasks: set[Ref] = set()
         self._views: dict[Ref, View] = {}
         self._needs: dict[Ref, Need | None] = {}
+        self._urgency: dict[Ref, tuple[int, bool, float, Ref]] = {}
         self._running: set[Ref] = set()
         self._due: dict[Ref, None] = {}
         """What must be read again. The last is read first."""
@@ -62,16 +65,17 @@ class Desk:
             if self._notice_changes() or self._due or recent != self._picture.recent:
                 for _ in range(min(len(self._due), TASKS_AT_ONCE)):
                     self._read(self._due.popitem()[0])
-                views = sorted((view for view in self._views.values() if view.step.who), key=status.urgency)
+                ranked = sorted(self._views, key=self._urgency.__getitem__)
                 self._picture = BoardState(
                     self._army,
-                    views={view.ref: view for view in views},
+                    views={ref: view for ref in ranked if (view := self._views[ref]).step.who},
                     holds=self._holds,
                     paused=pause_reason(),
                     problems=tuple({error.message: error for error in self._problems.values()}.values()),
                     unread=len(self._due.keys() - self._views.keys()),
                     has_dispatcher=bool(self._marks["dispatcher"]),
-                    running=tuple(sorted((self._views[ref] for ref in self._running), key=status.urgency)),
+                    running=tuple(self._views[ref] for ref in ranked if ref in self._running),
+                    chat_faults=status.chat_faults(self._army),
                     recent=recent,
                     own_needs=dict(self._needs),
                 )
@@ -115,18 +119,16 @@ class Desk:
         for ref in self._tasks - found.keys():
             self._forget(ref)
         self._tasks = set(found)
+        cache = str(army.home.cache)  # Making a Path for each of thousands of tasks would take longer than the stat.
         for ref in found:
-            if self._differs(ref, _stamp(f"{army.home.cache}/tasks/{ref.project}/{ref.issue}.json")) or everything:
+            if self._differs(ref, _stamp(f"{cache}/tasks/{ref.project}/{ref.issue}.json")) or everything:
                 self._mark_due(ref)
 
     def _follow_ledger(self, news: News) -> None:
-        named: set[str] = set()
-        for _, line in news.lines:
-            named.add(f"{line.get('project')}#{line.get('issue')}")
-            if isinstance(parent := line.get("parent"), list):
-                named.add("#".join(map(str, parent)))
+        events = (event for offset, line in news.lines if (event := to_event(line, offset)))
+        named = {ref for event in events for ref in (event.ref, event.parent if isinstance(event, Scoped) else None)}
         for ref, view in self._views.items() if named else ():
-            if not named.isdisjoint(map(str, [ref, *relatives(view)])):
+            if ref in named or not named.isdisjoint(relatives(view)):
                 self._mark_due(ref)
 
     def _read(self, ref: Ref) -> None:
@@ -136,13 +138,14 @@ class Desk:
             self._problems[str(ref)] = error
             return
         self._problems.pop(str(ref), None)
-        self._needs[ref] = inbox.need_of(view)
+        self._needs[ref], self._urgency[ref] = inbox.need_of(view), status.urgency(view)
         may_run = view.task.record.run or view.task.busy or view.step.action == "check"
         (self._running.add if may_run else self._running.discard)(ref)
 
     def _forget(self, ref: Ref) -> None:
         self._views.pop(ref, None)
         self._needs.pop(ref, None)
+        self._urgency.pop(ref, None)
         self._due.pop(ref, None)
         self._marks.pop(ref, None)
         self._problems.pop(str(ref), None)
@@ -161,7 +164,7 @@ class Desk:
 def _stamp(path: Path | str) -> object:
     """File times are coarse: a file that changed this instant may change again and keep its time."""
     try:
-        changed = Path(path).stat().st_mtime_ns
+        changed = os.stat(path).st_mtime_ns
     except FileNotFoundError:
         return None
     return changed if abs(time.time_ns() - changed) > _SETTLED_NS else object()

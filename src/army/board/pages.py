@@ -154,7 +154,9 @@ def agents(request: Request, picture: BoardState) -> Response:
 
 def results(request: Request, picture: BoardState) -> Response:
     words = request.query_params.get("q", "").split()
-    matches = search(picture.army, " ".join(words), limit=ROWS + 1) if words else []
+    matches = (
+        search(picture.army, " ".join(words), limit=ROWS + 1, language=language_of(request, picture)) if words else []
+    )
     hits = [(match, _address(picture.army, match)) for match in matches[:ROWS]]
     return page(request, picture, "search", words=words, hits=hits, more=len(matches) > ROWS)
 

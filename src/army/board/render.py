@@ -1,5 +1,6 @@
 """From values to HTML. Whatever a template prints is escaped, and has its secrets masked."""
 
+import os
 import re
 import time
 from functools import cache, partial
@@ -92,6 +93,7 @@ def _environment(chosen: Language) -> Environment:
         "evidence": proof,
         "bar_chart": bar_chart,
         "offers": offers,
+        "is_file": os.path.isfile,
         "takes_comments": takes_comments,
         "keys": moves.KEYS,
         "assignee": assignee,

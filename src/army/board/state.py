@@ -1,5 +1,6 @@
 """How things stand at one moment, as the pages need it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from secrets import token_hex
@@ -29,6 +30,7 @@ class BoardState:
     holds: tuple[Held, ...] = ()
     paused: str | None = None
     problems: tuple[ArmyError, ...] = ()
+    chat_faults: Sequence[str] = ()
     unread: int = 0
     has_dispatcher: bool = True
     running: tuple[View, ...] = ()

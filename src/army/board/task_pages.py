@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 
 from army.attached import manifests, messages
 from army.board import graph, running
@@ -16,7 +16,7 @@ from army.board.rounds import rounds
 from army.board.state import BoardState
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
-from army.core.events import Stopped, Triaged
+from army.core.events import Checked, Stopped, Triaged
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
 from army.core.view import View
@@ -74,6 +74,19 @@ def log(request: Request, picture: BoardState) -> Response:
     if not (path := _logs(army, view.ref).get(name)):
         raise ArmyError("board.unknown_log", ref=view.ref)
     return _lines_page(request, picture, view, name, log_lines(path))
+
+
+def screenshot(request: Request, picture: BoardState) -> Response:
+    """Only a file that one of the task's checks has recorded."""
+    army, asked = picture.army, request.path_params
+    ref = ref_of(request, army)
+    checks = (each for each in army.ledger.history(ref) if isinstance(each, Checked) and each.seq == asked["check"])
+    pages = dict(enumerate(shot for each in checks if each.proof for shot in each.proof.screenshots))
+    shot = pages.get(asked["number"])
+    path = shot and {"before": shot.before, "after": shot.after}.get(asked["side"])
+    if not (path and Path(path).is_file()):
+        raise ArmyError("board.unknown_log", ref=ref)
+    return FileResponse(path, media_type="image/png")
 
 
 def exhibit(request: Request, picture: BoardState) -> Response:

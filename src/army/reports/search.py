@@ -13,9 +13,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from army.agents.connect import render
+from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError, ConfigError
 from army.core.events import Approved, Rejected, Retried, RunEnd, Stalled
 from army.core.forge_types import Issue, Ref
@@ -31,7 +32,8 @@ Kind = Literal["task", "message", "run"]
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, stamp TEXT);
 CREATE TABLE IF NOT EXISTS texts (
-    source TEXT, kind TEXT, project TEXT, issue INTEGER, at REAL, log TEXT, title TEXT, folded TEXT, text TEXT);
+    source TEXT, kind TEXT, project TEXT, issue INTEGER, at REAL, log TEXT, title TEXT, folded TEXT, text TEXT,
+    language TEXT);
 CREATE INDEX IF NOT EXISTS texts_by_source ON texts (source);
 """
 _LEDGER = "ledger"
@@ -61,31 +63,34 @@ _Source = tuple[str, Callable[[], Iterable[Match]]]
 """A stamp that changes when the texts do, and how to read them."""
 
 
-def search(army: Army, text: str, *, only: Kind | None = None, limit: int = 50) -> list[Match]:
+def search(
+    army: Army, text: str, *, only: Kind | None = None, limit: int = 50, language: Language = "en"
+) -> list[Match]:
     """What holds every word: tasks first, then messages, then runs, and in each the newest."""
     if not (words := _folded(text).split()[:20]):
         raise ConfigError("report.no_text")
-    path = army.home.cache / "search-1.sqlite"
+    path = army.home.cache / "search-2.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        return _search(army, path, words, only, limit)
+        return _search(army, path, words, only, limit, language)
     except sqlite3.OperationalError as error:
         raise ArmyError("report.search_failed", path=path, why=error) from None
     except sqlite3.DatabaseError:
         path.unlink()  # It is written without syncing, so a power cut can damage it.
-        return _search(army, path, words, only, limit)
+        return _search(army, path, words, only, limit, language)
 
 
-def _search(army: Army, path: Path, words: list[str], only: Kind | None, limit: int) -> list[Match]:
+def _search(army: Army, path: Path, words: list[str], only: Kind | None, limit: int, language: Language) -> list[Match]:
     query = f"""SELECT kind, project, issue, at, text, log,
             (SELECT title FROM texts WHERE source = found.project || '#' || found.issue AND kind = 'task')
-        FROM texts AS found WHERE kind = coalesce(?, kind){" AND instr(folded, ?)" * len(words)}
+        FROM texts AS found WHERE kind = coalesce(?, kind) AND coalesce(language, ?2) = ?2
+            {" AND instr(folded, ?)" * len(words)}
         ORDER BY kind != 'task', kind = 'run', at DESC LIMIT ?"""
     with closing(sqlite3.connect(path, timeout=600, isolation_level=None)) as index:
         index.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA} BEGIN IMMEDIATE;")
         _catch_up(army, index)
         index.execute("COMMIT")
-        rows = index.execute(query, (only, *words, limit)).fetchall()
+        rows = index.execute(query, (only, language, *words, limit)).fetchall()
     matches = []
     for kind, project, issue, at, text, log, title in rows:
         start, end = locate(text, words) or (0, 0)
@@ -121,8 +126,10 @@ def _said(offset: int, line: Line) -> Match | None:
         case Posted():
             return Match("message", event.ref, event.at, f"{event.author}: {event.text}")
         case Rejected():
-            comments = (f"{each.place}: {each.text}" for each in event.comments)
-            return Match("message", event.ref, event.at, "\n".join([narrate(event) or "", *comments]))
+            told, comments = narrate(event) or "", "\n".join(f"{each.place}: {each.text}" for each in event.comments)
+            return Match(
+                "message", event.ref, event.at, Phrase("term.because", what=told, why=comments) if comments else told
+            )
         case Retried() | Approved(override=str()):
             return Match("message", event.ref, event.at, narrate(event) or "")
         case RunEnd() | Stalled():
@@ -192,10 +199,12 @@ def log_lines(path: Path, *, last_bytes: int | None = None) -> list[str]:
 
 def _add(index: sqlite3.Connection, source: str, stamp: str, texts: Iterable[Match]) -> None:
     for each in texts:
-        title, text = for_terminal(each.title), for_terminal(each.text)
-        folded = _folded(f"{each.ref} {title} {text}" if each.kind == "task" else text)
-        row = (source, each.kind, *(each.ref or (None, None)), each.at, each.log, title, folded, text)
-        index.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        # army's own words are there once in each language, and other people's once for all.
+        for language in get_args(Language) if isinstance(each.text, Phrase) else (None,):
+            title, text = for_terminal(each.title), for_terminal(say(language or "en", each.text))
+            folded = _folded(f"{each.ref} {title} {text}" if each.kind == "task" else text)
+            row = (source, each.kind, *(each.ref or (None, None)), each.at, each.log, title, folded, text, language)
+            index.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     index.execute("REPLACE INTO sources VALUES (?, ?)", (source, stamp))
 
 

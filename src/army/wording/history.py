@@ -40,12 +40,20 @@ def _commit(event: e.Event) -> str | None:
         case e.CiRerun(jobs=jobs) if jobs:
             return Phrase("history.ci_rerun", sha=event.sha[:7])
         case e.Stalled():
-            return Phrase("history.stalled", step=event.step.replace("_", " "), reason=event.reason)
+            return Phrase("history.stalled", step=_step(event.step), reason=event.reason)
         case e.Warned():
             return event.reason
         case e.Merged():
             return Phrase("history.merged", sha=event.sha[:7], merge_sha=event.merge_sha[:7])
     return None
+
+
+def _step(name: str) -> str:
+    """A later release's ledger may name a step that this one does not know."""
+    try:
+        return Phrase(f"history.step.{name}")
+    except LookupError:
+        return name.replace("_", " ")
 
 
 def _outcome(check: CheckResult) -> Phrase:
