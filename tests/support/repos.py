@@ -60,7 +60,7 @@ class Repo:
         sha = self.git("rev-parse", "HEAD")
         if on:
             self.git("checkout", "-q", "main")
-            self.git("branch", f"army/at-{sha[:7]}", sha)
+            self.git("branch", "-f", f"army/at-{sha[:7]}", sha)
         return sha
 
     def checkout(self, tip=None, **options):

@@ -1,7 +1,12 @@
 """The part of the auditor's prompt that army measured itself."""
 
-from army.agents.quoting import Attachments
-from army.core.jobs import CheckResult, FileChange, Proof
+import os
+import shutil
+from pathlib import Path
+
+from army.agents.quoting import Attachments, fence
+from army.catalogue import Phrase
+from army.core.jobs import CheckResult, FileChange, NamedCheck, Proof, Tally
 from army.text.escape import for_terminal
 
 _OUTCOMES = {
@@ -18,6 +23,21 @@ _WITHOUT_FIX = {
     "unknown": "army could not tell whether the change's tests fail without the fix. Assume neither: work it out by "
     "reading them.",
 }
+_CAUSES = {
+    "assertion": "The change's tests fail without the fix, as they should, and not merely to import or build. Check "
+    "in the log that they fail for the right reason.",
+    "load": "Without the fix the change's tests FAIL ONLY TO IMPORT OR BUILD. No assertion was seen to fail, so that "
+    "run is no proof: a test that asserts nothing fails in the same way. Read what each test asserts.",
+}
+_TEST_LISTS = {
+    "broken": "Tests that the change BROKE",
+    "fixed": "Tests that the change fixed (red without it, green with it)",
+    "unloadable": "Tests that pass, but without the change fail to import or build, or do not run at all",
+    "already_failing": "Tests that were already failing, which are not the change's fault",
+    "vanished": "Tests that VANISHED",
+    "newly_skipped": "Tests that are NOW SKIPPED",
+}
+LOG_END_CHARACTERS = 4000
 
 
 def describe_check(name: str, check: CheckResult | None, files: Attachments) -> list[str]:
@@ -28,6 +48,9 @@ def describe_check(name: str, check: CheckResult | None, files: Attachments) -> 
         parts.append("It failed at first and passed when run again. Look for a cause of that in the change.")
     if check.base_failed:
         parts.append("It fails on the target branch as well.")
+    if check.tests:
+        parts += _tests(check.tests, files)
+    parts += map(_named, check.checks)
     if output := "\n".join(filter(None, (check.command and f"$ {check.command}", check.tail))):
         parts.append(files.quote(for_terminal(output), f"{name.lower()}-end.log"))
     return [*parts, files.log(check.log, f"{name.lower()}.log")]
@@ -36,9 +59,14 @@ def describe_check(name: str, check: CheckResult | None, files: Attachments) -> 
 def describe_proof(proof: Proof | None, files: Attachments) -> list[str]:
     if proof is None:
         return [_WITHOUT_FIX["unknown"], "It could not tell either whether existing tests were edited or removed."]
-    parts = [_WITHOUT_FIX[proof.without_fix]]
+    parts = [_CAUSES.get(proof.without_fix_cause or "") or _WITHOUT_FIX[proof.without_fix]]
     if proof.without_fix_detail:
-        parts.append(files.quote(for_terminal(proof.without_fix_detail), "without-fix.log"))
+        parts.append(files.quote(for_terminal(proof.without_fix_detail), "without-fix.txt"))
+    if proof.without_fix_log and os.path.isfile(proof.without_fix_log):
+        log = Path(proof.without_fix_log).read_text(encoding="utf-8", errors="replace")
+        parts += ["The end of the run without the fix:", files.quote(log[-LOG_END_CHARACTERS:], "without-fix-end.log")]
+        parts.append(files.log(proof.without_fix_log, "without-fix.log"))
+    parts += _screenshots(proof, files)
     if not proof.tests_edited and not proof.tests_removed:
         parts.append("No existing test file was edited or removed.")
     for heading, paths in {
@@ -53,6 +81,35 @@ def describe_proof(proof: Proof | None, files: Attachments) -> list[str]:
         if paths:
             parts += [f"{heading}:", files.quote("\n".join(paths), f"{heading.lower().replace(' ', '-')}.txt")]
     return parts
+
+
+def _tests(tests: Tally, files: Attachments) -> list[str]:
+    parts = [f"Its report has {tests.passed} passed, {tests.failed} failed and {tests.skipped} skipped."]
+    for kind, heading in _TEST_LISTS.items():
+        names = [name for name in getattr(tests, kind) if kind != "fixed" or name not in tests.unloadable]
+        if names:
+            more = f", and {tests.left_out[kind]} more" if kind in tests.left_out else ""
+            parts += [f"{heading}{more}:", files.quote("\n".join(names), f"tests-{kind}.txt")]
+    return parts
+
+
+def _named(check: NamedCheck) -> str:
+    remark = " It fails on the target branch as well." * check.fails_on_base + " It failed at first." * check.flaky
+    return f"The check {check.name} (`{check.command}`): {_OUTCOMES[check.outcome]}.{remark}"
+
+
+def _screenshots(proof: Proof, files: Attachments) -> list[str]:
+    lines = []
+    for number, shot in enumerate(proof.screenshots, 1):
+        lines.append(shot.name)
+        for when, path in (("before", shot.before), ("after", shot.after)):
+            if path and os.path.isfile(path):
+                lines.append(f"  {when}: {shutil.copyfile(path, files.directory / f'page-{number}-{when}.png')}")
+            else:
+                lines.append(f"  {when}: no picture")
+    lead = "These pages look different. Open both pictures of each with Read, and see that only what was asked changed:"
+    remarks = [f"{Phrase(f'proof.screenshots.{proof.screenshots_why}')}."] if proof.screenshots_why else []
+    return [lead, fence("\n".join(lines)), *remarks] if lines else remarks
 
 
 def _counted(change: FileChange) -> str:

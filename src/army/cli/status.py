@@ -126,6 +126,7 @@ def _details(army: Army, view: View) -> dict[str, object]:
         "cost_usd": round(task.record.cost_usd, 6),
         "criteria": [asdict(each) for each in proof.criteria(task)],
         "proof": [asdict(each) for each in proof.findings(task)],
+        "tests": asdict(tested.check.tests) if (tested := task.check("test")) and tested.check.tests else None,
         "subtasks": [child.part.ref._asdict() | {"title": child.part.title} for child in task.children],
         "self_reported": [each.as_json() for each in manifests.evidence_of(army, view.ref)],
         "thread": [messages.as_json(each) for each in messages.thread(army, view.ref)],

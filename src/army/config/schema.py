@@ -75,6 +75,12 @@ def _variable(name: str) -> str:
     return name
 
 
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .:/+-]{0,59}", name):
+        raise ValueError("give a check a short name and its command, such as `lint: ruff check .`")
+    return name
+
+
 def _without_blanks(given: object, known: Collection[str]) -> object:
     """A key without a value has its default. Above all, an empty `test` is no test, and not one that passes."""
     if not isinstance(given, dict):
@@ -133,6 +139,9 @@ class Project(_Section):
     repo: Annotated[str, AfterValidator(_owner_and_name)] | None = None
     test: str | None = None
     setup: str | None = None
+    test_report: InnerPath | None = None
+    checks: dict[Annotated[str, AfterValidator(_check_name)], Annotated[str, StringConstraints(min_length=1)]] = {}
+    screenshots: str | None = None
     worker_type: Literal["code", "media", "research"] = "code"
     base: str | None = None
     workdir: InnerPath = "."
@@ -173,6 +182,12 @@ class Project(_Section):
     def site(self) -> str | None:
         """The scheme and host that `repo` was written with, if it is a URL."""
         return self._site
+
+    @model_validator(mode="after")
+    def _has_a_test_to_report(self) -> Self:
+        if self.test_report and not self.test:
+            raise ValueError("`test_report` names the file that `test` writes, so it needs `test`")
+        return self
 
     @property
     def is_folder(self) -> bool:

@@ -313,6 +313,8 @@ def _what_failed(checked: e.Checked) -> Phrase:
         return Phrase("feedback.conflicts", files=", ".join(check.conflicts))
     if checked.kind == "ci":
         return Phrase("feedback.ci")
+    if check.tests and check.tests.broken:
+        return Phrase("proof.broke", count=len(check.tests.broken), first=check.tests.broken[0])
     ending = "overdue" if check.exit_code is None else "exited"
     where = "_merged" if checked.kind == "merge" else ""
     return Phrase(f"feedback.{ending}{where}", command=check.command, code=check.exit_code)

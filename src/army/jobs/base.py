@@ -117,6 +117,8 @@ class CommitCheck(Spec[tuple[CheckResult, Proof]]):
     site: Site
     sha: str
     target_head: str
+    not_before: float = 0
+    """A kept result from before this time is not used."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +128,7 @@ class MergeCheck(Spec[CheckResult]):
     site: Site
     sha: str
     onto: str
+    not_before: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,9 +58,11 @@ def _check(spec: CommitCheck | MergeCheck | BaseCheck, machine: Machine, should_
     workspace, log = machine.workspace(site), machine.home.task_log(*site.ref) / f"{site.name}.log"
     match spec:
         case CommitCheck():
-            return checks.check_commit(workspace, site.checkout, spec.sha, spec.target_head, log, should_stop)
+            return checks.check_commit(
+                workspace, site.checkout, spec.sha, spec.target_head, log, should_stop, spec.not_before
+            )
         case MergeCheck():
-            return checks.check_merge(workspace, site.checkout, spec.sha, spec.onto, log, should_stop)
+            return checks.check_merge(workspace, site.checkout, spec.sha, spec.onto, log, should_stop, spec.not_before)
         case BaseCheck():
             return checks.check_base(workspace, site.checkout, spec.sha, log, should_stop)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from army.core.errors import ArmyError, Interrupted
-from army.core.events import Checked
+from army.core.events import Checked, Retried
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult
 from army.core.task import Task
@@ -37,7 +37,9 @@ def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
     base = project.mirror.merge_base(sha, target_head)
     _fetch(project, sha, target_head, base)
     site = brief.site(army, task.ref, budget.new_run_id("test"), approved=brief.approved_head(task))
-    result, proof = army.executor.run(CommitCheck(site=site, sha=sha, target_head=target_head), stop)
+    result, proof = army.executor.run(
+        CommitCheck(site=site, sha=sha, target_head=target_head, not_before=_last_retry(task)), stop
+    )
     return Checked(
         kind="test",
         sha=sha,
@@ -57,8 +59,13 @@ def _check_merge(army: Army, task: Task, stop: Stop) -> Checked:
         raise ArmyError("jobs.base_rewritten", target=seen.target, branch=seen.branch, built_on=tested.base_sha[:12])
     _fetch(project, sha, target_head)
     site = brief.site(army, task.ref, budget.new_run_id("merge"), approved=brief.approved_head(task))
-    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=target_head), stop)
+    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=target_head, not_before=_last_retry(task)), stop)
     return Checked(kind="merge", sha=sha, base_sha=target_head, check=result, recipe=project.recipe)
+
+
+def _last_retry(task: Task) -> float:
+    """A person who retries may have cured something outside the repository, so earlier results do not count."""
+    return max((each.at for each in task.record.events if isinstance(each, Retried)), default=0)
 
 
 def _fetch(project: OpenProject, sha: str, *others: str) -> None:

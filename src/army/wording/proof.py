@@ -1,21 +1,25 @@
 """What the approver is told about a commit: the same sentences in the pull request, on the card and in `army show`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from army.catalogue import Language, Phrase, say
 from army.core.events import Checked, RunEnd, Warned
+from army.core.jobs import NamedCheck, Proof, Tally
 from army.core.task import Task
 
 Tone = Literal["good", "bad", "warn", "info"]
 
 _TONES: dict[str, Tone] = {
-    **dict.fromkeys(("test_pass", "ci_pass", "merge_pass", "without_fix_fail"), "good"),
-    **dict.fromkeys(("test_fail", "ci_fail", "merge_fail"), "bad"),
-    **dict.fromkeys(("ci_none", "merge_none"), "info"),
+    **dict.fromkeys(
+        ("test_pass", "test_pass_but", "ci_pass", "merge_pass", "without_fix_fail", "fixed", "checks_pass"), "good"
+    ),
+    **dict.fromkeys(("test_fail", "ci_fail", "merge_fail", "broken", "check_fail", "check_red_base"), "bad"),
+    **dict.fromkeys(("ci_none", "merge_none", "counts", "pages", "screenshots.unchanged"), "info"),
 }
 """Any other finding is a warning."""
+_TEST_LISTS = ("broken", "fixed", "unloadable", "already_failing", "vanished", "newly_skipped")
 _LISTS = (
     "tests_edited",
     "tests_removed",
@@ -67,7 +71,11 @@ def _facts(task: Task) -> Iterator[_Fact]:
     if proof := task.proof:
         tested = task.check("test")
         if tested and tested.check.outcome == "pass":
-            yield f"without_fix_{proof.without_fix}", {"why": proof.without_fix_detail}
+            yield _without_fix(proof)
+        if proof.screenshots:
+            yield "pages", {"count": len(proof.screenshots), "names": _some([each.name for each in proof.screenshots])}
+        if proof.screenshots_why:
+            yield f"screenshots.{proof.screenshots_why}", {}
         yield from ((name, {"files": _some(getattr(proof, name))}) for name in _LISTS if getattr(proof, name))
     earlier = (each for each in task.record.events if isinstance(each, Checked) and each.sha != task.head)
     if clashed := sorted({path for each in earlier for path in each.check.conflicts}):
@@ -86,16 +94,51 @@ def _check_facts(checked: Checked, target: str) -> Iterator[_Fact]:
         "command": check.command,
         "code": "?" if check.exit_code is None else check.exit_code,
         "seconds": f"{check.duration_s:.1f}",
-        "why": check.tail.strip()[-200:],
+        "why": Phrase(f"proof.report.{check.report_problem}") if check.report_problem else check.tail.strip()[-200:],
         "target": target,
         "what": "CI" if checked.kind == "ci" else f"`{check.command}`",
     }
-    yield f"{checked.kind}_{check.outcome}", values
+    has_red_tests = checked.kind == "test" and check.outcome == "pass" and check.exit_code
+    yield "test_pass_but" if has_red_tests else f"{checked.kind}_{check.outcome}", values
+    if check.report_problem and check.outcome == "fail":
+        yield f"report.{check.report_problem}", {}
+    if checked.kind == "test" or check.outcome == "fail":  # A merge that passes has nothing to add.
+        yield from _test_facts(check.tests) if check.tests else ()
+        yield from _named_facts(check.checks, target)
     if check.flaky:
         yield "flaky", values
     if check.base_failed:
         yield "red_base", values
 
 
-def _some(names: tuple[str, ...], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" (+{len(names) - most})" if len(names) > most else "")
+def _test_facts(tests: Tally) -> Iterator[_Fact]:
+    yield "counts", {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
+    for kind in _TEST_LISTS:
+        names = [name for name in getattr(tests, kind) if kind != "fixed" or name not in tests.unloadable]
+        if count := len(names) + tests.left_out.get(kind, 0):
+            quoted = ["`{}`".format(name.replace("`", "'")) for name in names]
+            yield kind, {"count": count, "names": _some(quoted, most=5, count=count)}
+
+
+def _named_facts(checks: Sequence[NamedCheck], target: str) -> Iterator[_Fact]:
+    if passed := [each.name for each in checks if each.outcome == "pass"]:
+        yield "checks_pass", {"names": ", ".join(passed)}
+    for each in checks:
+        if each.outcome != "pass":
+            key = "check_red_base" if each.fails_on_base else f"check_{each.outcome}"
+            yield key, {"name": each.name, "command": each.command, "target": target}
+        elif each.flaky:
+            yield "flaky", {"what": each.name}
+
+
+def _without_fix(proof: Proof) -> _Fact:
+    if proof.without_fix == "unknown" and proof.without_fix_why:
+        return "without_fix_unknown", {"why": Phrase(f"proof.why.{proof.without_fix_why}")}
+    answer = "load" if proof.without_fix_cause == "load" else proof.without_fix
+    return f"without_fix_{answer}", {"why": proof.without_fix_detail}
+
+
+def _some(names: Sequence[str], most: int = 8, count: int = 0) -> str:
+    """`count` says how many there are, where `names` is not all of them."""
+    more = (count or len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" (+{more})" if more else "")

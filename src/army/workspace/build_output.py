@@ -27,8 +27,14 @@ def exclusions(project: Project) -> str:
     anchored = (
         *(PurePosixPath("/", directory, name) for directory in {".", project.workdir} for name in _PLACEHOLDERS),
         *(PurePosixPath("/", name) for name in project.copy_files),
+        *report_patterns(project),
     )
     return "".join(f"{line}\n" for line in (*PATTERNS, *anchored))
+
+
+def report_patterns(project: Project) -> list[str]:
+    """What `test` writes for army, as git matches it."""
+    return [str(PurePosixPath("/", project.workdir, project.test_report))] if project.test_report else []
 
 
 def is_placeholder(checkout: Path, path: str) -> bool:

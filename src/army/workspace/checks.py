@@ -1,45 +1,60 @@
-"""Running a project's `setup` and `test` on exact commits, and finding out whose failure a red run is."""
+"""Checking exact commits: whether they pass, whose failure a red run is, and what the tests prove."""
 
-import hashlib
-from dataclasses import dataclass, replace
+import shutil
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
+from army.core.errors import ArmyError
 from army.core.jobs import CheckResult, Proof, ShouldStop
 from army.git.run import merge_trees
 from army.git.trees import ABSENT, Change, differences
 from army.text.escape import for_terminal
-from army.workspace import path_kinds, proof, runlog
+from army.workspace import compare, path_kinds, proof, runlog
 from army.workspace.checkout import Workspace
+from army.workspace.measure import Measurement, measure
 from army.workspace.mirror import Mirror
+from army.workspace.results import KEEP_SECONDS, Entry, Results
+from army.workspace.screenshots import Camera
 
-Finding = tuple[Literal["fail", "pass", "no_tests", "unknown"], str]
+BLAME_SECONDS = 3600
+"""How old a result of the base may be when it decides whose failure something is."""
 
 
 def check_commit(
-    workspace: Workspace, name: str, sha: str, target_head: str, log: Path, should_stop: ShouldStop
+    workspace: Workspace,
+    name: str,
+    sha: str,
+    target_head: str,
+    log: Path,
+    should_stop: ShouldStop,
+    not_before: float = 0,
 ) -> tuple[CheckResult, Proof]:
-    mirror = workspace.mirror
+    mirror, project = workspace.mirror, workspace.project
     mirror.fetch(sha, target_head)
     base = mirror.merge_base(target_head, sha)
     changes = differences(mirror.path, base, sha)
-    job = _Job(workspace, name, log, should_stop)
-    result = job.judge(sha, target_head)
-    finding, detail = job.without_fix(result, base, sha, changes)
-    described = proof.describe(mirror, workspace.project, base, sha, changes)
-    return result, replace(described, without_fix=finding, without_fix_detail=detail)
+    check = _Check(workspace, name, log, should_stop, not_before)
+    result, head = check.judge(sha, base, target_head)
+    result, found = check.prove(result, head, base, sha, changes)
+    if project.screenshots and result.outcome != "fail":
+        camera = Camera(workspace, check.results, name, check.beside("screenshots"), should_stop)
+        shots, why = camera.compare(base, sha)
+        found = replace(found, screenshots=shots, screenshots_why=why)
+    return result, proof.describe(found, mirror, project, base, sha, changes)
 
 
 def check_merge(
-    workspace: Workspace, name: str, sha: str, target_head: str, log: Path, should_stop: ShouldStop
+    workspace: Workspace, name: str, sha: str, onto: str, log: Path, should_stop: ShouldStop, not_before: float = 0
 ) -> CheckResult:
     mirror = workspace.mirror
-    mirror.fetch(sha, target_head)
-    tree, conflicts = merge_trees(mirror.path, target_head, sha)
+    mirror.fetch(sha, onto)
+    tree, conflicts = merge_trees(mirror.path, onto, sha)
     if conflicts := tuple(map(for_terminal, conflicts)):
-        tail = runlog.append(log, f"It conflicts with {target_head[:7]} in: {', '.join(conflicts)}")
+        tail = runlog.append(log, f"It conflicts with {onto[:7]} in: {', '.join(conflicts)}")
         return CheckResult(outcome="fail", conflicts=conflicts, log=str(log), tail=tail)
-    return _Job(workspace, name, log, should_stop).judge(mirror.private_commit(tree, target_head, sha), target_head)
+    merged = mirror.private_commit(tree, onto, sha)
+    return _Check(workspace, name, log, should_stop, not_before).judge(merged, onto, onto)[0]
 
 
 def revives_dropped_work(mirror: Mirror, sha: str, built_on: str, target_head: str) -> bool:
@@ -52,84 +67,121 @@ def revives_dropped_work(mirror: Mirror, sha: str, built_on: str, target_head: s
 
 
 def check_base(workspace: Workspace, name: str, sha: str, log: Path, should_stop: ShouldStop) -> CheckResult:
-    return _Job(workspace, name, log, should_stop).run(sha, log)
+    """One run, whatever is known of the commit. Its red tests are those that tasks will find already failing."""
+    found = measure(workspace, name, sha, log, should_stop)
+    _keep(Results(workspace).entry(sha, "all"), found, log)
+    return compare.summary(found, dict.fromkeys(compare.red_commands(found), "change"), found.report, sha)
 
 
-@dataclass(frozen=True)
-class _Job:
-    workspace: Workspace
-    name: str
-    log: Path
-    should_stop: ShouldStop
+class _Check:
+    def __init__(self, workspace: Workspace, name: str, log: Path, should_stop: ShouldStop, not_before: float) -> None:
+        self.workspace, self.name, self.log, self.should_stop = workspace, name, log, should_stop
+        self.results = Results(workspace, not_before)
+        self._baselines: dict[str, Measurement] = {}
 
-    def run(self, sha: str, log: Path) -> CheckResult:
-        """Always in a new clone: what a red run left behind must not make the next one green."""
-        project = self.workspace.project
-        if not (project.test or project.setup):
-            return CheckResult(outcome="none")
-        with self.workspace.create(self.name, sha) as checkout:
-            setup = checkout.prepare(log, self.should_stop)
-            if setup.outcome in ("fail", "unknown"):
-                return setup
-            if not project.test:
-                return CheckResult(outcome="none", duration_s=setup.duration_s, log=setup.log)
-            result = checkout.run(project.test, log, self.should_stop, network=project.test_network)
-        if result.outcome == "pass":
-            mark = self._green_mark(sha)
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
-        return result
+    def judge(self, sha: str, base: str, target_head: str) -> tuple[CheckResult, Measurement]:
+        """Tests are compared by name with `base`, which `sha` builds on, and exit codes with `target_head`."""
+        entry = self.results.entry(sha, "all")
+        head = (kept := _reuse(entry, self.log)) or self._measure(sha, self.log)
+        if red := self._unexcused(head, sha, base):
+            runlog.append(self.log, "\n[once more, in a new clone]")
+            head, red_at_first, kept = self._measure(sha, self.log), red, None
+            red = self._unexcused(head, sha, base)
+            head = head.with_flaky(set(red_at_first) - set(red))
+        if not (red or kept):
+            _keep(entry, replace(head, is_confirmed=True), self.log)
+        old = self._baseline(base, BLAME_SECONDS) if head.red_tests or (red and head.report) else None
+        blames: dict[str | None, compare.Blame] = {
+            name: "change"
+            if name is None and old and compare.breaks_tests(head, old)
+            else compare.blame(name, head, self._baseline(target_head, BLAME_SECONDS))
+            for name in red
+        }
+        return compare.summary(head, blames, old.comparable if old else None, target_head), head
 
-    def judge(self, sha: str, target_head: str) -> CheckResult:
-        first = self.run(sha, self.log)
-        if first.outcome != "fail":
-            return first
-        runlog.append(self.log, "\n[once more, in a new clone]")
-        second = self.run(sha, self.log)
-        if second.outcome != "fail":
-            return replace(second, flaky=second.outcome == "pass")
-        base = self.run(target_head, self._beside("base"))
-        if base.outcome != "fail":
-            return second
-        if second.exit_code is None and base.exit_code is None:
-            why = f"`{second.command}` did not finish within check_minutes, here or on the base.\n{second.tail}"
-            return replace(second, outcome="unknown", tail=why)
-        if second.exit_code is None or (second.command != base.command and second.command != self._test):
-            return second  # The base is red, but it does finish, or it gets further than this.
-        return replace(second, base_failed=target_head)
-
-    def without_fix(self, head: CheckResult, base: str, sha: str, changes: dict[str, Change]) -> Finding:
-        mirror = self.workspace.mirror
-        tests = {path: change for path, change in changes.items() if path_kinds.is_test(path, self.workspace.project)}
+    def prove(
+        self, result: CheckResult, head: Measurement, base: str, sha: str, changes: dict[str, Change]
+    ) -> tuple[CheckResult, Proof]:
+        """Find out what the change's tests do on the base's code."""
+        mirror, project = self.workspace.mirror, self.workspace.project
+        tests = {path: change for path, change in changes.items() if path_kinds.is_test(path, project)}
+        without = None
         if all(change.mode == ABSENT for change in tests.values()):
-            if proof.adds_inline_tests(mirror, base, sha, changes):
-                return "unknown", "Its tests are in the same files as its code."
-            return "no_tests", "The change adds or edits no test."
-        if head.outcome != "pass":
-            return "unknown", "The tests did not pass with the change." if self._test else "There is no test command."
-        if len(tests) == len(changes):
-            return "unknown", "The change has only tests, so there is no fix to leave out."
-        log = self._beside("without-fix")
-        result = self.run(proof.with_changes(mirror, base, tests), log)
-        if result.outcome == "pass":
-            return "pass", "The change's tests also pass on the base's code."
-        if result.command != self._test:
-            return "unknown", "Set-up failed on the base's code."
-        if result.exit_code is None:
-            return "unknown", "On the base's code the tests did not finish within check_minutes."
-        if not self._green_mark(base).exists() and self.run(base, self._beside("base")).outcome != "pass":
-            return "unknown", "The base fails without the change's tests too, so their failure there proves nothing."
-        return "fail", f"On the base's code the change's tests fail with exit code {result.exit_code}."
+            inline = proof.adds_inline_tests(mirror, base, sha, changes)
+            found = compare.finding("unknown", "inline") if inline else compare.finding("no_tests", "no_tests")
+        elif result.outcome != "pass":
+            found = compare.finding("unknown", "not_passed" if project.test else "no_command")
+        elif len(tests) == len(changes):
+            found = compare.finding("unknown", "only_tests")
+        else:
+            log = self.beside("without-fix")
+            without = self._value(proof.with_changes(mirror, base, tests), log)
+            found = replace(compare.without_fix(head, without, lambda: self._baseline(base)), without_fix_log=str(log))
+        if head.report and result.outcome == "pass":
+            result = replace(result, tests=compare.tally(head.report, self._baseline(base).report, without))
+        return result, found
 
-    @property
-    def _test(self) -> str | None:
-        return self.workspace.project.test
-
-    def _green_mark(self, sha: str) -> Path:
-        """Named by the tree, since a base usually has the very files of the change that last landed on it."""
-        workspace = self.workspace
-        key = hashlib.sha256(f"{workspace.mirror.tree(sha)} {workspace.project!r}".encode()).hexdigest()
-        return workspace.home.cache / "green" / workspace.project.name / key
-
-    def _beside(self, what: str) -> Path:
+    def beside(self, what: str) -> Path:
         return self.log.with_stem(f"{self.log.stem}-{what}")
+
+    def _unexcused(self, head: Measurement, sha: str, base: str) -> list[str | None]:
+        """The red commands, without `test` if the base's own red tests account for it."""
+        red = compare.red_commands(head)
+        if head.red_tests:
+            changes, project = differences(self.workspace.mirror.path, base, sha), self.workspace.project
+            edits = any(each.old_mode != ABSENT and path_kinds.is_test(path, project) for path, each in changes.items())
+            if compare.is_excused(head, self._baseline(base, BLAME_SECONDS), edits_tests=edits):
+                red.remove(None)
+        return red
+
+    def _baseline(self, sha: str, seconds: float = KEEP_SECONDS) -> Measurement:
+        """What the commands find on a commit of the target. All tasks share it."""
+        if sha not in self._baselines:
+            entry, log = self.results.entry(sha, "all"), self.beside("base")
+            with entry.locked(self.should_stop):
+                found = (kept := entry.read(Measurement, seconds)) or self._measure(sha, log)
+                if found.red_tests and not found.is_confirmed:
+                    found = compare.confirmed(found, self._measure(sha, log))
+                if found is not kept:
+                    _keep(entry, found, log)
+            self._baselines[sha] = found
+        return self._baselines[sha]
+
+    def _value(self, sha: str, log: Path) -> Measurement:
+        """Of `test` alone. A later round often has the same tests."""
+        entry = self.results.entry(sha, "test")
+        if not (found := _reuse(entry, log)):
+            _keep(entry, found := self._measure(sha, log, with_checks=False), log)
+        return found
+
+    def _measure(self, sha: str, log: Path, *, with_checks: bool = True) -> Measurement:
+        try:
+            return measure(self.workspace, self.name, sha, log, self.should_stop, with_checks=with_checks)
+        except ArmyError as error:
+            if error.code != "not_fetched" or log == self.log:
+                raise
+            # The base has a submodule that cannot be had, and the change may be what repairs that.
+            return Measurement(
+                test=CheckResult(outcome="unknown", tail=runlog.append(log, error.message)), is_set_up=False
+            )
+
+
+def _keep(entry: Entry, found: Measurement, log: Path) -> None:
+    """Not where the machine may be to blame: a set-up that failed, or a command that was cut off."""
+    if (
+        found.is_set_up
+        and log.exists()
+        and all(each.exit_code is not None or not each.command for each in found.commands)
+    ):
+        entry.write(found, {"log": log})
+
+
+def _reuse(entry: Entry, log: Path) -> Measurement | None:
+    """A kept result, with a copy of its log."""
+    with suppress(FileNotFoundError):
+        if kept := entry.read(Measurement):
+            log.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(entry.directory / "log", log)
+            runlog.append(log, "[an earlier run of the same files, commands and environment]")
+            return kept.with_log(log)
+    return None

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -11,6 +12,11 @@ def read(file: Path | None) -> str:
         return file.read_text(encoding="utf-8-sig", errors="replace") if file else ""
     except OSError:
         return ""
+
+
+def plain_files(root: Path, paths: Iterable[Path]) -> list[Path]:
+    """Those that army may read outside the sandbox: no link out of `root`, and nothing that would never end."""
+    return sorted(path for path in paths if path.is_file() and path.resolve().is_relative_to(root.resolve()))
 
 
 def remove_tree(directory: Path) -> None:

@@ -5,6 +5,7 @@ import shlex
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from army.config.schema import Project
@@ -24,13 +25,14 @@ _TEST_SECTIONS = {
 }
 
 
-def describe(mirror: Mirror, project: Project, base: str, sha: str, changes: dict[str, Change]) -> Proof:
-    """Everything in a proof that needs no run. `changes` is the difference from the merge base `base`."""
+def describe(found: Proof, mirror: Mirror, project: Project, base: str, sha: str, changes: dict[str, Change]) -> Proof:
+    """Add to a proof everything that needs no run. `changes` is the difference from the merge base `base`."""
     old_tests = {
         path for path, change in changes.items() if change.old_mode != ABSENT and path_kinds.is_test(path, project)
     }
     removed = {path for path in old_tests if changes[path].mode == ABSENT}
-    return Proof(
+    return replace(
+        found,
         files=mirror.changes(base, sha),
         tests_edited=_listed(old_tests - removed),
         tests_removed=_listed(removed),

@@ -89,9 +89,8 @@ class Reader:
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
     def _untracked(self, *options: str) -> list[str]:
-        return self._git(
-            "ls-files", "-z", "--others", *options, *(f"--exclude={each}" for each in build_output.PATTERNS)
-        )
+        patterns = (*build_output.PATTERNS, *build_output.report_patterns(self._project))
+        return self._git("ls-files", "-z", "--others", *options, *(f"--exclude={each}" for each in patterns))
 
     def _digest(self, path: str) -> str:
         file = self._checkout / path
