@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from army.chat.base import Box, Button, Card, Link, Section, Words
+from army.chat.base import Box, Button, Card, Link, Picture, Section, Words
 from army.chat.turns import APPROVALS, Outcome, Turn
 from army.core.events import Approved, Part
 from army.core.forge_types import RED_LINE, Ref
@@ -24,6 +25,7 @@ ACTIONS: dict[Verb, str] = {
 }
 """Each verb as a button's `action`. Cards that are already in a chat send these back, so none may change."""
 MOST_FILES = 12
+MOST_PAGES = 3
 MOST_PARTS = 30
 _MARKS = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️", "met": "✅", "open": "▫️"}
 
@@ -52,9 +54,12 @@ class TaskCards:
         more_links = [Link(self.words("chat.preview_link"), preview)] if preview else []
         more_links += [Link(str(ref), url) for ref, url in parts.items()]
         sections = tuple(self._sections(turn.about, files))
-        return replace(
-            bare, subtitle=task.issue.title, sections=sections, links=(*bare.links, *more_links), fallback=bare
-        )
+        card = replace(bare, subtitle=task.issue.title, sections=sections, links=(*links, *more_links), fallback=bare)
+        if not card.pictures:
+            return card
+        unshown = self.words("chat.screenshot.unshown")
+        without = tuple(replace(each, text=unshown, pictures=()) if each.pictures else each for each in sections)
+        return replace(card, fallback=replace(card, sections=without))
 
     def closed(self, outcome: Outcome, sha: str | None) -> Card:
         after = outcome.after
@@ -121,6 +126,7 @@ class TaskCards:
             self._files(files),
             self._list(words("chat.proof"), [text for warns, text in marked if not warns]),
             self._list(words("chat.warnings"), [text for warns, text in marked if warns]),
+            *self._screenshots(),
             self._list(words("chat.for_person"), [f"👀 {c.text}" for c in criteria if c.status == "for_person"]),
             self._list(words("chat.criteria_met", met=met, count=len(criteria)), judged),
         ]
@@ -129,6 +135,17 @@ class TaskCards:
             text = f"{clip(verdict.summary, 1000)}\n{self._lines([f'• {each}' for each in verdict.findings])}"
             sections.append(Section(words("chat.auditor", verdict=verdict.verdict), text.strip() or verdict.verdict))
         return sections
+
+    def _screenshots(self) -> list[Section]:
+        pages, words = self.view.task.proof.screenshots if self.view.task.proof else (), self.words
+        sections = []
+        for page in pages[:MOST_PAGES]:
+            sides = ((words("chat.screenshot.before"), page.before), (words("chat.screenshot.after"), page.after))
+            change = "changed" if page.before and page.after else "new" if page.after else "gone"
+            pictures = tuple(Picture(label, Path(png)) for label, png in sides if png)
+            sections.append(Section(words(f"chat.screenshot.{change}", name=page.name), "", pictures=pictures))
+        rest = len(pages) - MOST_PAGES
+        return [*sections, Section("", words("chat.screenshot.more", count=rest) if rest > 0 else "")]
 
     def _files(self, files: Sequence[FileChange]) -> Section:
         largest = sorted(files, key=lambda each: -((each.added or 0) + (each.removed or 0)))
