@@ -73,7 +73,14 @@ def test_a_reading_role_cannot_write_or_look_outside(agent, user_home, role):
 
 @pytest.mark.usefixtures("sandbox_alone")
 def test_the_worker_sees_no_credential_and_nothing_of_the_home_directory(agent, user_home, tmp_path, monkeypatch):
-    for name in ("GH_TOKEN", "SOME_TOKEN", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"):
+    for name in (
+        "GH_TOKEN",
+        "SLACK_BOT_TOKEN",
+        "SLACK_APP_TOKEN",
+        "SOME_TOKEN",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    ):
         monkeypatch.setenv(name, SECRET)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
     login = plant(tmp_path / "config/login.txt")

@@ -142,6 +142,25 @@ def test_a_long_retry_after_binds_every_process_and_holds_nothing(world, slack, 
     assert [card.title for card in slack.messages] == ["Merge shop#1 into main?"]
 
 
+@pytest.mark.parametrize("then", ["unarchived", "left for another"])
+def test_a_card_in_an_archived_channel_waits_only_while_army_uses_that_channel(world, slack, then):
+    issue = world.ready()
+    (card,) = slack.messages
+    slack.archived = True
+    world.approve(issue)
+    assert "Unarchive the channel" in world.lines("held")[0]["reason"]
+
+    slack.restore()
+    if then == "left for another":
+        slack.channel = os.environ["SLACK_CHANNEL"] = "C0NEW"
+    world.pm.will(ask("Which currency?"))
+    world.open_issue("Prices")
+    world.tick()
+
+    assert (slack.messages[-1].title, world.army.ledger.holds()) == ("shop#2 needs your answer", [])
+    assert ("Merged into main" in card.title) == (then == "unarchived")
+
+
 def test_while_slack_is_down_the_work_goes_on_and_the_card_comes_later(world, slack):
     slack.down = True
     world.ready()

@@ -25,7 +25,7 @@ _NAME_CELLS = 13
 def doctor(quick: bool, as_json: bool) -> int:
     """Try everything that army depends on. Exit 1 unless it is ready.
 
-    It makes one short run of the auditor's model, and posts a test message if Feishu is set up.
+    It makes one short run of the auditor's model, and posts a test message in each chat that is set up.
     """
     from army.ops.doctor import examine_as_service
 

@@ -122,7 +122,7 @@ def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
         on_github = any(army.project(name).forge.traits.is_remote for name in army.config.projects)
         message = "Nothing tells you when it is your turn."
         message += " GitHub does not notify you of comments that army makes with your own account." * on_github
-        yield warn("channel", message, "Set up Feishu (docs/feishu.md), or look at `army status` or `army board`.")
+        yield warn("channel", message, "Set up a chat (docs/chat.md), or look at `army status` or `army board`.")
 
 
 def _day() -> Iterator[Finding]:

@@ -37,6 +37,7 @@ class Slack:
         """(HTTP status, error, headers) for the next sends and changes."""
         self.scopes = {*NEEDS.values(), *HEARS}
         self.down, self.has_bot, self.archived, self.revoked = False, True, False, False
+        self.channel = CHANNEL
         self.gone = set()
         self.files = {}
         self.processing = 0
@@ -154,7 +155,7 @@ class Slack:
             return "token_revoked"
         if method in NEEDS and NEEDS[method] not in self.scopes:
             return "missing_scope"
-        if body.get("channel", CHANNEL) != CHANNEL and not body["channel"].startswith("D"):
+        if body.get("channel", self.channel) != self.channel and not body["channel"].startswith("D"):
             return "channel_not_found"
         if not method.startswith("chat."):
             return None

@@ -33,18 +33,17 @@ _CONTENT = {
     "thread_not_found",
 }
 """About what was sent, or the message that it replies to."""
-_APP = {
+_FIXES = {
     **dict.fromkeys(("account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"), "token"),
     "not_allowed_token_type": "token",
     "missing_scope": "scope",
-}
-"""About the app, with the fix. Any other refusal to change a message is about that message."""
-_FIXES = _APP | {
     "channel_not_found": "channel",
     "is_archived": "archived",
+    "is_inactive": "archived",
     "not_in_channel": "invite",
     "user_not_found": "member",
 }
+"""About the app or its channel, with the fix. Any other refusal to change a message is about that message."""
 
 
 class Api:
@@ -97,7 +96,7 @@ class Api:
         # A refusal comes with HTTP 200 and a code. Anything else is from a proxy, or from a Slack that is unwell.
         if answer.status_code != 200 or code in _PASSING or not code.isidentifier():
             return Unavailable("slack.slack_down", why=code if code in _PASSING else f"HTTP {answer.status_code}")
-        if code in _CONTENT or (method == "chat_update" and code not in _APP):
+        if code in _CONTENT or (method == "chat_update" and code not in _FIXES):
             return CardRefused("slack.slack_content", code=code)
         fix = Phrase(
             f"slack.fix.{_FIXES.get(code, 'other')}",

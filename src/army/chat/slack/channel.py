@@ -13,7 +13,7 @@ from army.chat.slack.address import Address
 from army.chat.slack.api import Api
 from army.chat.slack.draw import draw
 from army.chat.slack.settings import Settings
-from army.core.errors import CardRefused
+from army.core.errors import CardRefused, Refused
 from army.home import Home
 
 PICTURE_WAITS_SECONDS = (1.0, 2.0, 4.0)
@@ -42,7 +42,13 @@ class Slack:
 
     def redraw(self, message: str, card: Card) -> None:
         at = Address.of(message)
-        self._deliver(card, partial(self._api.call, "chat_update", channel=at.channel, ts=at.ts))
+        try:
+            self._deliver(card, partial(self._api.call, "chat_update", channel=at.channel, ts=at.ts))
+        except Refused as error:
+            if at.channel == self._channel:
+                raise
+            # A channel that army has left says nothing about the one that it uses now.
+            raise CardRefused("slack.slack_content.elsewhere") from error
 
     def _deliver(self, card: Card, call: Callable[..., SlackResponse]) -> SlackResponse:
         def attempt(form: Card) -> SlackResponse:
