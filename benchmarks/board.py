@@ -18,6 +18,7 @@ from army.pipeline import snapshots, status
 
 LAUNCHES = 3
 REQUESTS = 30
+CHANGES = 9
 
 
 def multiply(world, tasks, still_open):
@@ -41,7 +42,7 @@ def multiply(world, tasks, still_open):
 
 
 def first_page(tasks, still_open, forge):
-    """Seconds from the printed link to the page, and for the page once every task has been read."""
+    """Seconds from the printed link to the page; for it once every task has been read; and for it after a change."""
     with tempfile.TemporaryDirectory() as root, scratch_home(Path(root)), open_world(Path(root), forge) as world:
         multiply(world, tasks, still_open)
         cold = []
@@ -51,7 +52,11 @@ def first_page(tasks, still_open, forge):
         with launched() as (client, link):
             eventually(lambda: f"({still_open}) Needs me" in client.get(link).text, 600)
             warm = [seconds(client, link.partition("?")[0]) for _ in range(REQUESTS)]
-        return statistics.median(cold), statistics.median(warm)
+            changed = []
+            for number in range(CHANGES):
+                world.do("comment", 2, "mei", f"Remark {number}")
+                changed.append(seconds(client, link.partition("?")[0]))
+        return statistics.median(cold), statistics.median(warm), statistics.median(changed)
 
 
 @contextmanager
@@ -77,7 +82,7 @@ def measure() -> list[tuple[str, str, str]]:
     rows = []
     for forge, open_of_few, open_of_many in (("local", 20, 20), ("github", 20, 20), ("local", 20, 2000)):
         few, many = first_page(100, open_of_few, forge), first_page(10_000, open_of_many, forge)
-        for when, small, large in zip(("after launch", "again"), few, many, strict=True):
+        for when, small, large in zip(("after launch", "again", "after a change"), few, many, strict=True):
             what = f"First page {when}, {forge}: 10,000 tasks ({open_of_many:,} open) against 100 ({open_of_few} open)"
             rows.append((what, f"{large / small:.1f}x ({large * 1e3:.0f} ms and {small * 1e3:.0f} ms)", "at most 2x"))
     return rows

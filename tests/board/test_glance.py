@@ -1,6 +1,7 @@
 """What runs, what it costs, and why nothing moves."""
 
 import json
+import os
 import re
 import shutil
 import time
@@ -95,6 +96,12 @@ def test_every_page_says_why_nothing_moves_and_the_cure(world, board):
         page = words(board.get(path).text)
         assert "nothing moves" not in page
         assert re.search("Every project is held up · claude is not logged in; run claude login .* Retry", page)
+
+
+def test_a_tick_by_hand_leaves_no_dispatcher_behind_and_one_by_the_timer_does(world, board):
+    for started_by, says in (({}, True), ({"INVOCATION_ID": "1"}, False)):
+        assert world.command("army", "dispatch", "--live", env=os.environ | started_by).returncode == 0
+        assert ("nothing moves" in board.html("/")) == says
 
 
 def test_an_approval_is_in_sight_whatever_else_is_true(github_world, serve, monkeypatch):

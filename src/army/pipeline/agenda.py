@@ -149,8 +149,7 @@ class Agenda:
             return
         self.failures.clear()
         self.views = {ref: self.views[ref] for ref in open_tasks if ref in self.views and self.covers(ref)}
-        army.home.run.mkdir(parents=True, exist_ok=True)
-        army.tick_file.touch()
+        status.note_tick(army)
         for project in army.config.projects:
             self._poll_project(project, open_tasks)
         for hold in army.ledger.holds():

@@ -1,6 +1,8 @@
 """Which tasks there are, and how they stand. Nothing here changes a task."""
 
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -120,9 +122,28 @@ def last_tick(army: Army) -> float:
     return army.tick_file.stat().st_mtime if army.tick_file.exists() else 0
 
 
+def note_tick(army: Army) -> None:
+    """The file names this process, unless systemd started it and so will start the next."""
+    army.home.run.mkdir(parents=True, exist_ok=True)
+    army.tick_file.touch()
+    with suppress(OSError):  # On a full disk its time must do.
+        army.tick_file.write_text("" if os.environ.get("INVOCATION_ID") else str(os.getpid()))
+
+
 def is_dispatcher_alive(army: Army) -> bool:
-    """Whether a dispatcher will come to what is due. Under the timer none runs between ticks, so this goes by those."""
-    return abs(time.time() - last_tick(army)) < max(TIMER_SECONDS, army.settings.poll_seconds) + 60
+    """Whether a dispatcher will come to what is due: the last tick is recent, and its process or systemd goes on."""
+    if abs(time.time() - last_tick(army)) >= max(TIMER_SECONDS, army.settings.poll_seconds) + 60:
+        return False
+    process = army.tick_file.read_text()
+    return not process.isdecimal() or _is_running(int(process))
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
 
 
 def last_snapshot(army: Army, ref: Ref) -> Snapshot | None:
