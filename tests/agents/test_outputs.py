@@ -14,7 +14,7 @@ from army.demo.model import Output, ScriptedModel
     ("role", "required", "optional"),
     [
         ("pm", ["decision", "summary"], ["criteria", "model", "subtasks"]),
-        ("worker", ["status", "summary"], ["title"]),
+        ("worker", ["status", "summary"], ["title", "description", "tried"]),
         ("auditor", ["verdict", "summary"], ["criteria_met", "criteria_for_person", "findings"]),
     ],
 )

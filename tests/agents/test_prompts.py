@@ -6,11 +6,10 @@ from markdown_it import MarkdownIt
 from army.agents.prompts import system_prompt, task_prompt
 from army.agents.quoting import INLINE_CHARACTERS
 from army.config.schema import Project
-from army.core.briefs import Brief, Feedback
+from army.core.briefs import Brief, Earlier, Feedback, Guide
 from army.core.errors import ConfigError
 from army.core.forge_types import Comment, Ref
 from army.core.jobs import CheckResult, FileChange, Proof
-from army.core.outputs import Verdict
 from army.home import Home, shipped
 
 PROJECT = Project(repo="acme/shop", test="npm test")
@@ -88,7 +87,11 @@ def test_other_peoples_text_cannot_leave_its_fence(prompt, role, padding):
         check=check,
         ci=check,
         proof=Proof(without_fix_detail=text, tests_edited=(text,), files=(FileChange(path=text),)),
-        earlier_verdict=Verdict(verdict="CHANGES", summary=text, findings=(text,)),
+        history=(Earlier(who="auditor", text=text), Earlier(who="worker", text=text, tried=text)),
+        instructions=(Feedback(source="person", text=text, by=text),),
+        guides=(Guide(path=text, text=text, directory=text),),
+        **dict.fromkeys(("lessons", "subjects"), (text,)),
+        commit_message=text,
     )
 
     assert given.split()[0] in ("Triage", "Do", "Review")

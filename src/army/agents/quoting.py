@@ -26,7 +26,7 @@ class Attachments:
         if len(text) <= limit:
             return fence(text)
         excerpt = f"{text[:2000]}\n[…]\n{text[-2000:]}"
-        path = self._write(name, text)
+        path = self.attach(name, text)
         return f"This is too long to show. Read all of it in {path}. Its start and its end:\n\n{fence(excerpt)}"
 
     def log(self, path: str | None, name: str) -> str:
@@ -35,13 +35,13 @@ class Attachments:
             return ""
         with open(path, "rb") as log:
             skipped = log.seek(max(0, os.path.getsize(path) - LOG_BYTES))
-            copy = self._write(name, for_terminal(log.read().decode(errors="replace")))
+            copy = self.attach(name, for_terminal(log.read().decode(errors="replace")))
         return f"The {'end of the' if skipped else 'whole'} log is in {copy}."
 
     def files(self) -> list[Path]:
         return sorted(path for path in self.directory.rglob("*") if path.is_file())
 
-    def _write(self, name: str, text: str) -> Path:
+    def attach(self, name: str, text: str) -> Path:
         path = self.directory / name
         self.directory.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8", errors="replace")

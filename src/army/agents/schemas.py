@@ -35,7 +35,12 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
         "status": "done: the checkout holds the finished change. blocked: only a person can clear the way.",
         "summary": "For the person who approves: what changed, why, and how you checked it. If blocked: what you "
         "need from them.",
-        "title": "The commit's subject: imperative, under 70 characters, without an issue number.",
+        "title": "The merged commit's subject, for the whole change: in the repository's convention, else imperative; "
+        "under 70 characters, without an issue number. In a later round it counts only together with description.",
+        "description": "The merged commit's body: what the whole change does and why, for someone who reads the "
+        "history in a year. Nothing about rounds or reviews, and no trailers.",
+        "tried": "For whoever works on the next round, without your memory: the approaches that you dropped and why, "
+        "and what took you long to find out.",
     },
     Verdict: {
         "verdict": "LGTM: you would merge it. CHANGES: the worker must fix what `findings` lists.",

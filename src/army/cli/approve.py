@@ -84,12 +84,13 @@ def approve_and_merge(
 @click.command(cls=Command)
 @task_arguments
 @click.option("--reason", required=True, metavar="TEXT", help="What should change. The agent acts on it.")
+@click.option("--remember", is_flag=True, help="Also keep the reason as a lesson for the project's later tasks.")
 @json_option
-def reject(project: str, issue: int, reason: str, as_json: bool) -> None:
+def reject(project: str, issue: int, reason: str, remember: bool, as_json: bool) -> None:
     """Send a change back to the worker, or a plan back to the PM. A rejected start cancels the task."""
     army, ref = _open(project, issue)
-    people.reject(army, ref, operator(), reason)
-    _confirm(army, ref, f"Rejected {ref}.", as_json)
+    people.reject(army, ref, operator(), reason, remember=remember)
+    _confirm(army, ref, f"Rejected {ref}{', and kept the reason as a lesson' * remember}.", as_json)
 
 
 @click.command(cls=Command)

@@ -41,6 +41,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "comment": ("approve", "Answer a question, or tell the agents more"),
         "retry": ("approve", "Lift a block or a hold"),
         "hold": ("approve", "Stop a task until it is retried"),
+        "lessons": ("lessons", "Corrections that every later task follows"),
         "cancel": ("approve", "End a task; its branch is kept"),
     },
     "Agents that you run": {

@@ -31,6 +31,27 @@ class Feedback:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Earlier:
+    """One thing that was said in an earlier round."""
+
+    who: Literal["worker", "auditor", "army"]
+    text: str
+    sha: str | None = None
+    verdict: str = ""
+    tried: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guide:
+    """One of the repository's files of instructions for agents, as the base branch has it."""
+
+    path: str
+    text: str
+    directory: str = ""
+    """Set if it is only for the files below this."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Brief:
     ref: Ref
     title: str
@@ -46,8 +67,17 @@ class Brief:
     plan: str = ""
     """The plan that this task is, or is part of."""
     target: str = "main"
+    guides: tuple[Guide, ...] = ()
+    lessons: tuple[str, ...] = ()
+    instructions: tuple[Feedback, ...] = ()
+    """What people asked of this task or its plan, and `feedback` no longer has."""
+    history: tuple[Earlier, ...] = ()
 
     # For the worker.
+    subjects: tuple[str, ...] = ()
+    """Of the base's latest commits."""
+    commit_message: str = ""
+    """What the change would be merged with so far."""
     resumed: bool = False
     """The checkout holds unfinished work from an earlier run."""
     conflicts: tuple[str, ...] = ()

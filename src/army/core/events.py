@@ -183,7 +183,10 @@ class Submitted(RunEnd):
     onto: str | None = None
     """Where the branch must still be when this is pushed."""
     title: str = ""
+    description: str = ""
+    """`title` and `description` are the commit message of the whole change so far."""
     summary: str = ""
+    tried: str = ""
     files_touched: int = 0
     workflows: tuple[str, ...] = ()
 

@@ -26,6 +26,8 @@ class Delivery:
     status: Literal["done", "blocked"]
     summary: str
     title: str | None = None
+    description: str | None = None
+    tried: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

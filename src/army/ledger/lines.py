@@ -10,7 +10,7 @@ from typing import Any, cast
 from pydantic import TypeAdapter
 
 from army.catalogue import Phrase
-from army.core import notices, team  # noqa: F401  Importing an event registers it.
+from army.core import lessons, notices, team  # noqa: F401  Importing an event registers it.
 from army.core.errors import ConfigError
 from army.core.events import Event
 from army.ledger.append import VERSION

@@ -48,7 +48,7 @@ class Ledger:
         if ref:
             event = replace(event, project=ref.project, issue=ref.issue)
         line = to_line(event)
-        for prose in {"reason", "why", "summary", "note", "tail", "comments"} & line.keys():
+        for prose in {"reason", "why", "summary", "description", "tried", "note", "tail", "comments"} & line.keys():
             line[prose] = mask_all(line[prose])
         with self.locked() as descriptor:
             write_line(descriptor, line)

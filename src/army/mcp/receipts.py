@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from army.agents.quoting import Attachments
 from army.attached import claims, follow, manifests, messages, team
 from army.attached.team import Member
 from army.core.events import Started
@@ -119,6 +120,7 @@ def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
     """The same brief as army's own agent would be given."""
     view = army.view(observe(army, claims.task_of(run), "recent"))
     brief, project = make_brief(army, view.task, run, checkout), army.project(view.ref.project).config
+    copies = Attachments(checkout.scratch / "guides")
     told: Receipt = {
         "title": for_agent(brief.title),
         "body": for_agent(brief.body),
@@ -127,6 +129,19 @@ def assigned(army: Army, run: Started, checkout: Checkout) -> Receipt:
         "pm_notes": brief.triage,
         "plan": for_agent(brief.plan),
         "feedback": [{"source": each.source, "text": each.text, "log": each.log} for each in brief.feedback],
+        "lessons": list(map(for_agent, brief.lessons)),
+        "said_earlier": [{"from": each.by, "text": for_agent(each.text)} for each in brief.instructions],
+        "earlier_rounds": [{name: value for name, value in asdict(each).items() if value} for each in brief.history],
+        "guides": [
+            {
+                "path": each.path,
+                "for": each.directory or ".",
+                "file": str(copies.attach(f"{at}.md", for_agent(each.text))),
+            }
+            for at, each in enumerate(brief.guides, 1)
+        ],
+        "latest_subjects": brief.subjects,
+        "commit_message": brief.commit_message,
         "last_failure": brief.last_failure,
         "target": brief.target,
         "project_notes": project.notes,

@@ -58,11 +58,16 @@ def submit(
     run_id: RunId,
     sha: Annotated[str, Field(description="The full SHA of the checkout's HEAD.")],
     summary: Annotated[str, Field(description="The pull request's text: what changed, why, and how you checked.")],
-    title: Annotated[str | None, Field(description="The pull request's title.")] = None,
+    title: Annotated[str | None, Field(description="The subject of the merged commit and of the pull request.")] = None,
+    description: Annotated[
+        str | None, Field(description="That commit's body. In a later round, `title` counts only together with this.")
+    ] = None,
+    tried: Annotated[str | None, Field(description="For the next round's worker: what you dropped, and why.")] = None,
 ) -> Receipt:
     """Hand in your commit (worker only). The tree must be clean. army makes its own commit of those files, pushes it
     and runs the checks. Review and evidence are about the sha that this returns."""
-    delivery = schemas.parse_delivery({"status": "done", "summary": summary, "title": title})
+    said = {"summary": summary, "title": title, "description": description, "tried": tried}
+    delivery = schemas.parse_delivery({"status": "done", **said})
     run, submitted = claims.submit(army, handle, run_id, sha, delivery)
     return {"sha": submitted.sha} | carried_on(army, handle, claims.task_of(run))
 

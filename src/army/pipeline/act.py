@@ -132,7 +132,8 @@ def _failed_ci(army: Army, view: View, on_base: Ci) -> CheckResult:
 def _merge(army: Army, view: View) -> None:
     task, seen, project, sha = view.task, view.task.snapshot, army.project(view.ref.project), view.step.subject
     assert task.pull and sha and seen.target_head
-    title, message = forge_text.merge_message(view)
+    project.mirror.fetch(seen.target_head)
+    title, message = forge_text.merge_message(view, project.mirror.subjects(seen.target_head))
     # Under this lock the forge reads the target once more, so nothing of army's lands between that look and the merge.
     with army.lock(f"merges/{project.repository_key}/{seen.target}"):
         merge_sha = project.forge.merge(

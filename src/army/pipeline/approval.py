@@ -16,7 +16,7 @@ from army.core.sizes import check_size
 from army.core.steps import Step
 from army.core.task import Task
 from army.core.view import View
-from army.pipeline import holds, runs, snapshots
+from army.pipeline import holds, lessons, runs, snapshots
 from army.pipeline.army import Army
 
 SHORTEST_SUBJECT = 7
@@ -65,6 +65,7 @@ def record_rejection(
     reason: str,
     subject: str | None = None,
     comments: Sequence[LineComment] = (),
+    remember: bool = False,
 ) -> None:
     view = _live(army, task)
     if subject is not None:
@@ -74,6 +75,8 @@ def record_rejection(
         raise NotRecorded("pipeline.no_reason.reject")
     if not ((offer := offer_of(view, "reject")) and offer.kind and offer.subject):
         raise _not_due(view, "reject")
+    if remember:  # First, so that a lesson that does not fit leaves nothing half done.
+        lessons.remember(army, task.ref.project, person.name, reason, issue=task.ref.issue)
     earlier = sum(len(each.comments) for each in task.record.events if isinstance(each, e.Rejected))
     rejected = e.Rejected(
         kind=offer.kind,

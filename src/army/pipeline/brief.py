@@ -2,20 +2,24 @@
 
 from dataclasses import replace
 
+from army.agents.memory_prompt import general_guides
 from army.agents.prompts import system_prompt
-from army.core.briefs import Brief
-from army.core.events import Part, Reviewed, Started, Stopped
+from army.core import memory
+from army.core.briefs import Brief, Earlier
+from army.core.events import Part, Reviewed, Started
 from army.core.forge_types import Ref
 from army.core.task import Task
 from army.jobs.base import AgentRun, Site, Source
-from army.pipeline.army import Army, OpenProject
+from army.pipeline import lessons
+from army.pipeline.army import Army
 from army.workspace.copied_files import remember_secrets
+from army.workspace.guides import find_guides
 
 
 def agent_run(army: Army, task: Task, run: Started) -> AgentRun:
     """`task` is as it was when the run was claimed."""
-    project, seen, brief = army.project(task.ref.project), task.snapshot, for_run(task, run)
-    guide = _guide(project, approved_head(task) or project.forge.branch_head(seen.base) or "")
+    project, seen, brief = army.project(task.ref.project), task.snapshot, for_run(army, task, run)
+    guide = general_guides(brief.guides)
     language = army.settings.language
     return AgentRun(
         site=site(army, task.ref, run.run, approved=approved_head(task)),
@@ -57,19 +61,38 @@ def source(task: Task, run: Started) -> Source:
     )
 
 
-def for_run(task: Task, run: Started) -> Brief:
+def for_run(army: Army, task: Task, run: Started) -> Brief:
     """The brief, without what only a checkout can tell."""
+    project, brief = army.project(task.ref.project), _about_the_task(task, run)
+    # The base's guides, since a change must not be able to rewrite its own reviewer's instructions.
+    base_head = approved_head(task) or project.forge.branch_head(task.snapshot.base) or ""
+    project.mirror.fetch(base_head)
+    of_plan = memory.instructions(army.ledger.record(task.parent.ref).events) if task.parent else ()
+    said = (*of_plan, *memory.instructions(task.record.events))
+    return replace(
+        brief,
+        guides=find_guides(project.mirror, base_head, project.config.workdir),
+        lessons=tuple(each.text for each in lessons.lessons_of(army, task.ref.project)),
+        instructions=tuple(each for each in said if each not in brief.feedback),
+        history=() if run.role == "pm" else _not_told_otherwise(memory.history(task.record.events), brief),
+        subjects=project.mirror.subjects(base_head) if run.role == "worker" else (),
+    )
+
+
+def _not_told_otherwise(history: tuple[Earlier, ...], brief: Brief) -> tuple[Earlier, ...]:
+    told = {(each.sha, text) for each in brief.feedback for text in (each.text, each.headline)}
+    return tuple(each for each in history if (each.sha, each.text) not in {*told, (brief.sha, brief.summary)})
+
+
+def _about_the_task(task: Task, run: Started) -> Brief:
     record = task.record
     text = record.spec if record.spec and run.role != "pm" else task.approvable_text
-    ends = [event for event in record.events if isinstance(event, Stopped) and event.role == run.role]
-    question = ends[-1].reason if ends and ends[-1].outcome == "asked" else ""
-    triage = record.triage.output.summary if record.triage else ""
     common = Brief(
         ref=task.ref,
         title=text.title,
         body=text.body,
         comments=task.comments,
-        triage=triage + (f"\n\nThe worker then asked: {question}" if question else ""),
+        triage=record.triage.output.summary if record.triage else "",
         criteria=text.criteria,
         feedback=task.feedback,
         last_failure=record.failures[-1].reason if record.failures and record.failures[-1].role == run.role else "",
@@ -77,7 +100,8 @@ def for_run(task: Task, run: Started) -> Brief:
         target=task.snapshot.target,
     )
     if run.role == "worker":
-        return common
+        last = None if task.is_plan else record.delivery
+        return replace(common, commit_message=f"{last.title}\n\n{last.description}".strip() if last else "")
     if run.role == "pm":
         return replace(common, feedback=tuple(each for each in task.feedback if each.source == "person"))
     tested, ci = task.check("test"), task.check("ci")
@@ -92,13 +116,6 @@ def for_run(task: Task, run: Started) -> Brief:
         proof=tested.proof if tested else None,
         earlier_verdict=verdicts[-1] if verdicts else None,
     )
-
-
-def _guide(project: OpenProject, base_head: str) -> str | None:
-    """The base's copy, since a change must not be able to rewrite its own reviewer's instructions."""
-    project.mirror.fetch(base_head)
-    paths = dict.fromkeys(("CLAUDE.md", f"{project.config.workdir}/CLAUDE.md".removeprefix("./")))
-    return "\n\n".join(filter(None, (project.mirror.read(base_head, path) for path in paths))) or None
 
 
 def _plan(task: Task) -> str:

@@ -1,5 +1,8 @@
 """What army writes on a forge. Everything that an agent or an issue said passes `for_github` on its way."""
 
+from collections.abc import Sequence
+
+from army.core import commit_message
 from army.core.errors import ArmyError
 from army.core.events import Submitted
 from army.core.offers import Offer, offers
@@ -67,12 +70,15 @@ def refusal(error: ArmyError) -> str:
     return _prose(error.text, 4000)
 
 
-def merge_message(view: View) -> tuple[str, str]:
+def merge_message(view: View, subjects: Sequence[str]) -> tuple[str, str]:
+    """The subject and the body of the commit that lands. `subjects` are those of the target's latest commits."""
     task = view.task
     approval = task.record.approvals.get(("merge", task.head or ""))
     number = f" (#{view.pr})" if task.pull and task.pull.url else ""
     by = f"Approved-by: {_line(approval.by or '')}\n" if approval else ""
-    return pull_title(task) + number, f"For issue #{task.ref.issue}.\n\nReviewed-commit: {task.head}\n{by}"
+    subject = commit_message.in_convention(pull_title(task), subjects)
+    body = f"{for_github(clip(commit_message.body(task), 8000))}\n\nFor issue #{task.ref.issue}.".lstrip()
+    return subject + number, f"{body}\n\nReviewed-commit: {task.head}\n{by}"
 
 
 def _how_to_answer(view: View) -> str:

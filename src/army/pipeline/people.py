@@ -23,6 +23,7 @@ from army.pipeline.drafts import (
     reserve as reserve,
 )
 from army.pipeline.holds import lift as lift, lift_expired as lift_expired
+from army.pipeline.lessons import forget as forget, lessons_of as lessons_of, remember as remember
 from army.pipeline.observe import Source, observe
 from army.pipeline.outbox import (
     about_army as about_army,
@@ -63,10 +64,11 @@ def reject(
     *,
     subject: str | None = None,
     comments: Sequence[LineComment] = (),
+    remember: bool = False,
     source: Source = "forge",
 ) -> None:
     with army.task_lock(ref):
-        approval.record_rejection(army, _observed(army, ref, source), Person(by), reason, subject, comments)
+        approval.record_rejection(army, _observed(army, ref, source), Person(by), reason, subject, comments, remember)
 
 
 def retry(army: Army, ref: Ref, by: str, note: str = "", *, source: Source = "forge") -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 from army.catalogue import Phrase
+from army.core import commit_message
 from army.core.errors import ArmyError
 from army.core.events import Finished, Reviewed, RunEnd, Started, StopOutcome, Stopped, Submitted, Triaged
 from army.core.faults import Fault, classify
@@ -78,15 +79,15 @@ def submit(army: Army, run: Started, work: Work, output: Delivery, bill: Bill = 
     if project.mirror.missing(work.saved):
         raise ArmyError("jobs.work_gone")
     target_head, tree = run.base_sha or tip, project.mirror.tree(work.saved)
-    title = one_line(output.title or spec.title, 100)
+    title, description = commit_message.title_and_description(record, output, spec.title)
+    title = commit_message.in_convention(one_line(title, 100), project.mirror.subjects(target_head))
+    description = clip(description, 8000)
     sha, workflows = tip, tuple[str, ...]()
     if work.merged or tree != project.mirror.tree(tip):
         found = inspect(project.mirror, project.config, tree=tree, tip=tip, target_head=target_head, merged=work.merged)
         if found.refusals:
             raise ArmyError("jobs.gate_refused", refusals="\n".join(found.refusals))
-        message = (
-            f"{for_github(one_line(spec.title, 72))}\n\nRound {record.deliveries + 1} of army's work on #{ref.issue}.\n"
-        )
+        message = f"{for_github(title)}\n\nRound {record.deliveries + 1} of army's work on #{ref.issue}.\n"
         parents = [tip, *([work.merged] if work.merged else [])]
         sha, workflows = project.mirror.commit(tree, parents, message), found.workflows
     elif _needs_a_change(record, run):
@@ -99,7 +100,9 @@ def submit(army: Army, run: Started, work: Work, output: Delivery, bill: Bill = 
         sha=sha,
         onto=run.sha,
         title=title,
+        description=description,
         summary=clip(output.summary, 8000),
+        tried=clip(output.tried or "", 8000),
         files_touched=len(changes),
         workflows=workflows,
     )

@@ -85,7 +85,7 @@ def make_brief(army: Army, task: Task, run: Started, checkout: "Checkout") -> Br
     from army.pipeline import brief
 
     mirror = army.project(task.ref.project).mirror
-    return agent.complete(brief.for_run(task, run), run.role, checkout, mirror, run.base_sha or "")
+    return agent.complete(brief.for_run(army, task, run), run.role, checkout, mirror, run.base_sha or "")
 
 
 def submit(army: Army, run: Started, checkout: "Checkout", output: Delivery) -> Submitted:

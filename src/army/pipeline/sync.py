@@ -8,7 +8,7 @@ from army.core.briefs import Feedback
 from army.core.errors import ArmyError
 from army.core.forge_types import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
 from army.core.task import COMMAND, Task
-from army.pipeline import approval, failures, forge_text, run_ends
+from army.pipeline import approval, failures, forge_text, lessons, run_ends
 from army.pipeline.army import Army
 
 
@@ -91,13 +91,21 @@ def _obey(army: Army, task: Task) -> bool:
                 approval.record_rejection(army, task, person, rest)
             case "retry":
                 approval.record_retry(army, task, person, rest)
+            case "remember":
+                kept = lessons.remember(army, task.ref.project, comment.author, rest, issue=task.ref.issue)
+                _reply(army, task, place, comment, f"Kept as lesson {kept.lesson} of this project.")
             case _:
                 raise approval.NotRecorded("pipeline.unknown_command")
-    except approval.NotRecorded as error:
-        with failures.caught(army, army.view(task), "extra"):
-            army.project(task.ref.project).forge.put_comment(place, f"reply-{comment.id}", forge_text.refusal(error))
-        army.ledger.append(e.Heard(by=comment.author, prompted_by=comment.id), task.ref)
+    except (approval.NotRecorded, lessons.NotRemembered) as error:
+        _reply(army, task, place, comment, forge_text.refusal(error))
     return True
+
+
+def _reply(army: Army, task: Task, place: Issue | Pull, command: Comment, text: str) -> None:
+    """Answer a command that leaves no decision in the ledger, and note that it was heard."""
+    with failures.caught(army, army.view(task), "extra"):
+        army.project(task.ref.project).forge.put_comment(place, f"reply-{command.id}", text)
+    army.ledger.append(e.Heard(by=command.author, prompted_by=command.id), task.ref)
 
 
 def _hear_review(army: Army, task: Task) -> bool:

@@ -162,6 +162,14 @@ class Mirror:
             blob = re.fullmatch(rb"\w+ blob (\d+)\n", answer.readline())
             return answer.read(min(int(blob[1]), LARGEST_FILE)).decode("utf-8-sig", "replace") if blob else None
 
+    def subjects(self, sha: str) -> tuple[str, ...]:
+        """Of the latest commits up to `sha`, merges aside."""
+        with self._watched():
+            log = git(
+                self.path, "rev-list", "--no-merges", "--no-commit-header", "-20", "--format=%<(200,trunc)%s", sha
+            )
+        return tuple(line.strip() for line in log.split("\n") if line.strip())
+
     def has_workflows(self, sha: str) -> bool:
         names = git(self.path, "ls-tree", "-z", "--name-only", sha, ".github/workflows/").split("\0")
         return any(_runs_on_push(self.read(sha, name) or "") for name in names if name.endswith((".yml", ".yaml")))

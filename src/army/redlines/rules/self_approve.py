@@ -25,7 +25,7 @@ def _gh_approves(command: Command) -> bool:
     options = Options(command.args, GH_VALUED)
     if options.has("-h --help --disable-auto"):
         return False
-    if options.value("-b --body").lstrip().startswith("/army approve"):
+    if options.value("-b --body").lstrip().startswith(("/army approve", "/army remember")):
         return True
     words = options.operands[:2]
     return words == ["pr", "merge"] or (words == ["pr", "review"] and options.has("-a --approve"))

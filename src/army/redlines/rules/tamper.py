@@ -22,6 +22,8 @@ def tamper(call: Call) -> str | None:
             return "it changes core.hooksPath, which switches git's hooks off"
         if army_subcommand(command) in ("pause", "resume") or command.name == "army-ledger":
             return f"`{str(command)[:200]}` changes army's own state"
+        if army_subcommand(command) in ("lessons", "reject") and Options(command.args).has("--add --forget --remember"):
+            return f"`{str(command)[:200]}` changes the project's lessons, which only a person may do"
     return None
 
 
