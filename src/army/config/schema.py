@@ -139,6 +139,7 @@ class Project(_Section):
     repo: Annotated[str, AfterValidator(_owner_and_name)] | None = None
     test: str | None = None
     setup: str | None = None
+    setup_inputs: Annotated[tuple[InnerPath, ...], BeforeValidator(_listed)] = ()
     test_report: InnerPath | None = None
     checks: dict[Annotated[str, AfterValidator(_check_name)], Annotated[str, StringConstraints(min_length=1)]] = {}
     screenshots: str | None = None
@@ -147,6 +148,7 @@ class Project(_Section):
     workdir: InnerPath = "."
     worktree_base: AbsolutePath | None = None
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
+    signoff: bool = False
     department: str | None = None
     notes: str | None = None
     env: dict[Annotated[str, AfterValidator(_variable)], Verbatim] = {}

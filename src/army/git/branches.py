@@ -37,7 +37,8 @@ def read_branches(path: Path) -> Branches:
     try:
         listing = git(path, "for-each-ref", layout, "refs/heads/", "refs/remotes/origin/HEAD", env=ceiling)
     except GitError as error:
-        raise ConfigError("git.no_repository", path=path, said=error.stderr.partition("\n")[0]) from None
+        key = "git.no_repository.untrusted" if "dubious ownership" in error.stderr else "git.no_repository"
+        raise ConfigError(key, path=path, said=error.stderr.partition("\n")[0]) from None
     heads, checked_out, origin_default = {}, None, None
     for ref, sha, points_to, mark in (line.split("\0") for line in listing.split("\n") if line):
         if (name := ref.removeprefix("refs/heads/")) != ref:

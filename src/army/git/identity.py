@@ -30,8 +30,14 @@ def commit_as_operator(
     return made.stdout.decode().strip()
 
 
+def sign_off(repository: Path) -> str:
+    """The trailer that `git commit --signoff` would add there."""
+    identity = git(repository, *settings(_operator(repository)), "var", "GIT_AUTHOR_IDENT", operator=True)
+    return f"Signed-off-by: {identity.rsplit(maxsplit=2)[0]}"
+
+
 def _operator(repository: Path) -> dict[str, str]:
-    pattern = r"^(user\.|gpg\.|commit\.gpgsign$)"
+    pattern = r"^(user\.|author\.|committer\.|gpg\.|commit\.gpgsign$)"
     found = run_git(repository, "config", "-z", "--get-regexp", pattern, ok=(0, 1), operator=True)
     entries = (entry.partition("\n") for entry in os.fsdecode(found.stdout).split("\0") if entry)
     return ARMY | {key: value if has_value else "true" for key, has_value, value in entries}

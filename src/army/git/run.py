@@ -21,9 +21,12 @@ _CLEAN = {
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.quotePath=false",
+    "safe.bareRepository=all",
     "core.fsync=committed",  # The ledger is synced, and after a power cut must not name a commit that is gone.
     "core.fsyncMethod=batch",
 )
+_trusted: list[str] = []
+"""The operator's `safe.directory` settings, as options. They are read once git has refused a repository."""
 _TRANSPORT = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_")
 
 
@@ -46,7 +49,7 @@ def run_git(
     """`operator` lets git read the operator's own configuration: for their identity, signing key and filters."""
     try:
         done = subprocess.run(
-            _command(where, args),
+            _command(where, args if operator else (*_trusted, *args)),
             env=_environment(operator) | dict(env or {}),
             input=stdin,
             capture_output=True,
@@ -57,6 +60,8 @@ def run_git(
         raise ConfigError("git.program_missing") from None
     except subprocess.TimeoutExpired:
         raise GitError(args, where, f"no answer within {timeout:.0f} s") from None
+    if b"dubious ownership" in done.stderr and not operator and _learn_trusted():
+        return run_git(where, *args, env=env, stdin=stdin, ok=ok, timeout=timeout)
     if done.returncode not in ok:
         raise GitError(args, where, done.stderr.decode(errors="replace").strip())
     return done
@@ -102,14 +107,46 @@ def resolve(where: Path, revision: str) -> str | None:
     return found.stdout.decode().strip() or None
 
 
-def merge_trees(where: Path, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
-    """The merged tree of two commits, and the paths in conflict."""
+def merge_trees(where: Path, ours: str, theirs: str, *, attributes: bool = False) -> tuple[str, tuple[str, ...]]:
+    """The merged tree of two commits, and the paths in conflict.
+
+    With `attributes`, the `merge` attributes of `ours` count, as in a checkout of it.
+    """
     args = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
-    done = run_git(where, *args, ok=(0, 1))
+    done = _with_attributes(where, ours, args) if attributes else run_git(where, *args, ok=(0, 1))
     tree, *conflicts = os.fsdecode(done.stdout).rstrip("\0").split("\0")
     if not tree:  # A bad revision exits 1 as well.
         raise GitError(args, where, done.stderr.decode(errors="replace").strip())
     return tree, tuple(conflicts)
+
+
+def grep_attributes(where: Path, commit: str, pattern: str) -> dict[str, bytes]:
+    """The commit's `.gitattributes` files that have a line like `pattern`, by path."""
+    search = ("grep", "-lzE", pattern, commit, "--", ":(glob)**/.gitattributes")
+    names = os.fsdecode(run_git(where, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).stdout).split("\0")[:-1]
+    return {name.partition(":")[2]: run_git(where, "cat-file", "blob", name).stdout for name in names}
+
+
+def _with_attributes(where: Path, commit: str, args: tuple[str, ...]) -> subprocess.CompletedProcess[bytes]:
+    """`merge-tree` reads attributes from a work tree alone, so it gets one that holds nothing else."""
+    # The mirror lacks a repository's own merge drivers, and what lands must be what was tested there.
+    drivers = run_git(where, "config", "--name-only", "--get-regexp", r"^merge\..*\.driver$", ok=(0, 1)).stdout
+    plain = settings(dict.fromkeys(os.fsdecode(drivers).splitlines(), "git merge-file %A %O %B"))
+    with tempfile.TemporaryDirectory() as directory:
+        for path, content in grep_attributes(where, commit, "merge|binary").items():
+            if (file := Path(directory, path)).resolve().is_relative_to(Path(directory).resolve()):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+        env = {"GIT_DIR": git(where, "rev-parse", "--absolute-git-dir"), "GIT_WORK_TREE": directory}
+        return run_git(Path(directory), *plain, *args, env=env, ok=(0, 1))
+
+
+def _learn_trusted() -> bool:
+    """Whether the operator trusts other directories than git was last told."""
+    before = _trusted[:]
+    listed = run_git(Path("/"), "config", "-z", "--get-all", "safe.directory", ok=(0, 1), operator=True).stdout
+    _trusted[:] = [word for path in os.fsdecode(listed).split("\0")[:-1] for word in settings({"safe.directory": path})]
+    return _trusted != before
 
 
 def _command(where: Path, args: tuple[str, ...]) -> list[str]:
@@ -121,6 +158,6 @@ def _environment(operator: bool) -> dict[str, str]:
     environment = inherited | _CLEAN
     if operator:
         del environment["GIT_CONFIG_GLOBAL"], environment["GIT_CONFIG_NOSYSTEM"]
-        environment |= {k: v for k, v in os.environ.items() if k.startswith(("GIT_AUTHOR_", "GIT_COMMITTER_"))}
-        environment |= {k: os.environ[k] for k in ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM") if k in os.environ}
+        own = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_")
+        environment |= {k: v for k, v in os.environ.items() if k.startswith(own)}
     return environment

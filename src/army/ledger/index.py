@@ -37,10 +37,12 @@ class Index:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._ledger_stamp: tuple[int, int, int] | None = None
+        """The ledger as it was at the last catch-up. While it is the same, it need not be opened."""
         self._in_memory = False
         """Set once the file could not be written, as on a full disk. The ledger must stay readable then."""
 
-    def rows(self, ledger: BinaryIO, query: str, values: Sequence[object]) -> list[Any]:
+    def rows(self, ledger: Path, query: str, values: Sequence[object]) -> list[Any]:
         """Brings the index up to date with the ledger first."""
         with self._lock:
             try:
@@ -52,13 +54,22 @@ class Index:
             self.close()
             return self._caught_up(ledger).execute(query, values).fetchall()
 
-    def _caught_up(self, ledger: BinaryIO) -> sqlite3.Connection:
+    def start_over(self, ledger: Path) -> None:
+        """Read the whole ledger again at the next query."""
+        self.rows(ledger, "DELETE FROM progress", ())
+        self._ledger_stamp = None
+
+    def _caught_up(self, path: Path) -> sqlite3.Connection:
         # Anyone may delete the file at any time, and SQLite will not write to one that is gone.
         index = self._connection if self._connection and self._is_in_place() else self._connect()
-        if _progress(index, ledger)[0] != ledger.seek(0, 2) or not ledger.tell():
-            with index:
-                index.execute("BEGIN IMMEDIATE")
-                _catch_up(index, ledger)
+        status = path.stat()
+        if (stamp := (status.st_ino, status.st_size, status.st_ctime_ns)) != self._ledger_stamp:
+            with path.open("rb") as ledger:
+                if _progress(index, ledger)[0] != ledger.seek(0, 2) or not ledger.tell():
+                    with index:
+                        index.execute("BEGIN IMMEDIATE")
+                        _catch_up(index, ledger)
+            self._ledger_stamp = stamp
         return index
 
     def _connect(self) -> sqlite3.Connection:
@@ -79,7 +90,7 @@ class Index:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection = None
+        self._connection = self._ledger_stamp = None
 
     __del__ = close
 

@@ -116,10 +116,7 @@ class Ledger:
             offset = page[-1][0] + 1
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        if not self.path.exists():
-            return []
-        with self.path.open("rb") as file:
-            return self._index.rows(file, query, values)
+        return self._index.rows(self.path, query, values) if self.path.exists() else []
 
     def _read(self, convert: Callable[[Line, int], T], query: str, *values: object) -> list[T]:
         def read() -> list[T]:
@@ -131,7 +128,7 @@ class Ledger:
         try:
             return read()
         except ValueError:  # A line was damaged after it was indexed.
-            self._rows("DELETE FROM progress")
+            self._index.start_over(self.path)
             return read()
 
     def _events(self, kinds: type[E] | tuple[type[E], ...], query: str, *values: object) -> list[E]:

@@ -16,12 +16,15 @@ _INVISIBLE = re.compile(
 )
 _JOINER = "\u2060"
 """Shows as nothing, also inside code, and ends whatever GitHub was about to recognise."""
+_MENTION = r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])"
+_ACTIVE_IN_COMMIT = (
+    r"(?<![A-Za-z])(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+)?(?:#\d|GH-\d|https?://))"
+    r"|\[(?=(?:skip|no) ci\]|ci skip\]|skip actions\]|actions skip\])"  # it switches CI off
+)
 _ACTIVE_ON_GITHUB = re.compile(
-    r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])"  # a mention
-    r"|&(?=#\w+;|commat;|num;)"  # the same, spelled as an entity
-    r"|(?<![A-Za-z])(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+)?(?:#\d|GH-\d|https?://))"
+    rf"{_MENTION}|{_ACTIVE_IN_COMMIT}"
+    r"|&(?=#\w+;|commat;|num;)"  # a mention, spelled as an entity
     r"|/(?=army\b)"  # a command
-    r"|\[(?=(?:skip|no) ci\]|ci skip\]|skip actions\]|actions skip\])"  # in a commit's message, it switches CI off
     r"|<(?=[!/?A-Za-z])"  # a marker, or HTML that hides what follows
     r"|!(?=\[)",  # an image, which GitHub would fetch
     re.IGNORECASE,
@@ -41,8 +44,17 @@ def for_agent(text: str) -> str:
 
 
 def for_github(text: str) -> str:
-    """For issues, comments and commit messages: it mentions nobody, closes nothing and commands nothing."""
+    """For Markdown in issues and comments: it mentions nobody, closes nothing and commands nothing."""
     return _ACTIVE_ON_GITHUB.sub(lambda found: found[0] + _JOINER, for_terminal(text))
+
+
+def for_commit(text: str, *, on_github: bool) -> str:
+    """For a commit's message or a pull request's title, which are plain text: it closes nothing and skips no CI.
+
+    That holds for a local commit too, which may be pushed later.
+    """
+    active = f"{_ACTIVE_IN_COMMIT}|{_MENTION}" if on_github else _ACTIVE_IN_COMMIT
+    return re.sub(active, lambda found: found[0] + _JOINER, for_terminal(text), flags=re.IGNORECASE)
 
 
 def one_line(text: str, width: int = 200) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import yaml
 
@@ -11,9 +12,10 @@ from army.config.schema import Project
 from army.core.errors import ArmyError, Moved, Unavailable
 from army.core.forge_types import Remote
 from army.core.jobs import FileChange
-from army.git.identity import commit_as_army, commit_as_operator
+from army.git import partial
+from army.git.identity import commit_as_army, commit_as_operator, sign_off
 from army.git.patches import LARGEST_FILE, patch
-from army.git.run import GitError, git, git_output, run_git
+from army.git.run import GitError, git, git_output, merge_trees, run_git
 from army.home import Home, replace_file
 from army.process.locks import Lock
 from army.workspace import lfs, transport
@@ -58,8 +60,15 @@ class Mirror:
             # Git locks files here only while army's own lock is held, so these are what a killed git left.
             for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 left.unlink(missing_ok=True)
-            refspecs = (f"{sha}:refs/army/{sha}" for sha in shas)
-            transport.talk(self.path, remote, _HERE, *_FETCH, *([] if tags else ["-n"]), "--", remote.url, *refspecs)
+            args = (_HERE, *_FETCH, *([] if tags else ["-n"]), *transport.sender(remote), "--", remote.url)
+            args += tuple(f"{sha}:refs/army/{sha}" for sha in shas)
+            try:
+                transport.talk(self.path, remote, *args)
+            except Unavailable:
+                if not (remote.url.startswith("/") and (origin := partial.promisor(Path(remote.url)))):
+                    raise
+                partial.complete(Path(remote.url), origin, *shas)
+                transport.talk(self.path, remote, *args)
 
     def missing(self, *shas: str) -> list[str]:
         """A commit counts with all its history: a killed fetch may have left the commit alone."""
@@ -95,7 +104,7 @@ class Mirror:
         if not self._ready.exists():
             with Lock(self._lock):
                 if not self._ready.exists():
-                    repair(self.path)
+                    repair(self.path, self._object_format())
                     self._ready.touch()
 
     def fetch_large_files(self, *shas: str) -> bool:
@@ -132,14 +141,25 @@ class Mirror:
         return not run_git(self.path, "merge-base", "--is-ancestor", ancestor, sha, ok=(0, 1, 128)).returncode
 
     def commit(self, tree: str, parents: list[str], message: str) -> str:
-        own = self._project.path
         try:
-            sha = commit_as_operator(self.path, tree, parents, message, like=own if own and own.is_dir() else None)
+            sha = commit_as_operator(self.path, tree, parents, self.signed_off(message), like=self._own)
         except GitError as error:
             if not re.search(r"gpg|sign|ssh-keygen|key|no answer", error.stderr):
                 raise
             raise ArmyError("git.signing_failed", said=error.stderr) from None
         return self._keep(sha)
+
+    def signed_off(self, message: str) -> str:
+        """With the operator's sign-off as its last trailer, if the project asks for that."""
+        if not self._project.signoff:
+            return message
+        body, _, last = message.strip().rpartition("\n")
+        gap = "\n" if body and re.match(r"[\w-]+: ", last) else "\n\n"
+        return f"{message.strip()}{gap}{sign_off(self._own)}\n"
+
+    def merge(self, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
+        """The tree that the forge would make, and the paths in conflict. GitHub heeds no `merge` attribute."""
+        return merge_trees(self.path, ours, theirs, attributes=not (self._project.repo or self._project.is_folder))
 
     def save(self, tree: str, parent: str) -> str:
         note = self.path / "army-merged" / tree
@@ -190,10 +210,22 @@ class Mirror:
             for added, removed, path in rows
         )
 
+    @property
+    def _own(self) -> Path:
+        """The repository whose git configuration says who the operator is."""
+        path = self._project.path
+        return path if path and path.is_dir() else self.path
+
     def _keep(self, sha: str) -> str:
         # Written as a file, because `update-ref` takes a lock that outlives a killed process.
         replace_file(self.path / "refs/army" / sha, f"{sha}\n")
         return sha
+
+    def _object_format(self) -> str:
+        """GitHub and army's own snapshots use SHA-1. An operator's repository may not."""
+        path = None if self._project.repo or self._project.is_folder else self._project.path
+        found = run_git(path, "rev-parse", "--show-object-format", ok=(0, 128)).stdout if path else b""
+        return found.decode().strip() or "sha1"
 
     def _fetch_or_complete(self, shas: list[str]) -> None:
         """The forge does not have an unpushed commit, but it has the history that a repair took from under it."""
@@ -212,7 +244,7 @@ class Mirror:
         try:
             yield
         except (GitError, Unavailable) as error:
-            if isinstance(error, Damaged) or not DAMAGE.search(error.message):
+            if isinstance(error, Damaged) or "remote side" in error.message or not DAMAGE.search(error.message):
                 raise
             self._ready.unlink(missing_ok=True)
             raise Damaged("git.mirror_damaged", path=self.path, cause=error.message) from None

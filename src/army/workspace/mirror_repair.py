@@ -18,14 +18,21 @@ _LARGEST_SALVAGE = 50_000_000
 """army's own objects are in a pack only after a `git gc` by hand. A large pack is the forge's, and is fetched again."""
 
 
-def repair(mirror: Path) -> None:
+def repair(mirror: Path, object_format: str) -> None:
     """Leaves a sound repository that may lack objects. It has no refs, for a ref says that a history is whole."""
     for name in ("config", "HEAD", "packed-refs", "refs", "objects/info", "objects/pack/multi-pack-index"):
         _remove(mirror / name)
     for left in mirror.glob("*.lock"):
         left.unlink()
     mirror.mkdir(parents=True, exist_ok=True)
-    git(mirror, "init", "--quiet", "--bare", "--template=", env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    git(
+        mirror,
+        "init",
+        "--quiet",
+        "--bare",
+        "--template=",
+        env={"GIT_DEFAULT_REF_FORMAT": "files", "GIT_DEFAULT_HASH": object_format},
+    )
     git(mirror, "config", "gc.auto", "0")
     broken = [pack for pack in (mirror / "objects/pack").glob("*.pack") if not _is_sound(pack)]
     salvage = [pack.read_bytes() for pack in broken if pack.stat().st_size < _LARGEST_SALVAGE]

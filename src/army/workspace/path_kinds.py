@@ -1,7 +1,7 @@
 """What a path in a repository is, going by its name."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from army.config.schema import Project
@@ -35,6 +35,31 @@ AGENT_CONFIG = (
     *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", ".claude", ".mcp.json", ".codex", ".cursor"),
     *(".cursorrules", ".windsurfrules", "copilot-instructions.md"),
 )
+DEVELOPER_TOOLS = (
+    *(".husky", ".huskyrc*", ".githooks", ".git-hooks", ".pre-commit-config.y*ml", "lefthook*.y*ml", ".lefthook*"),
+    *(
+        ".lintstagedrc*",
+        "lint-staged.config.*",
+        ".simple-git-hooks*",
+        ".overcommit.yml",
+        ".gitattributes",
+        ".lfsconfig",
+    ),
+    *(".vscode", "*.code-workspace", ".idea", ".run", ".zed", ".dir-locals.el", ".exrc", ".nvim.lua", ".nvimrc"),
+    *(
+        ".devcontainer",
+        ".devcontainer.json",
+        ".gitpod.yml",
+        "Vagrantfile",
+        ".envrc",
+        "*mise.toml",
+        "shell.nix",
+        "flake.nix",
+    ),
+    *(".pnpmfile.cjs", "**/.yarn/plugins", "**/.yarn/releases", "**/.cargo/config*", "gradlew*", "mvnw*", ".mvn"),
+    "gradle-wrapper.*",
+)
+"""What runs on a developer's machine when they open the project, enter it, commit or build."""
 WORKFLOWS = (
     *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".travis.yml"),
     *("Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", ".drone.yml", "appveyor.yml"),
@@ -59,4 +84,9 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 def is_test(path: str, project: Project) -> bool:
     if not project.test_paths:
         return matches(path.removeprefix(f"{project.workdir}/"), TESTS)
-    return any(matches(each, project.test_paths) for each in (path, posixpath.relpath(path, project.workdir)))
+    return is_named(path, project.test_paths, project)
+
+
+def is_named(path: str, patterns: Collection[str], project: Project) -> bool:
+    """By patterns from `projects.yaml`, which may start at the top or at `workdir`."""
+    return any(matches(each, patterns) for each in (path, posixpath.relpath(path, project.workdir)))

@@ -15,11 +15,11 @@ from army.redlines.rules.large_binary import LIMIT as LARGE_BYTES
 from army.redlines.rules.secret_file import is_secret_in_repository
 from army.text.escape import for_terminal
 from army.text.secrets import credentials_in
-from army.workspace import lfs, path_kinds
+from army.workspace import filters, lfs, path_kinds
 from army.workspace.copied_files import remember_secrets
 from army.workspace.mirror import Mirror
 
-_MARKER = re.compile(r"^(?:<{7}|>{7}) [^\r\n]*", re.MULTILINE)
+_MARKER = re.compile(r"^(?:<{7,}|>{7,}) [^\r\n]*", re.MULTILINE)
 _BATCH_BYTES = 32_000_000
 _MOST_LINK_HOPS = 40
 
@@ -30,6 +30,8 @@ class Inspection:
     """Sentences for the worker. They never quote a secret."""
     workflows: tuple[str, ...] = ()
     """CI files that the push would change, and that would run with the repository's secrets."""
+    unread: tuple[str, ...] = ()
+    """New files that pass, but are too large to be searched for credentials."""
 
 
 def inspect(
@@ -45,15 +47,24 @@ def inspect(
     sizes = blob_sizes(mirror.path, blobs.values())
 
     refusals = [*_by_name(new), *_escaping_links(mirror, tree, tip, new)]
+    written = [path for path in blobs if new[path].id != new[path].old_id and new[path].mode != SYMLINK]
+    for path, name in filters.filtered(mirror, project, written, *published, tree).items():
+        refusals.append(
+            f"{path} needs the git filter `{name}`, which army does not run. "
+            "Undo your change to it, and report `blocked` if the task cannot do without."
+        )
     for path, blob in blobs.items():
         if sizes[blob] >= LARGE_BYTES and blob not in old_blobs and not project.is_folder:
             refusals.append(f"{path} is {sizes[blob] / 1e6:.1f} MB, and the limit is 10. Remove it, or use Git LFS.")
     readable = {path: blob for path, blob in blobs.items() if sizes[blob] < LARGE_BYTES}
+    unread = [path for path, blob in blobs.items() if path not in readable and blob not in old_blobs]
     for path, text in _texts(mirror, readable, sizes):
+        if lfs.stored(mirror.path, text[:200].encode()):  # Still the pointer, since its file is large.
+            unread.append(path)
         refusals += _credentials(mirror, path, text, published)
         refusals += _conflict_markers(mirror, path, text, published) if merged else ()
     workflows = () if project.is_folder else (path for path in new if path_kinds.matches(path, path_kinds.WORKFLOWS))
-    return Inspection(tuple(map(for_terminal, refusals)), tuple(map(for_terminal, workflows)))
+    return Inspection(*(tuple(map(for_terminal, each)) for each in (refusals, workflows, unread)))
 
 
 def _by_name(new: dict[str, Change]) -> Iterator[str]:

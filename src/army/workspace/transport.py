@@ -9,9 +9,10 @@ from army.git.run import GitError, run_git
 from army.text.escape import for_terminal, one_line
 
 # Git passes no -c option on to the far side of a local push, which here is the operator's own repository.
+# Whether the operator trusts it was settled when its branches were read.
 _LOCAL_RECEIVER = (
     "git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse -c receive.autogc=false "
-    "-c core.filesRefLockTimeout=1000 receive-pack"
+    "-c core.filesRefLockTimeout=1000 -c 'safe.directory=*' receive-pack"
 )
 _STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")
 _GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref|no such remote ref")
@@ -32,6 +33,11 @@ _REFUSALS = {
 
 def is_local(url: str) -> bool:
     return url.startswith(("/", "file://"))
+
+
+def sender(remote: Remote) -> list[str]:
+    """The options for a fetch from there."""
+    return ["--upload-pack=git -c 'safe.directory=*' upload-pack"] if is_local(remote.url) else []
 
 
 def talk(mirror: Path, remote: Remote, *args: str) -> bytes:

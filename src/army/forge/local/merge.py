@@ -10,7 +10,7 @@ _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 
 
 def merged_commit(repository: Path, method: str, sha: str, target_head: str, message: str) -> str:
-    tree, conflicts = merge_trees(repository, target_head, sha)
+    tree, conflicts = merge_trees(repository, target_head, sha, attributes=True)
     if conflicts:
         raise Refused("local.merge_conflict", sha=sha[:7], files=", ".join(conflicts))
     if method == "merge":
@@ -34,7 +34,7 @@ def _replay(repository: Path, sha: str, onto: str) -> str | None:
             return None
         # A cherry-pick is a merge whose base is the commit's parent. Before git 2.40, only ancestry can say so.
         ours = commit_as_army(repository, f"{onto}^{{tree}}", parents[:1], "ours")
-        tree, conflicts = merge_trees(repository, ours, commit)
+        tree, conflicts = merge_trees(repository, ours, commit, attributes=True)
         if conflicts:
             return None
         *author, message = git(repository, "log", "-1", "--format=%an%x00%ae%x00%aI%x00%B", commit).split("\0", 3)
