@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from army.catalogue import Phrase
-from army.config.schema import Config, Models, Project, Settings
+from army.config.schema import Config, Models, Project, Service, Settings
 from army.core.errors import ConfigError
 from army.core.limits import Limits
 from army.text.escape import clip
@@ -147,6 +147,8 @@ def _keys_of(section: list[str]) -> list[str]:
             return list(Models.model_fields)
         case ["settings"]:
             return list(Settings.model_fields)
+        case ["projects", _, "services", _]:
+            return list(Service.model_fields)
         case ["projects", _]:
             return [name for name in Project.model_fields if name != "name"]
         case _:

@@ -25,6 +25,7 @@ from army.core.errors import ConfigError
 from army.core.limits import Limits
 
 PROJECT_NAME = re.compile(r"\w[\w.-]*")
+_PRESET_PORTS = {"postgres": 5432, "redis": 6379}
 _REPO = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:]+:)?(\w[\w.-]*/[\w.-]+?)(?:\.git)?/?")
 PROJECT_URL = re.compile(r"https?://[^/]+/((?:orgs|users)/[\w.-]+)/projects/(\d+)(?:[/?#].*)?")
 
@@ -67,6 +68,12 @@ def _project_url(url: str) -> str:
 def _listed(value: object) -> object:
     """`a, b` is a list too. A comma in braces belongs to a pattern."""
     return [part for part in re.split(r",(?![^{]*})", value) if part.strip()] if isinstance(value, str) else value
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise ValueError(Phrase("config.rule.plain_name"))
+    return name
 
 
 def _variable(name: str) -> str:
@@ -133,6 +140,26 @@ class Settings(_Section):
         return limits
 
 
+class Service(_Section):
+    """A server that each job gets for itself: a preset, or any command with its port."""
+
+    preset: Literal["postgres", "redis"] | None = None
+    run: str | None = None
+    port: int = Field(default=0, ge=1024, le=65535)
+    user: Annotated[str, AfterValidator(_plain_name)] = "postgres"
+    database: Annotated[str, AfterValidator(_plain_name)] = "test"
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _complete(cls, given: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(given, str) and given not in _PRESET_PORTS:
+            raise ValueError(Phrase("config.rule.service"))
+        service = validate({"preset": given} if isinstance(given, str) else given)
+        if bool(service.preset) == bool(service.run) or (service.run and not service.port):
+            raise ValueError(Phrase("config.rule.service"))
+        return service.model_copy(update={"port": service.port or _PRESET_PORTS[service.preset or ""]})
+
+
 class Project(_Section):
     name: str = Field(default="", exclude=True)
     path: AbsolutePath | None = None
@@ -158,6 +185,7 @@ class Project(_Section):
     readable: Annotated[tuple[AbsolutePath, ...], BeforeValidator(_listed)] = ()
     allowed_domains: Texts = ()
     ports: Annotated[tuple[Annotated[int, Field(ge=1, le=65535)], ...], BeforeValidator(_listed)] = ()
+    services: dict[Annotated[str, AfterValidator(_plain_name)], Service] = {}
     test_paths: Texts = ()
     approvers: Logins = ()
     reviewers: Logins = ()
@@ -178,6 +206,13 @@ class Project(_Section):
     def _is_somewhere(self) -> Self:
         if self.path is None and (self.repo is None or self.is_folder or self.copy_files):
             raise ValueError(Phrase("config.rule.path") if self.repo else Phrase("config.rule.place"))
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_server_at_a_port(self) -> Self:
+        ports = [*set(self.ports), *(service.port for service in self.services.values())]
+        if shared := [port for port in ports if ports.count(port) > 1]:
+            raise ValueError(Phrase("config.rule.shared_port", port=shared[0]))
         return self
 
     @property

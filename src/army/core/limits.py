@@ -10,6 +10,8 @@ class Limits:
     run_minutes: float = 45
     silence_minutes: float = 15
     check_minutes: float = 20
+    memory_gb: float = 8
+    disk_gb: float = 20
     run_usd: float = 10
     task_usd: float = 30
     day_usd: float = 100

@@ -50,7 +50,7 @@ class OpenProject:
         """Of the settings that can change what a check finds."""
         keys = {"setup", "test", "workdir", "env", "copy_files", "readable", "ports", "test_network", "test_paths"}
         # Later settings count only when they are set, so that an upgrade checks no task again.
-        keys |= {key for key in ("test_report", "checks", "screenshots") if getattr(self.config, key)}
+        keys |= {key for key in ("test_report", "checks", "screenshots", "services") if getattr(self.config, key)}
         return digest(self.config.model_dump(mode="json", include=keys), self._installation.settings.sandbox)
 
     @cached_property
