@@ -1,5 +1,8 @@
 """What a person does, in Chromium."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 from support.cast import BUG, FIX, Act, ask, changes, deliver, split
 from support.pages import confirm, faults, forgive, press
@@ -137,6 +140,7 @@ def test_a_running_agent_is_followed_and_paused(make_world, serve, tab):
 
     with world.dispatching(watch=True):
         expect(tab.locator("#live")).to_contain_text("tool output 42")
+        expect(tab.locator("#properties")).to_contain_text(re.compile(r"\+ (?!\$0\.00)<?\$[\d.]+ so far"))
         press(tab, "Pause")
         expect(tab.locator("#banners")).to_contain_text("army is paused")
         expect(tab.locator("#live")).to_have_count(0)
@@ -162,6 +166,7 @@ def test_a_50_000_line_diff_and_log_come_a_page_at_a_time(world, visit):
     assert page.locator(".log > div").count() <= 1000
 
 
+@pytest.mark.slow
 def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, tab):
     world.configure(project={"test": f"echo '{MARKUP}'"})
     world.worker.will(deliver(), deliver({f"{MARKUP}.py": f'x = "{MARKUP}"  # ok\n'}, MARKUP))
@@ -173,7 +178,7 @@ def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, ta
     messages.post(world.army, "coder", f"@human {MARKUP}", person=False, task=Ref("shop", 1), question=True)
     log = next(world.home.log.glob("shop/1/*-test-*.log"))
     views = ["/board", "/activity", "/insights", "/agents", "/search?q=<img", f"/tasks/shop/1/logs/{log.name}"]
-    views += ["/tasks/shop/2", "/tasks/shop/1", "/"]
+    views += [f"/tasks/shop/1/diff/{world.status(1)['sha']}?layout=split", "/tasks/shop/2", "/tasks/shop/1", "/"]
     dialogs = {"/tasks/shop/1": "a", "/": "c"}
 
     for scheme, language, width in (("light", "en", 1440), ("dark", "zh", 390)):

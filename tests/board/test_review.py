@@ -9,6 +9,7 @@ from support.pages import confirm, faults, forgive, press
 from support.world import eventually
 
 from army.attached import messages, team
+from army.pipeline import people
 from army.switch import pause_reason
 
 BETTER = FIX.replace("\n", '\n    """Refunds count."""\n', 1)
@@ -40,6 +41,8 @@ def test_comments_on_lines_go_to_the_worker_and_come_back_answered_until_the_mer
     confirm(page, "Back")
     press(page, "Send as a rejection")
     expect(page.get_by_role("dialog").locator(".draft b")).to_have_text(["totals.py:2", "tests/test_refunds.py:1-3"])
+    page.get_by_label("What should change?").fill("Public functions get a docstring")
+    page.get_by_label("Remember this reason").check()
     confirm(page, "Reject")
     world.worker.will(deliver({"totals.py": BETTER}, "Documented.\n\n[C1] It has a docstring.\n[C2] 已有测试覆盖。"))
     world.tick()
@@ -58,6 +61,7 @@ def test_comments_on_lines_go_to_the_worker_and_come_back_answered_until_the_mer
     press(page, "Approve merge")
     confirm(page, "Approve merge")
     assert world.read("main", "totals.py") == BETTER
+    assert [each.text for each in people.lessons_of(world.army, "shop")] == ["Public functions get a docstring"]
 
 
 def test_a_review_by_keyboard_alone_side_by_side_with_viewed_marks(world, visit):

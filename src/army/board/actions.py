@@ -50,7 +50,8 @@ def decide(request: Request, picture: BoardState) -> Response:
         case "overrule":
             people.approve(army, ref, by, sha, override=text)
         case "reject":
-            people.reject(army, ref, by, text, subject=sha, comments=_line_comments(form))
+            comments = _line_comments(form)
+            people.reject(army, ref, by, text, subject=sha, comments=comments, remember="remember" in form)
         case "retry":
             people.retry(army, ref, by, text)
         case "comment":

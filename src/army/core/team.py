@@ -5,6 +5,7 @@ This is a stored format, as `events` is.
 
 from dataclasses import dataclass
 
+from army.catalogue import Phrase
 from army.core.events import Event
 from army.core.jobs import Role
 
@@ -64,7 +65,9 @@ class Posted(Event):
 
     @property
     def place(self) -> str:
-        return str(self.ref) if self.ref else f"to @{self.to}" if self.to else f"#{self.channel}"
+        return (
+            str(self.ref) if self.ref else Phrase("history.direct", handle=self.to) if self.to else f"#{self.channel}"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -114,7 +114,7 @@ def _team(event: e.Event) -> str | None:
         case team.Frozen():
             return Phrase("history.froze" if event.frozen else "history.unfroze", by=event.by, handle=event.handle)
         case team.Posted():
-            where = "" if event.ref else f" ({event.place})"
+            where = "" if event.ref else Phrase("history.place", place=event.place)
             key = "history.asks" if event.question else "history.says"
             return Phrase(key, author=event.author, where=where, text=event.text)
         case team.EvidenceLogged(exhibit=log):
