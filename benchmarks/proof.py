@@ -78,7 +78,9 @@ if __name__ == "__main__":
     for option in ("--setup", "--test", "--test-report"):
         parser.add_argument(option)
     given = vars(parser.parse_args())
-    sources = [each.rpartition("@") if "@" in each.rpartition("/")[2] else (each, "", "") for each in given.pop("repositories")]
+    sources = [
+        each.rpartition("@") if "@" in each.rpartition("/")[2] else (each, "", "") for each in given.pop("repositories")
+    ]
     print("| What | Result | Target |\n|---|---|---|")
     for source, _, commit in sources:
         row = measure_one(source, commit, {key: value for key, value in given.items() if value})

@@ -107,6 +107,32 @@ def test_a_test_that_is_red_on_the_base_only_once_excuses_nothing():
     assert compare.confirmed(ran("a! b! c"), ran("a b! c!")).red_tests == {"b"}
 
 
+def reported(code, *files):
+    return Measurement(test=CheckResult(outcome="fail", exit_code=code), report=junit.parse(map(written_by, files)))
+
+
+WITHOUT_FIX = {
+    "its new test is red": (ran("a b! n!"), "fail", "assertion"),
+    "only the long-red test is": (ran("a b! n"), "pass", None),
+    "only something outside the tests fails": (ran("a b n", 3), "pass", None),
+    "its file cannot be imported": (reported(2, "pytest-interrupted"), "fail", "load"),
+    "its package cannot be built": (ran("a b!", has_unnamed_errors=True), "fail", "load"),
+    "the run crashes first": (ran("a b!", 139), "fail", None),
+}
+
+
+@pytest.mark.parametrize(("without", "answer", "cause"), WITHOUT_FIX.values(), ids=WITHOUT_FIX)
+def test_what_the_report_of_the_run_without_the_fix_shows(without, answer, cause):
+    proof = compare.without_fix(ran("a b! n"), without, lambda: ran("a b!"))
+    assert (proof.without_fix, proof.without_fix_cause) == (answer, cause)
+
+
+def test_a_file_that_now_loads_has_not_vanished_but_a_test_that_did_not_load_has():
+    old = reported(1, "pytest").report
+    new = junit.Report({name: status for name, status in old.tests.items() if status != "unloadable"})
+    assert compare.tally(new, old).vanished == ("tests.test_totals::test_round",)
+
+
 def test_a_long_list_is_cut_and_counted():
     red = junit.Report(dict.fromkeys(map(str, range(compare.MOST_NAMES + 7)), "failed"))
     tests = compare.tally(red, junit.Report({}))

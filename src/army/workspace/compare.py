@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from army.catalogue import Phrase
 from army.core.forge_types import Outcome
 from army.core.jobs import CheckResult, NamedCheck, Proof, Tally
-from army.workspace.disk import read
 from army.workspace.failure_kinds import Cause, cause_of
 from army.workspace.junit import Report
 from army.workspace.measure import Measurement
+from army.workspace.runlog import output_of
 
 MOST_NAMES = 500
 """Of one list in the ledger."""
@@ -25,9 +24,7 @@ def is_excused(head: Measurement, base: Measurement, *, edits_tests: bool) -> bo
     if not (head.report and base.report and head.red_tests and head.red_tests <= base.red_tests):
         return False
     # A run that ended early, or that lost a file of tests, may hide a newly red one.
-    is_whole = not head.report.has_unnamed_errors and (
-        edits_tests or base.report.tests.keys() <= head.report.tests.keys()
-    )
+    is_whole = not head.report.has_unnamed_errors and (edits_tests or not head.report.lacks(base.report))
     ended_alike = head.test.exit_code is not None and head.test.exit_code in (0, base.test.exit_code)
     return is_whole and ended_alike and bool(head.report.named("passed"))
 
@@ -101,20 +98,18 @@ def without_fix(head: Measurement, without: Measurement, base: Callable[[], Meas
     if code is None:
         return finding("unknown", "overdue")
     if head.report and without.report:
-        if turned := without.red_tests & head.report.named("passed"):
-            load = turned <= without.report.named("unloadable")
-            return finding("fail", "failed", "load" if load else "assertion", code=code)
-        if is_excused(without, head, edits_tests=False):
+        passed, unloadable = head.report.named("passed"), without.report.named("unloadable")
+        if turned := without.red_tests & passed:
+            return finding("fail", "failed", "load" if turned <= unloadable else "assertion", code=code)
+        if unloadable - head.red_tests or (without.report.has_unnamed_errors and code):
+            return finding("fail", "failed", "load", code=code)
+        if passed <= without.report.tests.keys():
             return finding("pass", "passed")
     if not (code or without.red_tests):
         return finding("pass", "passed")
     if base().test.outcome != "pass" and not is_excused(base(), base(), edits_tests=False):
         return finding("unknown", "red_base")
-    # No test turned by name, so tests that were red before may be all that the log shows of assertions.
-    cause: Cause | None = "load" if without.report and without.report.named("unloadable") - head.red_tests else None
-    if not (cause or head.red_tests):
-        cause = cause_of(read(Path(without.test.log or "")))
-    return finding("fail", "failed", cause, code=code)
+    return finding("fail", "failed", cause_of(output_of(without.test)), code=code)
 
 
 def finding(
@@ -139,7 +134,7 @@ def tally(head: Report, base: Report | None = None, without_fix: Measurement | N
         broken=red - old.red if base else set(),
         already_failing=red & old.red,
         unloadable=unloadable - old.red,
-        vanished=old.tests.keys() - head.tests.keys() - old.named("unloadable"),
+        vanished=head.lacks(old),
         newly_skipped=head.named("skipped") & (old.red | old.named("passed")),
     )
 

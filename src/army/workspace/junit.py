@@ -14,6 +14,7 @@ Status = Literal["failed", "unloadable", "passed", "skipped"]
 """`unloadable` is red too: the test, or what it tests, could not be imported or built."""
 RED = ("failed", "unloadable")
 LONGEST_NAME = 300
+JEST_UNLOADED = "Test suite failed to run"
 
 
 class DamagedReport(Exception):
@@ -32,6 +33,11 @@ class Report:
     @property
     def red(self) -> set[str]:
         return self.named("failed", "unloadable")
+
+    def lacks(self, earlier: "Report") -> set[str]:
+        """The tests of an earlier report that are gone. A file that did not load is reported like one, but is none."""
+        files = {name for name in earlier.named("unloadable") if "::" not in name or name.startswith(JEST_UNLOADED)}
+        return earlier.tests.keys() - self.tests.keys() - files
 
 
 def parse(files: Iterable[bytes]) -> Report:

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from army.core.jobs import CheckResult, ShouldStop
-from army.workspace import disk, junit
+from army.workspace import disk, junit, runlog
 from army.workspace.checkout import Checkout, Workspace
 
 LARGEST_REPORT_BYTES = 50_000_000
 """Of all its files together. A hundred thousand tests take a quarter of it."""
 _CLOCK_SLACK_SECONDS = 2
-_JEST_UNLOADED = "Test suite failed to run"
 ReportProblem = Literal["missing", "stale", "damaged", "too_large", "empty"]
 
 
@@ -103,6 +102,6 @@ def _with_report(test: CheckResult, files: dict[Path, float], before: dict[Path,
     if not (report.red or report.named("passed")):
         return Measurement(test=test, report_problem="empty")
     # jest-junit leaves a file that does not load out of its report, unless it is told otherwise.
-    if _JEST_UNLOADED in disk.read(Path(test.log or "")) and not any(_JEST_UNLOADED in name for name in report.red):
+    if junit.JEST_UNLOADED in runlog.output_of(test) and not any(junit.JEST_UNLOADED in name for name in report.red):
         report = replace(report, has_unnamed_errors=True)
     return Measurement(test=test, report=report)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from army.core.jobs import CheckResult
 from army.text.escape import for_terminal
+from army.workspace.disk import read
 
 KEPT_BYTES = 1_000_000
 """Of the beginning, and again of the end."""
@@ -37,3 +39,8 @@ def append(log: Path, text: str) -> str:
     with log.open("a", encoding="utf-8") as file:
         file.write(f"{text}\n")
     return text[-TAIL_CHARACTERS:]
+
+
+def output_of(result: CheckResult) -> str:
+    """What a command printed when it last ran, without what came before it in its log."""
+    return read(Path(result.log) if result.log else None).rpartition(f"$ {result.command}\n")[2]
