@@ -71,6 +71,21 @@ def test_from_issue_to_merge_by_a_tap_with_a_rejection_on_the_way(world, chat, l
     assert ([line["by"] for line in world.lines("approved")], len(chat.messages)) == ([by], 3)
 
 
+def test_a_rejection_is_remembered_only_if_its_box_is_ticked(world, chat, listen_to):
+    bridge = listen_to(chat)
+    world.worker.usually = lambda _: deliver({"totals.py": f"{FIX}# {world.worker.runs}\n"})
+    world.ready()
+
+    for reason, remember in (("Rename it.", False), ("Money is in cents.", True)):
+        chat.tap(chat.messages[-1], "reject", text=reason, remember=remember)
+        bridge.finish()
+        world.tick()
+
+    lessons = json.loads(world.command("army", "lessons", "shop", "--json").stdout)
+    assert [(each["text"], each["by"]) for each in lessons] == [("Money is in cents.", f"{chat.service}:{chat.approver}")]
+    assert "Remember this" in json.dumps(chat.dialogs if chat.service == "slack" else chat.messages[-1].content)
+
+
 def test_a_stranger_a_pause_and_an_old_commit_merge_nothing(world, chat, listen_to):
     bridge, approvers = listen_to(chat), f"{chat.service.upper()}_APPROVERS"
     world.ready()

@@ -83,6 +83,7 @@ def test_army_bridge_serves_one_chat_while_the_other_refuses_it(world, feishu, s
         eventually(lambda: feishu.replies(message) and world.lines("lifted"))
         assert slack.socket.connections == 1
 
+        assert "Another bridge" in world.command("army", "bridge").stderr
         children = psutil.Process(bridge.pid).children()
         bridge.kill()
         eventually(lambda: not (slack.socket.clients or feishu.socket.clients))

@@ -100,7 +100,7 @@ def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
         case "approve":
             people.approve(army, ref, by, sha, kind=tap.value.get("kind"), source=source)
         case "reject":
-            people.reject(army, ref, by, tap.text, subject=sha, source=source)
+            people.reject(army, ref, by, tap.text, subject=sha, remember=tap.remember, source=source)
         case "overrule":
             people.approve(army, ref, by, sha, override=tap.text, source=source)
         case "retry":

@@ -31,6 +31,8 @@ def serve(services: Sequence[str], give_up_seconds: float) -> None:
         if len(services) == 1:
             _listen(services[0], stop, give_up_seconds)
         else:
+            if not Army.open().lock("bridges").acquire(wait=False):
+                raise ArmyError("chat.bridge_running")
             _keep_listening([_Child(service) for service in services], stop, give_up_seconds)
 
 

@@ -126,7 +126,6 @@ class TaskCards:
             self._files(files),
             self._list(words("chat.proof"), [text for warns, text in marked if not warns]),
             self._list(words("chat.warnings"), [text for warns, text in marked if warns]),
-            *self._screenshots(),
             self._list(words("chat.for_person"), [f"👀 {c.text}" for c in criteria if c.status == "for_person"]),
             self._list(words("chat.criteria_met", met=met, count=len(criteria)), judged),
         ]
@@ -134,7 +133,7 @@ class TaskCards:
             verdict = review.output
             text = f"{clip(verdict.summary, 1000)}\n{self._lines([f'• {each}' for each in verdict.findings])}"
             sections.append(Section(words("chat.auditor", verdict=verdict.verdict), text.strip() or verdict.verdict))
-        return sections
+        return [*sections, *self._screenshots()]  # Last, since on a phone they push whatever follows out of sight.
 
     def _screenshots(self) -> list[Section]:
         pages, words = self.view.task.proof.screenshots if self.view.task.proof else (), self.words
@@ -232,7 +231,8 @@ class TaskCards:
     def _button(self, offer: Offer, value: dict[str, str | int]) -> Button:
         words, ends = self.words, offer.to == "cancelled"
         effect, hint = words.say(offer.effect), f"chat.box.{'refuse' if ends else offer.verb}"
-        box = Box(words(hint), offer.text == "needed", effect) if offer.text else None
+        remember = words("chat.box.remember") if offer.verb == "reject" else ""
+        box = Box(words(hint), offer.text == "needed", effect, remember) if offer.text else None
         is_final = offer.verb in ("approve", "overrule", "cancel")
         return Button(
             words(f"chat.button.{value['action']}"),

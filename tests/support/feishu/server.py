@@ -120,6 +120,9 @@ class Feishu:
         self.secret = "a-new-app-secret"
         self.tokens.clear()
 
+    def refuse_uploads(self):
+        self.may_upload = False
+
     def restore(self):
         self.secret, self.has_bot = APP_SECRET, True
 

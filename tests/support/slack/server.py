@@ -130,6 +130,9 @@ class Slack:
     def revoke(self):
         self.revoked = True
 
+    def refuse_uploads(self):
+        self.scopes.remove("files:write")
+
     def restore(self):
         self.revoked, self.has_bot, self.archived = False, True, False
 
