@@ -5,10 +5,12 @@ import json
 import os
 
 import pytest
+from click.testing import CliRunner
 from support.cast import BUG, FIX, ask, deliver, give_up, issue_of, split
 from support.github import Job
 from support.world import eventually
 
+from army.cli import daily, health
 from army.core.notices import Received
 from army.demo.model import Text
 from army.pipeline import holds, outbox
@@ -82,7 +84,9 @@ def test_a_rejection_is_remembered_only_if_its_box_is_ticked(world, chat, listen
         world.tick()
 
     lessons = json.loads(world.command("army", "lessons", "shop", "--json").stdout)
-    assert [(each["text"], each["by"]) for each in lessons] == [("Money is in cents.", f"{chat.service}:{chat.approver}")]
+    assert [(each["text"], each["by"]) for each in lessons] == [
+        ("Money is in cents.", f"{chat.service}:{chat.approver}")
+    ]
     assert "Remember this" in json.dumps(chat.dialogs if chat.service == "slack" else chat.messages[-1].content)
 
 
@@ -235,6 +239,19 @@ def test_notices_and_holds_are_told_once(world, chat):
     morning, held = chat.messages
     assert (morning.title, "Two tasks wait." in morning.text) == ("Morning", True)
     assert (held.title, "Log in again" in held.text) == ("Work is on hold", True)
+
+
+def test_the_briefing_the_report_and_the_watchdogs_alert_arrive(world, chat):
+    world.cast.prose.usually = lambda _: Text("A quiet day.")
+    world.ready()
+
+    for command in (daily.briefing, daily.report, health.watchdog):  # The watchdog finds no model API here.
+        CliRunner().invoke(command, catch_exceptions=False)
+        outbox.flush()
+
+    _, briefing, report, *alerts = chat.messages
+    assert ("Waiting for you: 1" in briefing.text, "A quiet day." in report.text) == (True, True)
+    assert any("watchdog" in alert.title for alert in alerts)
 
 
 def test_a_deleted_card_stops_no_other_and_its_open_question_gets_a_new_one(github_world, chat):

@@ -35,7 +35,9 @@ def shown(chat, card):
 
 def test_changed_pages_are_shown_before_and_after_and_the_others_are_not(chat, pages):
     red, blue, white = (255, 0, 0), (0, 0, 255), (255, 255, 255)
-    world = pages({"about": white, "cart": red, "old": red, "pay": red}, {"about": white, "cart": blue, "new": blue, "pay": blue})
+    world = pages(
+        {"about": white, "cart": red, "old": red, "pay": red}, {"about": white, "cart": blue, "new": blue, "pay": blue}
+    )
     chat.processing = 2  # Only Slack has this: a file that is not ready yet.
 
     issue = world.ready()

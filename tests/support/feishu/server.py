@@ -9,12 +9,11 @@ import re
 import threading
 import time
 from collections import deque
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 from support.feishu.cards import Message, nodes, objection
 from support.feishu.wire import Socket
+from support.loopback import Loopback
 
 APP_ID, APP_SECRET, WEBHOOK_SECRET = "cli_loopback", "loopback-app-secret", "loopback-signing-secret"
 CHAT, APPROVER = "oc_team", "ou_operator"
@@ -50,10 +49,9 @@ class Feishu:
         self._lock = threading.Lock()
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *connection: Handler(self, *connection))
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._server = Loopback(self._respond)
         self.socket = Socket()
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = self._server.url
         self.env = {
             "FEISHU_DOMAIN": self.url,
             "FEISHU_APP_ID": APP_ID,
@@ -67,8 +65,7 @@ class Feishu:
     def __exit__(self, *_):
         self.answering.set()
         self.socket.close()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def use_tls(self, context):
         self.socket.close()
@@ -130,6 +127,11 @@ class Feishu:
         return [message for message in self.messages if message.reply_to == message_id]
 
     # What Feishu does.
+
+    def _respond(self, request, raw):
+        kind, path = request.headers["content-type"], re.sub(r"^http://[^/]+", "", request.path)
+        body = form_in(kind, raw) if kind.startswith("multipart/") else json.loads(raw)
+        return self.answer(request.command, path, body, len(raw), request.token)
 
     def answer(self, method, path, body, size, token):
         self.answering.wait()
@@ -222,31 +224,3 @@ def form_in(kind, raw):
 def envelope(kind, event):
     header = {"event_id": uuid4().hex, "event_type": kind, "create_time": str(time.time_ns() // 1000), "app_id": APP_ID}
     return {"schema": "2.0", "header": header, "event": event}
-
-
-class Handler(BaseHTTPRequestHandler):
-    disable_nagle_algorithm = True
-
-    def __init__(self, feishu, *connection):
-        self.feishu = feishu
-        with suppress(ConnectionError):
-            super().__init__(*connection)
-
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        raw = self.rfile.read(int(self.headers["content-length"]))
-        token = self.headers.get("authorization", "").removeprefix("Bearer ")
-        path = re.sub(r"^http://[^/]+", "", self.path)
-        kind = self.headers["content-type"]
-        sent = form_in(kind, raw) if kind.startswith("multipart/") else json.loads(raw)
-        status, answer, headers = self.feishu.answer(self.command, path, sent, len(raw), token)
-        body = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-        self.send_response(status)
-        for name, value in {"content-length": len(body), **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_PATCH = do_POST

@@ -5,12 +5,11 @@ import json
 import threading
 import time
 from collections import deque
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl
 from uuid import uuid4
 
+from support.loopback import Loopback
 from support.slack.blocks import Message, nodes, objection
 from support.slack.wire import Socket
 from support.world import eventually
@@ -45,10 +44,9 @@ class Slack:
         self._triggers, self._serial, self._lock = set(), count(1), threading.Lock()
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *connection: Handler(self, *connection))
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._server = Loopback(self._respond)
         self.socket = Socket()
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = self._server.url
         self.env = {
             "SLACK_API_URL": f"{self.url}/api",
             "SLACK_BOT_TOKEN": BOT_TOKEN,
@@ -60,8 +58,7 @@ class Slack:
 
     def __exit__(self, *_):
         self.socket.close()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     # What people do.
 
@@ -138,6 +135,14 @@ class Slack:
 
     # What Slack does.
 
+    def _respond(self, request, raw):
+        _, place, name = request.path.split("/")
+        if place == "upload":
+            self.files[name] = raw
+            return 200, f"OK - {len(raw)}", {}
+        body = json.loads(raw) if "json" in request.headers["content-type"] else dict(parse_qsl(raw.decode()))
+        return self.answer(name, body, request.token)
+
     def answer(self, method, body, token):
         with self._lock:
             self.calls.append((method, time.time()))
@@ -213,31 +218,3 @@ class Slack:
 
     def _ts(self):
         return f"{int(time.time())}.{next(self._serial):06}"
-
-
-class Handler(BaseHTTPRequestHandler):
-    disable_nagle_algorithm = True
-
-    def __init__(self, slack, *connection):
-        self.slack = slack
-        with suppress(ConnectionError):
-            super().__init__(*connection)
-
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        raw, (_, place, name) = self.rfile.read(int(self.headers.get("content-length", 0))), self.path.split("/")
-        if place == "upload":
-            self.slack.files[name] = raw
-            status, answer, headers = 200, f"OK - {len(raw)}", {}
-        else:
-            body = json.loads(raw) if "json" in self.headers["content-type"] else dict(parse_qsl(raw.decode()))
-            token = self.headers.get("authorization", "").removeprefix("Bearer ")
-            status, answer, headers = self.slack.answer(name, body, token)
-        body = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-        self.send_response(status)
-        for name, value in {"content-length": len(body), **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
