@@ -44,6 +44,7 @@ def test_from_card_to_tap_to_merge_through_a_proxy_and_a_dropped_connection(worl
     assert "secret" not in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_bare_bridge_starts_and_exits_when_the_sdk_stops_retrying(world, feishu, tmp_path):
     del os.environ["FEISHU_CHAT_ID"], os.environ["FEISHU_APPROVERS"]
     with bridge_process(log := tmp_path / "bridge.log", "--give-up", "8") as bridge:
@@ -58,6 +59,7 @@ def test_a_bare_bridge_starts_and_exits_when_the_sdk_stops_retrying(world, feish
     assert "no connection to Feishu for 8 s" in log.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "said"), [("hangs", "no connection to Feishu"), ("refuses", "set FEISHU_DOMAIN")])
 def test_a_bridge_that_never_connects_exits_and_says_why(world, feishu, tmp_path, fault, said):
     feishu.discovery_code = 1000040351

@@ -251,7 +251,7 @@ def test_the_briefing_the_report_and_the_watchdogs_alert_arrive(world, chat):
 
     _, briefing, report, *alerts = chat.messages
     assert ("Waiting for you: 1" in briefing.text, "A quiet day." in report.text) == (True, True)
-    assert any("watchdog" in alert.title for alert in alerts)
+    assert any("127.0.0.1:9" in alert.text for alert in alerts)
 
 
 def test_a_deleted_card_stops_no_other_and_its_open_question_gets_a_new_one(github_world, chat):

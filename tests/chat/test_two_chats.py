@@ -38,6 +38,7 @@ def test_a_chat_that_hangs_does_not_silence_the_other(world, feishu, slack):
 
     assert eventually(lambda: titles(slack)) == ["Merge shop#1 into main?"]
     assert feishu.messages == []
+    feishu.answering.set()
 
 
 def test_that_one_chat_is_cut_off_is_told_once_in_the_other_and_so_is_its_return(world, feishu, slack):
