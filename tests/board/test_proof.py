@@ -37,6 +37,8 @@ def test_the_approver_sees_test_names_checks_and_the_pages_that_changed(make_wor
         assert colours == [(255, 0, 0), (0, 0, 255), (0, 255, 0)]
         assert [re.sub(r"\.png", "", alt) for alt in images] == ["cart: Before", "cart: After", "help: After"]
 
+    without_fix = re.search(r'href="([^"]+)">Tests without the fix', board.html("/tasks/shop/1"))[1]
+    assert "assert 7 == 3" in board.html(without_fix)
     for picture in world.home.log.rglob("*.png"):
         picture.unlink()
     assert "The picture is no longer kept." in board.html("/tasks/shop/1")

@@ -60,6 +60,8 @@ class Round:
                 yield Phrase(f"board.who.{event.role}"), f"{event.run}.jsonl"
             elif isinstance(event, e.Checked) and event.check.log:
                 yield Phrase(f"board.log_of.{event.kind}"), PurePath(event.check.log).name
+                if event.proof and event.proof.without_fix_log:
+                    yield Phrase("board.log_of.without_fix"), PurePath(event.proof.without_fix_log).name
 
     @property
     def spend(self) -> Spend:

@@ -15,11 +15,15 @@ function linesBeside(line) {
   return [...code.querySelectorAll(code.matches(".split") ? `[data-side=${line.dataset.side}]` : "[data-line]")];
 }
 
+function unselect() {
+  for (const each of document.querySelectorAll(".selected")) each.classList.remove("selected");
+}
+
 function select(line, extend) {
   const lines = linesBeside(line);
   if (!extend || !lines.includes(anchor)) anchor = line;
   const [from, to] = [lines.indexOf(anchor), lines.indexOf(line)].sort((a, b) => a - b);
-  for (const each of document.querySelectorAll(".selected")) each.classList.remove("selected");
+  unselect();
   const chosen = lines.slice(from, to + 1);
   for (const each of chosen) each.classList.add("selected");
   return chosen;
@@ -78,6 +82,7 @@ on("focusin", NUMBER, (button) => {
 function finish(editor) {
   editor.line.querySelector("button").focus();
   editor.classList.add("saved");
+  unselect();
   if (!editor.draft.text.trim()) editor.remove();
   save(editor.task, editor.draft);
 }
