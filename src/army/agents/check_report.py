@@ -44,6 +44,8 @@ def describe_check(name: str, check: CheckResult | None, files: Attachments) -> 
     check = check or CheckResult(outcome="unknown")
     code = "" if check.exit_code is None else f" (exit code {check.exit_code})"
     parts = [f"{name}: {_OUTCOMES[check.outcome]}{code}."]
+    if check.outcome == "pass" and check.exit_code:
+        parts.append("That exit code comes from tests that were already failing. None is newly red.")
     if check.flaky:
         parts.append("It failed at first and passed when run again. Look for a cause of that in the change.")
     if check.base_failed:
@@ -51,7 +53,8 @@ def describe_check(name: str, check: CheckResult | None, files: Attachments) -> 
     if check.tests:
         parts += _tests(check.tests, files)
     parts += map(_named, check.checks)
-    if output := "\n".join(filter(None, (check.command and f"$ {check.command}", check.tail))):
+    shown = f"$ {check.command}" if check.command and not check.tail.startswith(f"$ {check.command}") else ""
+    if output := "\n".join(filter(None, (shown, check.tail))):
         parts.append(files.quote(for_terminal(output), f"{name.lower()}-end.log"))
     return [*parts, files.log(check.log, f"{name.lower()}.log")]
 
