@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
 import subprocess
+import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from army.ops.detect.commands import Sources
+from army.ops.detect.sources import Sources
 from army.workspace.disk import read
 
 _HOST = re.compile(r"https?://(?:[^\s/\"']*@)?([a-z0-9][\w.-]*)", re.IGNORECASE)
@@ -45,6 +48,36 @@ def _cargos_hosts() -> set[str]:
 
 def _gos_hosts() -> set[str]:
     return set(re.findall(r"[\w-]+(?:\.[\w-]+)+", _output(("go", "env", "GOPROXY", "GOSUMDB"))))
+
+
+def _mavens_hosts() -> set[str]:
+    """Maven's central repository is named in the POM that every other inherits from."""
+    jars = _jars("mvn", ".m2/wrapper/dists", "maven-model-builder*.jar")
+    return _hosts_in(jars, r".*/pom-4\.0\.0\.xml", r"<url>(.*?)</url>")
+
+
+def _gradles_hosts() -> set[str]:
+    """`mavenCentral()`, `google()` and the plugin portal are constants in two of Gradle's classes."""
+    jars = _jars("gradle", ".gradle/wrapper/dists", "gradle-core*.jar")
+    classes = r".*/(ArtifactRepositoryContainer|BaseRepositoryFactory)\.class"
+    return _hosts_in(jars, classes, r"https://[\w.-]+/") or _mavens_hosts()
+
+
+def _jars(program: str, wrappers: str, name: str) -> list[Path]:
+    """In the installation on PATH, and in those that a wrapper script has downloaded."""
+    installed = [Path(found).resolve().parents[1]] if (found := shutil.which(program)) else []
+    homes = [*installed, *Path.home().glob(f"{wrappers}/*/*"), *Path.home().glob(f"{wrappers}/*/*/*")]
+    return [jar for home in homes for jar in home.glob(f"lib/{name}")]
+
+
+def _hosts_in(jars: list[Path], members: str, urls: str) -> set[str]:
+    texts = []
+    for jar in jars:
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(jar) as archive:
+            texts += [
+                archive.read(name).decode("latin-1") for name in archive.namelist() if re.fullmatch(members, name)
+            ]
+    return set(_HOST.findall(" ".join(re.findall(urls, "\n".join(texts)))))
 
 
 ECOSYSTEMS = {
@@ -85,11 +118,13 @@ ECOSYSTEMS = {
         r"<mirrorOf>[^<]*(?:\*|central)",
         dict.fromkeys(("pom.xml", ".mvn/settings.xml", "~/.m2/settings.xml", "/etc/maven/settings.xml"), _MAVEN)
         | {".mvn/wrapper/maven-wrapper.properties": r"^distributionUrl.*"},
+        public=_mavens_hosts,
     ),
     "gradle": _Ecosystem(
         r"(?!)",  # Repositories only add up.
         dict.fromkeys(("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"), _GRADLE)
         | {"~/.gradle/init.gradle": _GRADLE, "gradle/wrapper/gradle-wrapper.properties": r"^distributionUrl.*"},
+        public=_gradles_hosts,
     ),
 }
 

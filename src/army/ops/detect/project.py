@@ -2,18 +2,22 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from army.core.errors import ConfigError
 from army.git.branches import read_branches
 from army.git.run import GitError, git
-from army.ops.detect.commands import Sources, recipes
+from army.ops.detect.ci import Job, job_for, test_jobs
+from army.ops.detect.commands import joined, preparations, recipes
 from army.ops.detect.domains import package_hosts
+from army.ops.detect.services import Needs, needs_of
+from army.ops.detect.sources import Sources
 from army.workspace.path_kinds import MANIFESTS
 
 _REMOTE = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=/))?[:/]/?([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+_MANIFEST = "|".join(map(re.escape, MANIFESTS))
 _ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env|\.dev\.vars")
 _NOT_FOR_TESTS = re.compile(r"\b(example|sample|template|dist|bak|prod|production|staging)\b")
 
@@ -25,12 +29,17 @@ class Detected:
     workdir: str = "."
     """`.` for the whole repository."""
     setup: str | None = None
+    setup_inputs: tuple[str, ...] = ()
     test: str | None = None
+    test_report: str | None = None
+    needs: Needs = field(default_factory=Needs)
+    ci_file: str | None = None
+    """The workflow that was learnt from."""
     copy_files: tuple[str, ...] = ()
     """From the root. Only candidates: they hold secrets, so a person decides."""
     allowed_domains: tuple[str, ...] = ()
     subprojects: tuple[str, ...] = ()
-    """Where there is no manifest, the folders below that have one."""
+    """The other folders that have a manifest, if the folder that was asked about is not the project itself."""
 
 
 def detect(path: Path) -> Detected:
@@ -43,19 +52,37 @@ def detect(path: Path) -> Detected:
     read_branches(root).default()  # Refuses a repository in which no task could start.
     if bare:
         return Detected(root=root, repo=_github_repo(root))
-    workdir = PurePosixPath(path.relative_to(root))
-    sources = Sources(root, workdir, frozenset(git(root, "ls-files", "-z").split("\0")[:-1]))
-    found = recipes(sources)
+    asked = Sources(
+        root, PurePosixPath(path.relative_to(root)), frozenset(git(root, "ls-files", "-z").split("\0")[:-1])
+    )
+    jobs = test_jobs(asked)
+    sources = _where_ci_tests(asked, jobs)
+    job = job_for(sources, jobs)
+    found, needs = recipes(sources, job), needs_of(sources, job)
+    whole = joined(found, preparations(sources, job, has_database=bool(needs.services)))
+    others = _subprojects(asked) if sources != asked or not asked.matching(_MANIFEST) else ()
     return Detected(
         root=root,
         repo=_github_repo(root),
-        workdir=str(workdir),
-        setup=" && ".join(each.setup for each in found if each.setup) or None,
-        test=" && ".join(each.test for each in found if each.test) or None,
-        copy_files=_env_files(root, workdir),
+        workdir=str(sources.workdir),
+        setup=whole.setup,
+        setup_inputs=whole.inputs,
+        test=whole.test,
+        test_report=whole.report,
+        needs=needs,
+        ci_file=job.file,
+        copy_files=_env_files(root, sources.workdir),
         allowed_domains=package_hosts(sources, [each.ecosystem for each in found]),
-        subprojects=_subprojects(sources),
+        subprojects=tuple(each for each in others if asked.workdir / each != sources.workdir),
     )
+
+
+def _where_ci_tests(asked: Sources, jobs: list[Job]) -> Sources:
+    """If CI runs all its tests in one folder below, that folder is the project."""
+    folders = {job.test.folder for job in jobs}
+    if len(folders) == 1 and (below := asked.at(folders.pop())).workdir.is_relative_to(asked.workdir):
+        return below if below.matching(_MANIFEST) else asked
+    return asked
 
 
 def project_name(folder: Path) -> str:
@@ -63,9 +90,8 @@ def project_name(folder: Path) -> str:
 
 
 def _subprojects(sources: Sources) -> tuple[str, ...]:
-    manifests = sources.matching(rf"(?:[^/]+/){{0,2}}(?:{'|'.join(map(re.escape, MANIFESTS))})")
-    folders = sorted({os.path.dirname(name) for name in manifests})
-    return () if "" in folders else tuple(folders)
+    manifests = sources.matching(rf"(?:[^/]+/){{1,2}}(?:{_MANIFEST})")
+    return tuple(sorted({os.path.dirname(name) for name in manifests}))
 
 
 def _github_repo(root: Path) -> str | None:
