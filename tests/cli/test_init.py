@@ -43,7 +43,12 @@ def test_it_finds_commands_and_hosts_and_a_pause_only_puts_off_the_trial(reposit
     said = army("init", path := repository(LOCKED, "web")).stdout
     found = projects()["web"]
     assert "npm.example.com" in found.pop("allowed_domains")
-    assert found == {"path": str(path), "setup": "npm ci", "test": "npm test"}
+    assert found == {
+        "path": str(path),
+        "setup": "npm ci",
+        "setup_inputs": ["package-lock.json", "package.json"],
+        "test": "npm test",
+    }
     assert "It could not be tried. army is paused" in said
 
 
@@ -51,6 +56,7 @@ def test_a_red_base_is_shown_and_a_second_init_overwrites_nothing(repository):
     path = repository(name="shop")
     said = army("init", path, "--test", "echo no database; exit 3").stdout
     assert "fails on main" in said and "│ no database" in said
+    assert "`test` is on line 4 of" in said
 
     registry = Home.from_env().registry
     edited = "# Mine\n" + registry.read_text().replace("exit 3", "exit 0")
@@ -59,6 +65,19 @@ def test_a_red_base_is_shown_and_a_second_init_overwrites_nothing(repository):
 
     assert registry.read_text() == edited
     assert "already in" in said and "--test was not used" in said and "passes on main" in said
+
+
+def test_tests_that_are_red_on_the_base_are_named_and_a_missing_report_names_its_line(repository):
+    cases = '<testsuite><testcase name="adds"/><testcase name="rounds"><failure/></testcase></testsuite>'
+    army("init", path := repository({"cases.xml": cases}, "shop"), "--test", "cp cases.xml out.xml; false")
+    registry = Home.from_env().registry
+    registry.write_text(registry.read_text() + "    test_report: out.xml\n")
+
+    said = army("init", path).stdout
+    assert "1 of the tests pass and 1 fail" in said and "rounds" in said
+
+    registry.write_text(registry.read_text().replace("cp cases.xml out.xml; false", "'true'"))
+    assert "`test_report` is on line 5" in army("init", path).stdout
 
 
 def test_it_names_the_projects_in_folders_below_that_it_did_not_look_at(repository):

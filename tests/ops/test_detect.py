@@ -1,27 +1,33 @@
 import subprocess
+import zipfile
 from pathlib import PurePosixPath
 
 import pytest
 from support.local_forge import git, new_repository, write
 
 from army.core.errors import ConfigError
-from army.ops.detect.commands import Sources, recipes
+from army.ops.detect.ci import Job
+from army.ops.detect.commands import recipes
 from army.ops.detect.domains import package_hosts
 from army.ops.detect.project import detect
+from army.ops.detect.sources import Sources
 
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
 UNITTEST = "import unittest, shop\nclass A(unittest.TestCase):\n    def test_a(self): self.fail('it ran')"
 PROJECT = '[project]\nname = "shop"\n'
 NODE = {"package.json": '\ufeff{"scripts": {"test": "node --test"}}'}
-PIP, VENV_PYTEST = "python3 -m venv .venv && .venv/bin/python -m pip install", ".venv/bin/python -m pytest"
+PIP, VENV_PYTEST = (
+    "python3 -m venv .venv && .venv/bin/python -m pip install",
+    ".venv/bin/python -m pytest --junitxml=test-report.xml",
+)
 COMMANDS = {
     "uv": (
         PYTEST | {"pyproject.toml": PROJECT + "[dependency-groups]\ntest = []", "uv.lock": 'name = "pytest"'},
-        ("uv sync --frozen --group test", "uv run --no-sync python -m pytest"),
+        ("uv sync --frozen --group test", "uv run --no-sync python -m pytest --junitxml=test-report.xml"),
     ),
     "uv without pytest": (
         PYTEST | {"pyproject.toml": PROJECT, "uv.lock": ""},
-        ("uv sync --frozen && uv pip install pytest", "uv run --no-sync python -m pytest"),
+        ("uv sync --frozen && uv pip install pytest", "uv run --no-sync python -m pytest --junitxml=test-report.xml"),
     ),
     "poetry": (
         PYTEST | {"pyproject.toml": PROJECT, "poetry.lock": 'name = "pytest"'},
@@ -50,12 +56,15 @@ COMMANDS = {
     "yarn 1": (NODE | {"yarn.lock": ""}, ("yarn install --frozen-lockfile", "yarn test")),
     "yarn 4": (NODE | {"yarn.lock": "__metadata:"}, ("yarn install --immutable", "yarn test")),
     "bun": ({"package.json": "{}", "bun.lock": "", "a.test.ts": ""}, ("bun install --frozen-lockfile", "bun test")),
-    "cargo, with a stray script": (PYTEST | {"Cargo.toml": ""}, ("cargo fetch", "cargo test --offline")),
+    "cargo, with a stray script": (PYTEST | {"Cargo.toml": ""}, ("cargo fetch", "cargo test --offline --no-fail-fast")),
     "go, with tools from npm": ({"go.mod": "", "package.json": "{}"}, ("go mod download", "go test ./...")),
-    "maven": ({"pom.xml": ""}, ("mvn -B -q test -Dmaven.test.failure.ignore=true", "mvn -B --offline test")),
+    "maven": (
+        {"pom.xml": ""},
+        ("mvn -B -q test -Dmaven.test.failure.ignore=true && rm -rf target", "mvn -B --offline --fail-at-end test"),
+    ),
     "gradle": (
         {"build.gradle.kts": "", "gradlew": ""},
-        ("./gradlew --no-daemon test --test-dry-run", "./gradlew --no-daemon --offline cleanTest test"),
+        ("./gradlew --no-daemon test --test-dry-run", "./gradlew --no-daemon --offline --continue cleanTest test"),
     ),
     "make": ({"Makefile": "test := no\ncheck: all\n\t./run"}, (None, "make check")),
 }
@@ -84,13 +93,14 @@ def sources_of(root, files):
 
 
 @pytest.mark.parametrize(("files", "commands"), COMMANDS.values(), ids=COMMANDS)
-def test_set_up_and_test_commands(tmp_path, files, commands):
-    assert [(each.setup, each.test) for each in recipes(sources_of(tmp_path, files))] == [commands]
+def test_set_up_and_test_commands(tmp_path, monkeypatch, files, commands):
+    monkeypatch.setenv("PATH", "")
+    assert [(each.setup, each.test) for each in recipes(sources_of(tmp_path, files), Job())] == [commands]
 
 
 @pytest.mark.parametrize("files", [["test_a.py"], ["tests/test_a.py"], ["tests/test_a.py", "tests/__init__.py"]])
 def test_the_unittest_command_really_finds_the_tests(tmp_path, files):
-    (recipe,) = recipes(sources_of(tmp_path, {"shop.py": ""} | dict(zip(files, (UNITTEST, ""), strict=False))))
+    (recipe,) = recipes(sources_of(tmp_path, {"shop.py": ""} | dict(zip(files, (UNITTEST, ""), strict=False))), Job())
     assert recipe.setup is None
     assert "it ran" in subprocess.run(recipe.test, shell=True, cwd=tmp_path, capture_output=True, text=True).stderr
 
@@ -106,6 +116,29 @@ def test_a_mirror_takes_the_public_indexs_place(tmp_path, user_home, monkeypatch
 def test_without_a_mirror_the_package_managers_name_their_public_indexes(tmp_path):
     sources = sources_of(tmp_path, {})
     assert (len(package_hosts(sources, ["python"])) >= 2, len(package_hosts(sources, ["node"]))) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("ecosystem", "jar", "member", "content"),
+    [
+        ("maven", ".m2/wrapper/dists/m/1/lib/maven-model-builder-3.jar", "m/pom-4.0.0.xml", "<url>{}</url>"),
+        (
+            "gradle",
+            ".gradle/wrapper/dists/g/1/g/lib/gradle-core-api-8.jar",
+            "g/ArtifactRepositoryContainer.class",
+            "\1{}\1",
+        ),
+    ],
+)
+def test_maven_and_gradle_name_their_hosts_in_their_jars(
+    tmp_path, user_home, monkeypatch, ecosystem, jar, member, content
+):
+    monkeypatch.setenv("PATH", "")
+    (user_home / jar).parent.mkdir(parents=True)
+    with zipfile.ZipFile(user_home / jar, "w") as archive:
+        archive.writestr(member, content.format("https://central.example/maven2"))
+        archive.writestr("LICENSE", "<url>https://licence.example/</url>")
+    assert package_hosts(sources_of(tmp_path, {}), [ecosystem]) == ("central.example",)
 
 
 def test_a_lockfile_adds_its_sources_to_the_public_index(tmp_path, user_home):

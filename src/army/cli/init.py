@@ -1,21 +1,25 @@
 """`army init`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+import yaml
 
 from army.cli.base import Command
 from army.cli.registry_edit import add_project
-from army.cli.screen import hang, heading, is_interactive, marked, put, quoted, styled, suggest
+from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
+from army.cli.tryout import try_out
 from army.config.schema import PROJECT_NAME, Config, Project
-from army.core.errors import ArmyError, ConfigError
-from army.core.jobs import CheckResult
+from army.core.errors import ConfigError
 from army.forge.connect import open_forge
 from army.home import Home
 from army.ops.detect.project import Detected, detect, project_name
 from army.pipeline.army import Army
 from army.text.escape import one_line
+
+_SHOWN = ("workdir", "setup", "setup_inputs", "test", "test_report", "services", "env", "allowed_domains", "copy_files")
 
 
 @click.command(cls=Command)
@@ -36,15 +40,17 @@ def init(
 ) -> None:
     """Register the repository at PATH, and try its set-up and tests once on the base.
 
-    It finds the GitHub remote, the commands and the package hosts. It only adds to projects.yaml: for a project that
-    is already there, it tries the commands again.
+    It learns the commands, services and package hosts from the CI workflow, compose file, lockfiles and task runner.
+    It only adds to projects.yaml: for a project that is already there, it tries the commands again.
     """
     if name is not None and not PROJECT_NAME.fullmatch(name):
         raise ConfigError("cli.usage.name", name=name, example=project_name(Path(name)))
     army = Army.open()
     found = detect(path) if worker_type == "code" else Detected(root=path, repo=None)
     entry, offered = _entry(found, local, worker_type), found.copy_files
-    entry |= {key: command for key, command in (("setup", setup), ("test", test)) if command is not None}
+    # What was worked out for army's own command says nothing of the person's.
+    entry |= {} if setup is None else {"setup": setup, "setup_inputs": None}
+    entry |= {} if test is None else {"test": test, "test_report": None}
     if known := _registered(army.config, entry, name):
         name = known.name
         put(*marked("info", f"{name} is already in {army.home.registry}, which stays as it is."))
@@ -65,18 +71,8 @@ def init(
         army = Army.open()
         put(*marked("good", f"Added {name} to {army.home.registry}"))
     project = army.config.project(name)
-    put(*_settings(project))
-    if left_out := [file for file in offered if file not in project.copy_files]:
-        files = ", ".join(left_out)
-        put(*marked("info", f"Checkouts will lack {files}. If the tests need that, add `copy_files: [{files}]`."))
-    if not project.test and not project.is_folder:
-        put(*marked("warn", "There is no test command, so nothing will be tested. Add one as `test`."))
-    if found.subprojects and test is None and not known:
-        folders = one_line(", ".join(found.subprojects))
-        put(
-            *marked("warn", f"It did not look at the projects in {folders}. Run `army init` in each, or extend `test`.")
-        )
-    _try(army, project)
+    put(*_settings(project), *_remarks(project, found, is_new=not known))
+    try_out(army, project)
     put(*heading("Next"), *suggest([f'army new {name} --title "What should change"', f"army run {name} ISSUE"]))
 
 
@@ -87,7 +83,11 @@ def _entry(found: Detected, local: bool, worker_type: str) -> dict[str, Any]:
         "repo": None if local else found.repo,
         "workdir": None if found.workdir == "." else found.workdir,
         "setup": found.setup,
+        "setup_inputs": list(found.setup_inputs),
         "test": found.test,
+        "test_report": found.test_report,
+        "services": found.needs.services,
+        "env": found.needs.env,
         "allowed_domains": list(found.allowed_domains),
     }
 
@@ -109,48 +109,37 @@ def _agrees_to_copy(files: tuple[str, ...]) -> bool:
 
 def _settings(project: Project) -> list[str]:
     forge = f"GitHub, {project.repo}" if open_forge(project, Home.from_env()).traits.is_remote else "local"
-    shown = {
-        "path": str(project.path or ""),
-        "forge": forge,
-        "workdir": "" if project.workdir == "." else project.workdir,
-        "setup": project.setup,
-        "test": project.test,
-        "allowed_domains": ", ".join(project.allowed_domains),
-        "copy_files": ", ".join(project.copy_files),
-    }
-    width = max(len(key) for key, value in shown.items() if value)
-    return [
-        line
-        for key, value in shown.items()
-        if value
-        for line in hang(f"  {styled(key.ljust(width), 'faint')}  ", value)
-    ]
+    given = project.model_dump(mode="json", exclude_defaults=True)
+    shown = {"path": given.get("path"), "forge": forge} | {key: given.get(key) for key in _SHOWN}
+    rows = {key: _in_one_line(value) for key, value in shown.items() if value}
+    width = max(map(len, rows))
+    return [line for key, text in rows.items() for line in hang(f"  {styled(key.ljust(width), 'faint')}  ", text)]
 
 
-def _try(army: Army, project: Project) -> None:
-    """The project stays registered whatever happens here: each cause is mended elsewhere."""
-    from army.ops.trial import try_base
-
-    opened = army.project(project.name)
-    try:
-        base = opened.base()
-        opened.forge.create_labels()
-        if not (project.setup or project.test):
-            return
-        put(*marked("info", f"Trying it on a clean checkout of {base}…"))
-        put(*_outcome(try_base(army, project.name), base))
-    except ArmyError as error:
-        put(*marked("warn", f"It could not be tried. {error.text} Then run `army init` again."))
+def _in_one_line(value: object) -> str:
+    if isinstance(value, dict):
+        return yaml.safe_dump(value, default_flow_style=True, width=10**6, allow_unicode=True, sort_keys=False).strip()[
+            1:-1
+        ]
+    return ", ".join(value) if isinstance(value, list) else str(value)
 
 
-def _outcome(result: CheckResult, base: str) -> list[str]:
-    if result.outcome in ("pass", "none"):
-        what = f"`{result.command}`" if result.command else "The set-up"
-        return marked("good", f"{what} passes on {base}, in {result.duration_s:.1f} s.")
-    what = f"`{result.command}` fails on {base}" if result.outcome == "fail" else "It could not be tried"
-    return [
-        *marked("bad", f"{what}:"),
-        *quoted("\n".join(result.tail.splitlines()[-12:]), "faint"),
-        styled(f"  Log: {result.log}", "faint"),
-        *hang("  ", "Repair that, or correct the project in projects.yaml; `army init` then tries again."),
-    ]
+def _remarks(project: Project, found: Detected, *, is_new: bool) -> Iterator[str]:
+    """What `init` found and did not use, or looked for and did not find."""
+    if left_out := [file for file in found.copy_files if file not in project.copy_files]:
+        files = ", ".join(left_out)
+        yield from marked("info", f"Checkouts will lack {files}. If the tests need that, add `copy_files: [{files}]`.")
+    if not project.test and not project.is_folder:
+        yield from marked("warn", "There is no test command, so nothing will be tested. Add one as `test`.")
+    if not is_new:
+        return
+    if found.ci_file:
+        yield from marked("info", f"It went by how {one_line(found.ci_file)} runs the tests.")
+    for name, image in found.needs.without_preset.items():
+        remark = f"CI also starts {name} ({image}). If the tests need it, add it to `services`, with `run` and `port`."
+        yield from marked("info", one_line(remark, 400))
+    if found.subprojects and project.test == found.test:
+        folders = one_line(", ".join(found.subprojects))
+        yield from marked(
+            "warn", f"It did not look at the projects in {folders}. Run `army init` in each, or extend `test`."
+        )

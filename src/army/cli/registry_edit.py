@@ -41,6 +41,16 @@ def add_project(file: Path, name: str, entry: dict[str, Any]) -> None:
             raise ConfigError("cli.cannot_edit.unwritable", file=file, why=error.strerror) from None
 
 
+def line_of(file: Path, project: str, key: str) -> tuple[int, bool]:
+    """The line of a project's setting and True; or, if it has none, the line of the project's name and False."""
+    node, line = yaml.compose(file.read_bytes(), yaml.SafeLoader), 1
+    for name in ("projects", project, key):
+        if not (node and (found := [pair for pair in node.value if pair[0].value == name])):
+            return line, False
+        line, node = found[0][0].start_mark.line + 1, found[0][1]
+    return line, True
+
+
 def _reads_as(content: bytes, expected: Config) -> bool:
     try:
         return parse_config(content, Path()) == expected

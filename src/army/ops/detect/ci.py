@@ -22,7 +22,9 @@ _SOMETHING_ELSE = re.compile(
     r"|valgrind|nightly|windows|macos|mac-os|codeql",
     re.IGNORECASE,
 )
-_FOR_CI_ALONE = re.compile(r"CI|PATH|HOME|.*COLOU?R.*|.*_VERSION|(?:UV|PIP|TOX|GITHUB|GH|CODECOV|COVERAGE|CARGO)_.*")
+_FOR_CI_ALONE = re.compile(
+    r"CI|PATH|HOME|LDFLAGS|.*COLOU?R.*|.*_VERSION|(?:UV|PIP|TOX|GITHUB|GH|CODECOV|COVERAGE|CARGO)_.*"
+)
 
 
 @dataclass(frozen=True)

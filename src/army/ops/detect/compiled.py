@@ -14,7 +14,7 @@ _PARALLEL = '-j "$(nproc)"'
 def cargo(sources: Sources, job: Job) -> Recipe | None:
     if not sources.has("Cargo.toml"):
         return None
-    inputs = sources.around("Cargo.lock").inputs(r"(.*/)?Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo/config.*")
+    inputs = sources.inputs("Cargo.toml", "Cargo.lock", "rust-toolchain*", ".cargo/")
     selected = job.arguments("cargo (?:test|nextest run)", "--workspace|--all|--all-features", with_value="--features")
     options = shlex.join(["--offline", "--no-fail-fast", *selected])
     profiles = table(sources.parsed(".config/nextest.toml", tomllib.loads).get("profile"))
@@ -28,7 +28,7 @@ def cargo(sources: Sources, job: Job) -> Recipe | None:
 def go(sources: Sources, job: Job) -> Recipe | None:
     if not sources.has("go.mod"):
         return None
-    inputs = sources.inputs(r"(.*/)?go\.(mod|sum|work)")
+    inputs = sources.inputs("go.mod", "go.sum", "go.work")
     packages = shlex.join([*job.arguments("go test", "-short", with_value="-tags"), "./..."])
     if shutil.which("gotestsum"):
         return Recipe("go", "go mod download", f"gotestsum --junitfile {REPORT} -- {packages}", inputs, REPORT)
@@ -48,7 +48,7 @@ def maven(sources: Sources, job: Job) -> Recipe | None:
         "maven",
         f"{mvn} -B -q test -Dmaven.test.failure.ignore=true && rm -rf {built}",
         f"{mvn} -B --offline --fail-at-end test",
-        sources.inputs(r"(?!.*\bsrc/)(.*/)?pom\.xml|\.mvn/.*"),
+        sources.inputs("pom.xml", ".mvn/"),
         f"{'**/' * (len(poms) > 1)}target/surefire-reports/TEST-*.xml",
     )
 
@@ -61,7 +61,7 @@ def gradle(sources: Sources, job: Job) -> Recipe | None:
         "gradle",
         f"{start} test --test-dry-run",
         f"{start} --offline --continue cleanTest test",
-        sources.inputs(r".*\.gradle(\.kts)?|(.*/)?gradle\.(properties|lockfile)|gradle/.*"),
+        sources.inputs("*.gradle", "*.gradle.kts", "gradle.properties", "gradle.lockfile", "gradle/", "buildSrc/"),
         "**/build/test-results/test/TEST-*.xml",
     )
 

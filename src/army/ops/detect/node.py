@@ -5,7 +5,7 @@ import re
 
 from army.ops.detect.ci import Job
 from army.ops.detect.sources import REPORT, Recipe, Sources, table
-from army.ops.detect.tasks import package_scripts, unfolded
+from army.ops.detect.tasks import package_scripts
 from army.workspace.disk import read
 
 _MANAGERS = (  # The lockfile, the install command, what runs a script, what runs a package's program.
@@ -17,7 +17,7 @@ _MANAGERS = (  # The lockfile, the install command, what runs a script, what run
     ("npm-shrinkwrap.json", "npm ci", "npm", "npx"),
 )
 _UNLOCKED = ("package.json", "npm install --no-package-lock", "npm", "npx")
-_INPUTS = r"(.*/)?package\.json|\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|bunfig\.toml|(\.yarn/)?patches/.*"
+_INPUTS = ("package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml", "patches/")
 _BUILDS = re.compile(r"build|compile|generate|\btsc\b")
 _REPORTERS = {
     "vitest": f"--reporter=default --reporter=junit --outputFile.junit={REPORT}",
@@ -33,9 +33,9 @@ def node(sources: Sources, job: Job) -> Recipe | None:
     lockfile, setup, run, execute = next((each for each in _MANAGERS if sources.above(each[0])), _UNLOCKED)
     if run == "yarn" and "__metadata:" in read(sources.above(lockfile)):
         setup = "yarn install --immutable"
-    scripts, top = package_scripts(sources), sources.around(lockfile)
+    scripts = package_scripts(sources)
     on_install = " ".join(scripts.get(name, "") for name in ("preinstall", "install", "postinstall", "prepare"))
-    inputs = () if _BUILDS.search(on_install) else top.inputs(f"{re.escape(lockfile)}|{_INPUTS}")
+    inputs = () if _BUILDS.search(on_install) else sources.inputs(*dict.fromkeys((lockfile, *_INPUTS)))
     if any(each.runs(r"playwright install\b") for each in job.before):
         # Without --with-deps, which installs system packages.
         browsers = job.arguments("playwright install", "chromium|firefox|webkit|--only-shell")
@@ -63,14 +63,13 @@ def _test_script(scripts: dict[str, str], job: Job) -> str | None:
 
 
 def _runner_that_reports(sources: Sources, test: str) -> str | None:
-    """Options that are added to a script reach only its last command, and only if no other script is between."""
-    script = package_scripts(sources).get(test.split()[-1], test)
-    runners = [
-        found[1]
-        for each in unfolded(sources, test)[test != "bun test" :]
-        if (found := re.search(r"(?:^|\s)(vitest|jest|bun test)(?:\s|$)", each))
-    ]
-    if len(runners) != 1 or not re.search(rf"(?:^|\s){runners[0]}(?:\s[^&|;]*)?$", script):
+    """Options that are added to a script reach its last command. npm alone keeps them from a script that it calls."""
+    scripts = package_scripts(sources)
+    script = scripts.pop(test.split()[-1], test)
+    while (inner := re.fullmatch(r"(?:pnpm|yarn|bun) (?:run )?(\S+)", script)) and inner[1] in scripts:
+        script = scripts.pop(inner[1])
+    runners = re.findall(r"(?:^|\s)(vitest|jest|bun test)(?=\s|$)", script)
+    if len(runners) != 1 or re.search(rf"{runners[0]}.*[&|;]", script):
         return None
     manifest = sources.parsed("package.json", json.loads)
     return runners[0] if runners[0] != "jest" or "jest-junit" in table(manifest.get("devDependencies")) else None

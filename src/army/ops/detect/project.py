@@ -39,7 +39,7 @@ class Detected:
     """From the root. Only candidates: they hold secrets, so a person decides."""
     allowed_domains: tuple[str, ...] = ()
     subprojects: tuple[str, ...] = ()
-    """The other folders that have a manifest, if the folder that was asked about is not the project itself."""
+    """The other folders that have a manifest, if the one that was asked about has no tests of its own."""
 
 
 def detect(path: Path) -> Detected:
@@ -60,7 +60,7 @@ def detect(path: Path) -> Detected:
     job = job_for(sources, jobs)
     found, needs = recipes(sources, job), needs_of(sources, job)
     whole = joined(found, preparations(sources, job, has_database=bool(needs.services)))
-    others = _subprojects(asked) if sources != asked or not asked.matching(_MANIFEST) else ()
+    others = _subprojects(asked) if sources != asked or not whole.test else ()
     return Detected(
         root=root,
         repo=_github_repo(root),

@@ -12,8 +12,19 @@ from army.workspace.disk import read
 
 _FOR_TESTS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = r"((dev|test)[-_])?requirements([-_./](base|dev|tests?|testing))?\.txt|tests?/requirements\.txt"
-_INPUTS = r"(.*/)?pyproject\.toml|(uv|poetry)\.(lock|toml)|setup\.(py|cfg)|\.python-version|(.*/)?[^/]*(requirements|constraints).*\.txt"
+_INPUTS = (
+    "pyproject.toml",
+    "uv.lock",
+    "uv.toml",
+    "poetry.lock",
+    "poetry.toml",
+    "setup.py",
+    "setup.cfg",
+    ".python-version",
+)
+_PIPS_INPUTS = ("*requirements*.txt", "requirements/", "*constraints*.txt")
 _COMPILED = re.compile(r"ext[_-]modules|cythonize|maturin|setuptools.rust|scikit.build|meson.python", re.IGNORECASE)
+_STOPS_EARLY = r"""addopts\s*=\s*(?:\[[^]]*|(?:.*\n[ \t])*.*)(?:[\s"']-x\b|--exitfirst|--maxfail)"""
 _PYTHON_TESTS = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
 _VENV_PYTHON = ".venv/bin/python"
 
@@ -50,13 +61,13 @@ def loose_tests(sources: Sources, job: Job) -> Recipe | None:
 
 def _recipe(sources: Sources, job: Job, setup: str | None, interpreter: str, runner: str | None) -> Recipe:
     is_compiled = _COMPILED.search(sources.text("pyproject.toml") + sources.text("setup.py"))
-    inputs = sources.around("uv.lock").inputs(_INPUTS) if setup and not is_compiled else ()
+    inputs = sources.inputs(*_INPUTS, *_PIPS_INPUTS * (" -r " in setup)) if setup and not is_compiled else ()
     if runner != "-m pytest":
         return Recipe("python", setup, runner and f"{interpreter} {runner}", inputs)
     selected = job.arguments("pytest", r"tests?(/[\w./-]*)?|--doctest-modules", with_value="-m|-k|--ignore|--deselect")
     # A report that stops at the first failure says nothing of the rest.
     settings = "".join(map(sources.text, ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")))
-    selected += ["--maxfail=0"] * bool(re.search(r"""[\s"']-x\b|--exitfirst|--maxfail""", settings))
+    selected += ["--maxfail=0"] * bool(re.search(_STOPS_EARLY, settings))
     test = f"{interpreter} {runner} {shlex.join([*selected, f'--junitxml={REPORT}'])}"
     return Recipe("python", setup, test, inputs, REPORT)
 

@@ -1,5 +1,6 @@
 """A repository's tracked files, and what is worked out from them."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import yaml
 
 from army.core.errors import ConfigError
 from army.workspace.disk import read
+from army.workspace.path_kinds import matches
 
 REPORT = "test-report.xml"
 """Where a runner is told to write JUnit XML."""
@@ -22,7 +24,7 @@ class Recipe(NamedTuple):
     setup: str | None
     test: str | None
     inputs: tuple[str, ...] = ()
-    """The files, from the root, on which alone `setup` depends. None, if it also builds the sources."""
+    """The files on which alone `setup` depends. Empty if it also builds the sources."""
     report: str | None = None
     """The JUnit XML that `test` writes."""
 
@@ -46,18 +48,16 @@ class Sources:
         places = (folder / name for folder in (self.workdir, *self.workdir.parents))
         return next((self.root / place for place in places if str(place) in self.tracked), None)
 
-    def around(self, lockfile: str) -> "Sources":
-        """From the top of the workspace that has this lockfile."""
-        return self.at(str(lock.parent.relative_to(self.root))) if (lock := self.above(lockfile)) else self
-
     def matching(self, pattern: str) -> list[str]:
         prefix = f"{self.workdir}/" if self.workdir.parts else ""
         names = (name.removeprefix(prefix) for name in self.tracked if name.startswith(prefix))
         return sorted(filter(re.compile(pattern).fullmatch, names))
 
-    def inputs(self, pattern: str) -> tuple[str, ...]:
-        """The matching files, named from the root."""
-        return tuple(str(self.workdir / name) for name in self.matching(pattern))
+    def inputs(self, *patterns: str) -> tuple[str, ...]:
+        """Those patterns, in the style of `.gitignore`, that name a file below here or in a folder above."""
+        above = set(map(str, self.workdir.parents))
+        near = [*self.matching(".*"), *(name for name in self.tracked if (os.path.dirname(name) or ".") in above)]
+        return tuple(pattern for pattern in patterns if any(matches(name, [pattern]) for name in near))
 
     def text(self, name: str) -> str:
         return read(self.root / self.workdir / name) if self.has(name) else ""
