@@ -90,9 +90,7 @@ def zone() -> tzinfo | None:
     try:
         return ZoneInfo(name) if name else None
     except (KeyError, ValueError, OSError):
-        raise ConfigError(
-            "bad_timezone", f"ARMY_TZ is {name!r}, which is not a time zone.", "Use a name such as Asia/Shanghai."
-        ) from None
+        raise ConfigError("config.bad_timezone", name=name) from None
 
 
 def local_time(epoch: float) -> datetime:

@@ -18,16 +18,22 @@ PROJECT = '[project]\nname = "shop"\n'
 NODE = {"package.json": '\ufeff{"scripts": {"test": "node --test"}}'}
 PIP, VENV_PYTEST = (
     "python3 -m venv .venv && .venv/bin/python -m pip install",
-    ".venv/bin/python -m pytest --junitxml=test-report.xml",
+    ".venv/bin/python -m pytest --continue-on-collection-errors --junitxml=test-report.xml",
 )
 COMMANDS = {
     "uv": (
         PYTEST | {"pyproject.toml": PROJECT + "[dependency-groups]\ntest = []", "uv.lock": 'name = "pytest"'},
-        ("uv sync --frozen --group test", "uv run --no-sync python -m pytest --junitxml=test-report.xml"),
+        (
+            "uv sync --frozen --group test",
+            "uv run --no-sync python -m pytest --continue-on-collection-errors --junitxml=test-report.xml",
+        ),
     ),
     "uv without pytest": (
         PYTEST | {"pyproject.toml": PROJECT, "uv.lock": ""},
-        ("uv sync --frozen && uv pip install pytest", "uv run --no-sync python -m pytest --junitxml=test-report.xml"),
+        (
+            "uv sync --frozen && uv pip install pytest",
+            "uv run --no-sync python -m pytest --continue-on-collection-errors --junitxml=test-report.xml",
+        ),
     ),
     "poetry": (
         PYTEST | {"pyproject.toml": PROJECT, "poetry.lock": 'name = "pytest"'},
@@ -55,7 +61,10 @@ COMMANDS = {
     "pnpm": (NODE | {"pnpm-lock.yaml": ""}, ("pnpm install --frozen-lockfile", "pnpm test")),
     "yarn 1": (NODE | {"yarn.lock": ""}, ("yarn install --frozen-lockfile", "yarn test")),
     "yarn 4": (NODE | {"yarn.lock": "__metadata:"}, ("yarn install --immutable", "yarn test")),
-    "bun": ({"package.json": "{}", "bun.lock": "", "a.test.ts": ""}, ("bun install --frozen-lockfile", "bun test")),
+    "bun": (
+        {"package.json": "{}", "bun.lock": "", "a.test.ts": ""},
+        ("bun install --frozen-lockfile", "bun test --reporter=junit --reporter-outfile=test-report.xml"),
+    ),
     "cargo, with a stray script": (PYTEST | {"Cargo.toml": ""}, ("cargo fetch", "cargo test --offline --no-fail-fast")),
     "go, with tools from npm": ({"go.mod": "", "package.json": "{}"}, ("go mod download", "go test ./...")),
     "maven": (

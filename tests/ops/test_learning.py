@@ -12,7 +12,7 @@ from army.ops.detect.project import detect
 
 CI = ".github/workflows/ci.yml"
 PYTHON = {"pyproject.toml": '[project]\nname = "shop"\n', "uv.lock": 'name = "pytest"', "tests/test_a.py": ""}
-PYTEST, REPORT = "uv run --no-sync python -m pytest", "--junitxml=test-report.xml"
+PYTEST, REPORT = "uv run --no-sync python -m pytest", "--continue-on-collection-errors --junitxml=test-report.xml"
 VITEST = "--reporter=default --reporter=junit --outputFile.junit=test-report.xml"
 COMPOSE = """
 x-login: &login

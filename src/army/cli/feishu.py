@@ -93,7 +93,7 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     if not view.step.approval and ("merge", view.task.head) not in view.task.record.approvals:
         view, again = foreground.drive(army, ref), False
     if not view.step.approval:
-        raise foreground.stuck(view, "not_due", f"No approval is due on {ref}")
+        raise foreground.stuck(view, "cli.not_due.card")
     people.tell_task(army, ref, again=again)
     say(f"The card for {ref} at {(view.sha or '')[:7]} is in the chat.")
 

@@ -60,7 +60,7 @@ def drive(
         return people.run_quick_steps(army, ref)
 
 
-def stuck(view: View, key: str, lead: str = "", **values: object) -> ArmyError:
+def stuck(view: View, key: str, **values: object) -> ArmyError:
     """The error of a command that did not get where it was going, with the step that is next instead."""
     step, task = view.step, f"{view.ref.project} {view.ref.issue}"
     if step.obstacle == "pause":
@@ -75,7 +75,7 @@ def stuck(view: View, key: str, lead: str = "", **values: object) -> ArmyError:
     why += "" if why.endswith((".", "?", "!", "。", "？")) else "."
     action = f"{step.action} ({step.who})" if step.who else step.action
     return ArmyError(
-        "cli.not_due.card" if lead else key,
+        key,
         ref=view.ref,
         why=why,
         next=Phrase("cli.next_step", action=action, command=command),

@@ -67,7 +67,11 @@ def init(
         if name in army.config.projects:
             raise ConfigError("cli.project_exists.other", file=army.home.registry, name=name)
         entry["copy_files"] = list(offered) if offered and (copy_env or _agrees_to_copy(offered)) else None
-        add_project(army.home.registry, name, {key: value for key, value in entry.items() if value})
+        add_project(
+            army.home.registry,
+            name,
+            {key: value for key, value in entry.items() if value and key in Project.model_fields},
+        )
         army = Army.open()
         put(*marked("good", f"Added {name} to {army.home.registry}"))
     project = army.config.project(name)

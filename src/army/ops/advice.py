@@ -14,12 +14,12 @@ class Advice(NamedTuple):
 
 
 _NO_NETWORK = (
-    r"ENOTFOUND|EAI_AGAIN|Could not resolve host|failure in name resolution|Name or service not known"
+    r"\bENOTFOUND\b|EAI_AGAIN|Could not resolve host|failure in name resolution|Name or service not known"
     r"|Network is unreachable|UnknownHostException|in offline mode|dns error"
 )
 _REFUSED = r"connection refused|ECONNREFUSED|could not connect"
 _ANYWHERE = (  # A sign in the output; the key, or None for the command's own; what to do.
-    (r"([\w.+-]+): (?:command )?not found", None, "`{}` is not on PATH. Install it, or change the command."),
+    (r"([\w.+-]+): (?:command )?not found\b", None, "`{}` is not on PATH. Install it, or change the command."),
     (r"(?:No interpreter found for|requires a different) Python", None, "Put the Python that it needs on PATH."),
     (r"([~/]\S*?)'?:? (?:Permission denied|Read-only file system)", "env", "Only the checkout is writable, not {}."),
 )

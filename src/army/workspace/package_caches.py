@@ -9,7 +9,7 @@ from pathlib import Path
 from army.config.schema import Project
 from army.process.locks import Lock
 from army.workspace.disk import remove_tree
-from army.workspace.package_indexes import cargo_sources
+from army.workspace.package_indexes import cargo_sources, maven_mirrors
 
 _DOWNLOADS = {
     "XDG_CACHE_HOME": "xdg",
@@ -55,7 +55,7 @@ class Tools:
         env = {name: str(self._downloads / directory) for name, directory in _DOWNLOADS.items()}
         env |= {name: str(self.root / directory) for name, directory in _INSTALLS.items()}
         if not re.search(r"\s", str(self.root)):  # Maven splits its options at spaces, quoted or not.
-            env["MAVEN_OPTS"] = f"-Dmaven.repo.local={self._downloads / 'maven'}"
+            env["MAVEN_OPTS"] = f"-Duser.home={self._downloads / 'maven'}"
         if not (os.environ.get("UV_PYTHON_INSTALL_DIR") or (Path.home() / ".local/share/uv/python").is_dir()):
             env["UV_PYTHON_INSTALL_DIR"] = str(self._downloads / "python")
         bins = (self.root / directory / "bin" for directory in ("venv", "go", "downloads/cargo"))
@@ -74,9 +74,10 @@ class Tools:
             with Lock(self._lock):
                 if self._cache.is_dir():
                     _copy(self._cache, self._downloads)
-            if sources := cargo_sources():
-                (self._downloads / "cargo").mkdir(parents=True, exist_ok=True)
-                (self._downloads / "cargo/config.toml").write_text(sources, encoding="utf-8")
+            for name, text in (("cargo/config.toml", cargo_sources()), ("maven/.m2/settings.xml", maven_mirrors())):
+                if text:
+                    (self._downloads / name).parent.mkdir(parents=True, exist_ok=True)
+                    (self._downloads / name).write_text(text, encoding="utf-8")
 
     def share(self) -> None:
         """Make these downloads the project's cache, if there are new ones. No agent may have had a hand in them."""

@@ -14,7 +14,7 @@ _VARIABLES = re.compile(
     r"PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|FIND_LINKS|NO_INDEX|DEFAULT_TIMEOUT|DISABLE_PIP_VERSION_CHECK)"
     r"|UV_(DEFAULT_INDEX|INDEX|INDEX_URL|EXTRA_INDEX_URL|NATIVE_TLS|SYSTEM_CERTS|PYTHON_INSTALL_MIRROR)"
     r"|(?i:npm_config_registry)|YARN_(NPM_REGISTRY_SERVER|REGISTRY)|COREPACK_(NPM_REGISTRY|INTEGRITY_KEYS)"
-    r"|GO(PROXY|SUMDB|NOSUMDB|PRIVATE)|RUSTUP_DIST_SERVER"
+    r"|GO(PROXY|SUMDB|NOSUMDB|PRIVATE)|RUSTUP_DIST_SERVER|PLAYWRIGHT_DOWNLOAD_HOST"
 )
 _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host", "find-links", "cert")
 _NPM_SETTING = re.compile(r"""^\s*((?:@[\w.-]+:)?registry|cafile)\s*=\s*["']?([^\s"']+)""", re.MULTILINE)
@@ -39,6 +39,14 @@ def cargo_sources() -> str:
         for key in ("replace-with", "registry")
         if key in source
     )
+
+
+def maven_mirrors() -> str:
+    """Maven settings with only the operator's mirrors, which no variable can stand for either."""
+    settings = re.sub(r"<!--.*?-->", "", read(Path.home() / ".m2/settings.xml"), flags=re.DOTALL)
+    mirrors = re.search(r"<mirrors>.*</mirrors>", settings, re.DOTALL)
+    # A mirror's own element can hold no login but the one in its URL.
+    return f"<settings>{re.sub(r'(?<=://)[^/<]*@', '', mirrors[0])}</settings>\n" if mirrors else ""
 
 
 def _npm() -> dict[str, str]:

@@ -47,7 +47,9 @@ def _cargos_hosts() -> set[str]:
 
 
 def _gos_hosts() -> set[str]:
-    return set(re.findall(r"[\w-]+(?:\.[\w-]+)+", _output(("go", "env", "GOPROXY", "GOSUMDB"))))
+    return set(
+        re.findall(r"[\w-]+(?:\.[\w-]+)+", _output(("env", "GOENV=off", "GOPROXY=", "go", "env", "GOPROXY", "GOSUMDB")))
+    )
 
 
 def _mavens_hosts() -> set[str]:

@@ -68,7 +68,9 @@ def _recipe(sources: Sources, job: Job, setup: str | None, interpreter: str, run
     # A report that stops at the first failure says nothing of the rest.
     settings = "".join(map(sources.text, ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")))
     selected += ["--maxfail=0"] * bool(re.search(_STOPS_EARLY, settings))
-    test = f"{interpreter} {runner} {shlex.join([*selected, f'--junitxml={REPORT}'])}"
+    test = (
+        f"{interpreter} {runner} {shlex.join([*selected, '--continue-on-collection-errors', f'--junitxml={REPORT}'])}"
+    )
     return Recipe("python", setup, test, inputs, REPORT)
 
 

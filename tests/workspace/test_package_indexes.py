@@ -1,0 +1,11 @@
+from support.repos import write
+
+from army.workspace.package_indexes import maven_mirrors
+
+
+def test_mavens_mirrors_are_carried_without_any_login(user_home):
+    mirror = "<mirrors><mirror><url>https://{}mirror.example/m2</url></mirror></mirrors>"
+    servers = "<servers><server><password>hunter2</password></server></servers><!-- <mirrors>old</mirrors> -->"
+    write(user_home, {".m2/settings.xml": f"<settings>{servers}{mirror.format('me:hunter2@')}</settings>"})
+
+    assert maven_mirrors() == f"<settings>{mirror.format('')}</settings>\n"
