@@ -68,6 +68,7 @@ def test_a_disk_that_fills_while_the_worker_runs_is_told_once_and_costs_no_secon
     assert (world.army.ledger.unfinished_runs(), world.army.ledger.damaged_lines()) == ([], [])
     assert (told(chat), paid(world)) == (["Work is on hold"], (1, 1, 0))
     assert "disk" in chat.messages[0].text
+    assert "disk" in world.command("army", "status").stdout
 
     other.unlink()
     world.tick()

@@ -52,6 +52,11 @@ def test_the_guides(make_world, files, workdir, expected):
     assert " ".join(f"{each.path}:{each.directory}".rstrip(":") for each in guides) == expected
 
 
+def test_a_guide_in_another_encoding_is_named(make_world):
+    (guide,) = found(make_world(files={"AGENTS.md": "Rules.".encode("utf-16")}))
+    assert "AGENTS.md is not UTF-8" in guide.text
+
+
 def test_a_link_is_followed_only_inside_the_repository(make_world, tmp_path):
     world = make_world(files={"docs/rules.md": "Ours."})
     (tmp_path / "private").write_text("Not ours.")

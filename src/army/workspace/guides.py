@@ -30,8 +30,10 @@ def find_guides(mirror: Mirror, sha: str, workdir: str) -> tuple[Guide, ...]:
         if path in found or len(found) >= MOST_GUIDES or "\n" in path:
             return
         text = (mirror.read(sha, path) or "").replace("\r\n", "\n").strip()
+        if "\0" in text:
+            text = f"({path} is not UTF-8 text, so army could not read it. Say so in your summary.)"
         # One is often a link to the other, or its copy.
-        if not text or "\0" in text or any((each.text, each.directory) == (text, directory) for each in found.values()):
+        if not text or any((each.text, each.directory) == (text, directory) for each in found.values()):
             return
         found[path] = Guide(path=path, text=text, directory=directory)
         for target in _imports(text) if depth < DEEPEST_IMPORT else ():
