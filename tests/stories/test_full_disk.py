@@ -1,6 +1,7 @@
 """A disk that is really full: each story runs again in a namespace of its own, with its files on a small tmpfs."""
 
 import os
+import shutil
 import subprocess
 import sys
 from functools import wraps
@@ -8,6 +9,9 @@ from functools import wraps
 import pytest
 from support.cast import FIX, TEST_COMMAND, deliver
 from support.feishu import Feishu
+
+from army.core.events import Opened, Warned
+from army.core.forge_types import Ref
 
 FILL = "cat /dev/zero > {} 2>/dev/null; true"
 
@@ -109,3 +113,15 @@ def test_a_test_that_fills_the_disk_blocks_its_own_task_and_is_not_run_again_una
     world.do("retry", greedy, "mei")
     world.tick()
     assert (world.state(greedy), paid(world)) == ("awaiting-approval", (2, 2, 2))
+
+
+@on_a_small_disk
+def test_the_ledger_can_be_written_and_read_without_a_free_byte(world, tmp_path):
+    ledger, task = world.army.ledger, Ref("shop", 1)
+    ledger.append(Opened(), task)
+    subprocess.run(["sh", "-c", FILL.format(tmp_path / "junk")], check=True)
+
+    for _ in range(100):
+        ledger.append(Warned(reason="A long reason. " * 100), task)
+
+    assert (len(ledger.history(task)), shutil.disk_usage(tmp_path).free) == (101, 0)
