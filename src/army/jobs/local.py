@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any, cast
 
 from army.config.schema import Config
@@ -35,6 +36,7 @@ class Order:
 class LocalExecutor:
     def __init__(self, home: Home, config: Config) -> None:
         self._home, self._config = home, config
+        _forker.start()
 
     def run(self, spec: Spec[Result], stop: Stop, on_activity: OnActivity = lambda _: None) -> Result:
         line, far_line = Pipe()
@@ -79,22 +81,20 @@ class _Forker:
         self._lock = threading.Lock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def fork(self, *descriptors: int) -> None:
+    def start(self) -> socket.socket:
+        """Start it, unless it is running. This does not wait for its imports."""
         with self._lock:
-            if self._running and self._running[0].poll() is not None:
-                self._running[1].close()
-                self._running = None
-            self._running = self._running or self._start()
-            socket.send_fds(self._running[1], [b"."], descriptors)
+            if not self._running or self._running[0].poll() is not None:
+                near, far = socket.socketpair()
+                # -P keeps the working directory, which may be anyone's repository, from shadowing a module.
+                command = [sys.executable, "-P", "-m", "army.jobs.process"]
+                with far:
+                    forker = subprocess.Popen(command, stdin=far.fileno(), stdout=DEVNULL, start_new_session=True)
+                self._running = forker, near
+            return self._running[1]
 
-    @staticmethod
-    def _start() -> tuple[subprocess.Popen[bytes], socket.socket]:
-        near, far = socket.socketpair()
-        with far:
-            # -P keeps the working directory, which may be anyone's repository, from shadowing a module.
-            command = [sys.executable, "-P", "-m", "army.jobs.process"]
-            forker = subprocess.Popen(command, stdin=far.fileno(), stdout=subprocess.DEVNULL, start_new_session=True)
-        return forker, near
+    def fork(self, *descriptors: int) -> None:
+        socket.send_fds(self.start(), [b"."], descriptors)
 
 
 _forker = _Forker()

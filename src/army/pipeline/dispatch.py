@@ -129,6 +129,7 @@ class Dispatcher:
         return self._may_run(view) and view.ref not in self._running
 
     def start(self, view: View) -> None:
+        _ = self.army.executor  # It gets ready while this process imports.
         from army.pipeline import starting  # An idle tick does without the agents' and the workspace's imports.
 
         ref = view.ref
