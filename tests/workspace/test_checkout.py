@@ -5,7 +5,7 @@ import pytest
 from support.repos import Repo, never, run_git, write
 
 from army.core.errors import ArmyError
-from army.workspace import read_tree
+from army.workspace import worker_git
 from army.workspace.publish_gate import inspect
 
 
@@ -139,7 +139,7 @@ def test_a_nested_repository_without_a_commit_is_explained(repo):
 
 
 def test_a_fifo_does_not_hang_the_take(repo, monkeypatch):
-    monkeypatch.setattr(read_tree, "LISTING_SECONDS", 0.3)
+    monkeypatch.setattr(worker_git, "LISTING_SECONDS", 0.3)
     with repo.checkout() as checkout:
         os.mkfifo(checkout.path / ".gitignore")
         with pytest.raises(ArmyError) as raised:

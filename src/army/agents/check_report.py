@@ -2,12 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from army.agents.quoting import Attachments, fence
 from army.catalogue import Phrase
-from army.core.jobs import CheckResult, FileChange, NamedCheck, Proof, Tally
+from army.core.jobs import CheckResult, FileChange, LeftOut, NamedCheck, Proof, Tally
 from army.text.escape import for_terminal
+from army.wording.proof import left_out_sentence
 
 _OUTCOMES = {
     "pass": "passed",
@@ -59,6 +61,13 @@ def describe_check(name: str, check: CheckResult | None, files: Attachments) -> 
     return [*parts, files.log(check.log, f"{name.lower()}.log")]
 
 
+def describe_left_out(left_out: Sequence[LeftOut], files: Attachments) -> list[str]:
+    lead = (
+        "The worker also changed these files, and they are NOT in the commit. Judge whether it is whole without them:"
+    )
+    return [lead, files.quote("\n".join(map(left_out_sentence, left_out)), "left-out.txt")] if left_out else []
+
+
 def describe_proof(proof: Proof | None, files: Attachments) -> list[str]:
     if proof is None:
         return [_WITHOUT_FIX["unknown"], "It could not tell either whether existing tests were edited or removed."]
@@ -78,6 +87,7 @@ def describe_proof(proof: Proof | None, files: Attachments) -> list[str]:
         "Dependency files changed": proof.dependency_files,
         "Test configuration changed": proof.test_config_files,
         "Agent configuration changed": proof.agent_config_files,
+        "Files that run on a developer's machine changed": proof.developer_files,
         "CI workflows changed": proof.workflow_files,
         "All files changed": tuple(map(_counted, proof.files)),
     }.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from army.agents.check_report import describe_check, describe_proof
+from army.agents.check_report import describe_check, describe_left_out, describe_proof
 from army.agents.memory_prompt import describe_commit_message, describe_memory
 from army.agents.quoting import Attachments, fence
 from army.config.schema import Project
@@ -199,6 +199,7 @@ def _change(brief: Brief, files: Attachments) -> list[str]:
         *describe_check("Tests", brief.check, files),
         *(describe_check("CI", brief.ci, files) if brief.ci else ()),
         *describe_proof(brief.proof, files),
+        *describe_left_out(brief.left_out, files),
         "## The diff",
         # Comments and invisible characters stay in: they would be merged.
         files.quote(mask(brief.diff), "change.diff", limit=INLINE_DIFF_CHARACTERS),

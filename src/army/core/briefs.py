@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from army.core.forge_types import Comment, Ref
-from army.core.jobs import CheckResult, Proof
+from army.core.jobs import CheckResult, LeftOut, Proof
 from army.core.outputs import Verdict
 
 FeedbackSource = Literal["gate", "test", "ci", "auditor", "person", "review", "conflict", "text"]
@@ -92,4 +92,5 @@ class Brief:
     check: CheckResult | None = None
     ci: CheckResult | None = None
     proof: Proof | None = None
+    left_out: tuple[LeftOut, ...] = ()
     earlier_verdict: Verdict | None = None

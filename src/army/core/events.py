@@ -11,7 +11,7 @@ from typing import ClassVar, Literal
 from army.core.briefs import Feedback
 from army.core.clock import is_within
 from army.core.forge_types import Ref
-from army.core.jobs import CheckResult, HoldCause, Proof, Role, Usage
+from army.core.jobs import CheckResult, HoldCause, LeftOut, Proof, Role, Usage
 from army.core.line_comments import LineComment
 from army.core.outputs import Delivery, Triage, Verdict
 
@@ -156,6 +156,7 @@ class Finished(Event):
     run: str
     saved: str
     merged: str | None = None
+    left_out: tuple[LeftOut, ...] = ()
     output: Delivery
 
 
@@ -189,6 +190,9 @@ class Submitted(RunEnd):
     tried: str = ""
     files_touched: int = 0
     workflows: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    unread: tuple[str, ...] = ()
+    """New files that were too large to be searched for credentials."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -237,9 +241,10 @@ class Branched(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Voided(Event):
-    """The branch moved before this submission was pushed."""
+    """This submission is not pushed: the branch moved first, or the commit was `lost` with the mirror."""
 
     sha: str
+    lost: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

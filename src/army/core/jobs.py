@@ -163,6 +163,19 @@ class Tally:
     """For each list that was too long for the ledger, how many more names it had."""
 
 
+LeftOutKind = Literal["branch", "build_output", "copied", "ignored", "mode", "setup", "stash", "submodule"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeftOut:
+    """Files that a worker changed, and that are not in army's commit for one reason."""
+
+    kind: LeftOutKind
+    paths: tuple[str, ...]
+    count: int
+    """More than `paths` names, if they are many."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Proof:
     """What army found out about a change, beyond that its tests pass."""
@@ -185,6 +198,8 @@ class Proof:
     dependency_files: tuple[str, ...] = ()
     test_config_files: tuple[str, ...] = ()
     agent_config_files: tuple[str, ...] = ()
+    developer_files: tuple[str, ...] = ()
+    """Hooks, and settings of editors and tools, that run on a developer's machine."""
     workflow_files: tuple[str, ...] = ()
 
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 
 from army.core.briefs import Feedback
-from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed
+from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
 from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
-from army.core.jobs import Proof
+from army.core.jobs import LeftOut, Proof
 from army.core.record import Record, digest
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
@@ -23,6 +23,7 @@ class Child:
     part: Part
     progress: Progress = "open"
     cost_usd: float = 0
+    submissions: tuple[Submitted, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,6 +195,27 @@ class Task:
         """What army's check found out about the head."""
         tested = self.check("test")
         return tested.proof if tested else None
+
+    @property
+    def submissions(self) -> tuple[Submitted, ...]:
+        """Those of every round, and of a plan's merged subtasks, which no person may have seen."""
+        own = (event for event in self.record.events if isinstance(event, Submitted))
+        return (*(each for child in self.children if child.progress == "done" for each in child.submissions), *own)
+
+    @property
+    def left_out(self) -> tuple[LeftOut, ...]:
+        """What workers changed and army did not commit, unless a later round delivered it."""
+        found: dict[str, LeftOut] = {}
+        delivered = {change.path for change in self.proof.files} if self.proof else set()
+        for submitted in reversed(self.submissions):
+            for each in submitted.left_out:
+                known = found.get(each.kind, replace(each, paths=(), count=0))
+                # What the last round left out is missing even from a file that the change also edits.
+                skip = {*known.paths, *(() if submitted is self.submissions[-1] else delivered)}
+                paths = tuple(path for path in each.paths if path not in skip)
+                count = known.count + len(paths) + (0 if known.paths else each.count - len(each.paths))
+                found[each.kind] = replace(known, paths=known.paths + paths, count=count)
+        return tuple(each for each in found.values() if each.paths)
 
     def check(self, kind: CheckKind) -> Checked | None:
         return self.record.checks.get((kind, self.head or ""))

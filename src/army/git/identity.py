@@ -1,6 +1,7 @@
 """Whose name a commit carries: the operator's if people will see it, and otherwise army's."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +11,11 @@ ARMY = {"user.name": "army", "user.email": "army@localhost"}
 
 
 def commit_as_army(where: Path, tree: str, parents: Sequence[str], message: str) -> str:
-    return git(where, *settings(ARMY), "commit-tree", tree, *_ancestry(parents), "-m", message)
+    """Written as it is, since `commit-tree` insists on the parents, which a damaged mirror may lack for the moment."""
+    who = f"{ARMY['user.name']} <{ARMY['user.email']}> {int(time.time())} +0000"
+    lines = (f"tree {tree}", *(f"parent {each}" for each in parents), f"author {who}", f"committer {who}", "", message)
+    made = run_git(where, "hash-object", "-t", "commit", "-w", "--stdin", stdin="\n".join((*lines, "")).encode())
+    return made.stdout.decode().strip()
 
 
 def commit_as_operator(

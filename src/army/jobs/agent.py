@@ -42,7 +42,9 @@ def run(
 
 
 def check_out(workspace: Workspace, name: str, source: Source) -> Checkout:
-    return workspace.create(name, source.tip, branch=source.branch, merge=source.merge, resume=source.resume)
+    return workspace.create(
+        name, source.tip, branch=source.branch, merge=source.merge, resume=source.resume, target=source.target
+    )
 
 
 def complete(brief: Brief, role: Role, checkout: Checkout, mirror: Mirror, target_head: str) -> Brief:
@@ -53,7 +55,8 @@ def complete(brief: Brief, role: Role, checkout: Checkout, mirror: Mirror, targe
 
 
 def save(checkout: Checkout, mirror: Mirror) -> Work:
-    return Work(saved=mirror.save(checkout.take(), checkout.tip), merged=checkout.merged)
+    tree, left_out = checkout.hand_over()
+    return Work(saved=mirror.save(tree, checkout.tip), merged=checkout.merged, left_out=left_out)
 
 
 def _set_up(spec: AgentRun, workspace: Workspace, checkout: Checkout, should_stop: ShouldStop) -> CheckResult:

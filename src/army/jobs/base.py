@@ -12,7 +12,7 @@ from army.config.schema import Project
 from army.core.briefs import Brief
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
-from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, Proof, Role
+from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, LeftOut, Proof, Role
 from army.core.limits import Limits
 from army.jobs.stop import Stop
 
@@ -66,6 +66,8 @@ class Source:
     merge: str | None = None
     resume: str | None = None
     """The work that an earlier run saved."""
+    target: tuple[str, str] | None = None
+    """The name and the head of the branch that the work is for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,7 @@ class Work:
     """A private commit with its tree."""
     merged: str | None = None
     """The commit that army had merged in for it."""
+    left_out: tuple[LeftOut, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, local_time, zone
 from army.ops import doctor_agents, service_env, units
+from army.ops.doctor_repository import examine_repository
 from army.ops.trial import try_base
 from army.pipeline import people, status
 from army.pipeline.army import Army
@@ -96,6 +97,7 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
     project = opened.config
     yield from opened.forge.probe()
     base = opened.base()
+    yield from examine_repository(opened)
     if not project.test and not project.is_folder:
         yield warn(
             name, "It has no `test`, so approvers are told that nothing was tested.", "Add one in projects.yaml."

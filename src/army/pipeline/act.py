@@ -13,7 +13,7 @@ from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
 from army.jobs.stop import request_stop
-from army.pipeline import drafts, failures, forge_text, forge_view, run_ends, runs, snapshots
+from army.pipeline import drafts, failures, forge_text, forge_view, run_ends, runs, snapshots, sync
 from army.pipeline.army import Army
 from army.text.escape import for_terminal
 
@@ -66,6 +66,8 @@ def _branch(army: Army, view: View) -> None:
 def _push(army: Army, view: View) -> None:
     task, project, submitted = view.task, army.project(view.ref.project), view.task.record.unpushed
     assert submitted
+    if sync.void_if_lost(army, task):
+        return
     project.mirror.push(submitted.sha, task.snapshot.branch, expected=submitted.onto)
     if task.pull and any(feedback.source == "review" for feedback in task.record.feedback_sent):
         with failures.caught(army, view, "extra"):
@@ -137,7 +139,12 @@ def _merge(army: Army, view: View) -> None:
     # Under this lock the forge reads the target once more, so nothing of army's lands between that look and the merge.
     with army.lock(f"merges/{project.repository_key}/{seen.target}"):
         merge_sha = project.forge.merge(
-            task.pull, branch=seen.branch, sha=sha, target_head=seen.target_head, title=title, message=message
+            task.pull,
+            branch=seen.branch,
+            sha=sha,
+            target_head=seen.target_head,
+            title=title,
+            message=project.mirror.signed_off(message),
         )
     _update_snapshot(army, view, pull=replace(task.pull, state="merged", merge_sha=merge_sha))
     army.ledger.append(e.Merged(sha=sha, merge_sha=merge_sha), task.ref)

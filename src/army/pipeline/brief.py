@@ -58,6 +58,7 @@ def source(task: Task, run: Started) -> Source:
         branch=task.snapshot.branch,
         merge=target_head if run.sha and behind else None,
         resume=task.record.saved,
+        target=(task.snapshot.target, target_head),
     )
 
 
@@ -114,6 +115,7 @@ def _about_the_task(task: Task, run: Started) -> Brief:
         check=tested.check if tested else None,
         ci=ci.check if ci else None,
         proof=tested.proof if tested else None,
+        left_out=task.left_out,
         earlier_verdict=verdicts[-1] if verdicts else None,
     )
 

@@ -1,4 +1,4 @@
-"""What army writes on a forge. Everything that an agent or an issue said passes `for_github` on its way."""
+"""What army writes on a forge. Everything that an agent or an issue said is escaped on its way."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from army.core.events import Submitted
 from army.core.offers import Offer, offers
 from army.core.task import Task
 from army.core.view import View
-from army.text.escape import clip, for_github, one_line
+from army.text.escape import clip, for_commit, for_github, one_line
 from army.wording import proof
 
 _TONES = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️"}
@@ -36,7 +36,7 @@ def status_comment(view: View) -> str:
 def pull_title(task: Task) -> str:
     delivery, spec = task.record.delivery, task.record.spec
     title = delivery.title if delivery and not task.is_plan else spec.title if spec else task.issue.title
-    return for_github(one_line(title, 100))
+    return _plain(task, one_line(title, 100))
 
 
 def pull_body(task: Task) -> str:
@@ -75,9 +75,9 @@ def merge_message(view: View, subjects: Sequence[str]) -> tuple[str, str]:
     task = view.task
     approval = task.record.approvals.get(("merge", task.head or ""))
     number = f" (#{view.pr})" if task.pull and task.pull.url else ""
-    by = f"Approved-by: {_line(approval.by or '')}\n" if approval else ""
+    by = f"Approved-by: {_plain(task, one_line(approval.by or ''))}\n" if approval else ""
     subject = commit_message.in_convention(pull_title(task), subjects)
-    body = f"{for_github(clip(commit_message.body(task), 8000))}\n\nFor issue #{task.ref.issue}.".lstrip()
+    body = f"{_plain(task, clip(commit_message.body(task), 8000))}\n\nFor issue #{task.ref.issue}.".lstrip()
     return subject + number, f"{body}\n\nReviewed-commit: {task.head}\n{by}"
 
 
@@ -114,6 +114,10 @@ def _prose(text: str, width: int) -> str:
     text = for_github(clip(text, width))
     # Quoted, a fence left open or a forged heading ends with the quote, and cannot pass for army's own words.
     return "\n\n" + "\n".join(f"> {line}" for line in text.splitlines()) if "\n" in text.strip() else text.strip()
+
+
+def _plain(task: Task, text: str) -> str:
+    return for_commit(text, on_github=bool(task.issue.url))
 
 
 def _line(text: str) -> str:

@@ -29,11 +29,17 @@ def remove_checkouts(army: Army, project: str) -> None:
 
 
 def age_out_logs(army: Army) -> None:
-    """Once a day. Only army's own files, since ARMY_LOG_DIR may hold others', and none of an open task."""
+    """Once a day, remove old logs and prepared environments.
+
+    Only army's own files, since ARMY_LOG_DIR may hold others', and none of an open task.
+    """
     stamp, now = army.home.run / "logs-aged", time.time()
     if stamp.exists() and now - stamp.stat().st_mtime < _DAY:
         return
     stamp.touch()
+    from army.workspace import prepared  # A quiet tick does without the workspace's imports.
+
+    prepared.expire(army.home)
     in_use = {army.home.task_log(*ref) for ref in army.ledger.open_tasks()}
     for pattern in ("*/[0-9]*/", "_*/"):
         for path in army.home.log.glob(f"{pattern}{'[0-9]' * 8}-{'[0-9]' * 6}-*"):

@@ -90,7 +90,10 @@ class Launch:
         elif (delivery := schemas.parse_delivery(output)).status == "blocked":
             self._end("asked", delivery.summary)
         elif result.work:
-            finished = Finished(run=run.run, saved=result.work.saved, merged=result.work.merged, output=delivery)
+            work = result.work
+            finished = Finished(
+                run=run.run, saved=work.saved, merged=work.merged, left_out=work.left_out, output=delivery
+            )
             army.ledger.append(finished, ref)
             self.where = "commit"
             run_ends.commit(army, run, finished, Bill.of(agent))

@@ -9,7 +9,7 @@ from typing import Literal
 from army.core import plans
 from army.core.clock import SLACK_SECONDS
 from army.core.errors import ArmyError, ConfigError
-from army.core.events import Part, Started
+from army.core.events import Part, Started, Submitted
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
@@ -172,7 +172,8 @@ class _Look:
                 part = Part(ref=ref, title=issue.title, body=issue.body, criteria=scope.criteria, after=scope.after)
             if part:
                 progress: Progress = record.ended.state if record.ended else "open"
-                children.append(Child(part=part, progress=progress, cost_usd=record.cost_usd))
+                made = tuple(event for event in record.events if isinstance(event, Submitted))
+                children.append(Child(part=part, progress=progress, cost_usd=record.cost_usd, submissions=made))
         return tuple(children)
 
     def _is_unattended(self, ref: Ref) -> bool:

@@ -16,7 +16,8 @@ from army.core.task import Task
 from army.jobs.base import Work
 from army.pipeline import failures
 from army.pipeline.army import Army
-from army.text.escape import clip, for_github, one_line
+from army.text.escape import clip, for_commit, one_line
+from army.wording.proof import left_out_sentence
 
 MOST_SUBTASKS = 20
 
@@ -63,7 +64,8 @@ def triage(army: Army, run: Started, task: Task, output: Triage, bill: Bill = Bi
 def commit(army: Army, run: Started, finished: Finished, bill: Bill = Bill()) -> None:
     """Submit a worker's saved tree, or end its run for what is wrong with that tree. Raises any other failure."""
     try:
-        submit(army, run, Work(saved=finished.saved, merged=finished.merged), finished.output, bill)
+        work = Work(saved=finished.saved, merged=finished.merged, left_out=finished.left_out)
+        submit(army, run, work, finished.output, bill)
     except Exception as error:
         if (fault := classify(error, "commit")).outcome == "held":
             raise
@@ -72,28 +74,29 @@ def commit(army: Army, run: Started, finished: Finished, bill: Bill = Bill()) ->
 
 def submit(army: Army, run: Started, work: Work, output: Delivery, bill: Bill = Bill()) -> Submitted:
     """Make army's commit from a worker's tree, if the publish gate lets it pass."""
-    from army.workspace.publish_gate import inspect
+    from army.workspace.publish_gate import Inspection, inspect
 
     ref, record, spec = _live(army, run)
     project, tip = army.project(ref.project), run.sha or run.base_sha or ""
-    if project.mirror.missing(work.saved):
+    if project.mirror.is_lost(work.saved):
         raise ArmyError("jobs.work_gone")
     target_head, tree = run.base_sha or tip, project.mirror.tree(work.saved)
     title, description = commit_message.title_and_description(record, output, spec.title)
     title = commit_message.in_convention(one_line(title, 100), project.mirror.subjects(target_head))
     description = clip(description, 8000)
-    sha, workflows = tip, tuple[str, ...]()
+    sha, found = tip, Inspection()
     if work.merged or tree != project.mirror.tree(tip):
         found = inspect(project.mirror, project.config, tree=tree, tip=tip, target_head=target_head, merged=work.merged)
         if found.refusals:
             raise ArmyError("jobs.gate_refused", refusals="\n".join(found.refusals))
-        message = f"{for_github(title)}\n\nRound {record.deliveries + 1} of army's work on #{ref.issue}.\n"
+        subject = for_commit(title, on_github=project.forge.traits.has_pull_pages)
+        message = f"{subject}\n\nRound {record.deliveries + 1} of army's work on #{ref.issue}.\n"
         parents = [tip, *([work.merged] if work.merged else [])]
-        sha, workflows = project.mirror.commit(tree, parents, message), found.workflows
+        sha = project.mirror.commit(tree, parents, message)
     elif _needs_a_change(record, run):
-        raise ArmyError("jobs.no_change.asked")
+        raise _all_left_out(work) or ArmyError("jobs.no_change.asked")
     if not (changes := project.mirror.changes(target_head, sha)):
-        raise ArmyError("jobs.no_change.at_all")
+        raise _all_left_out(work) or ArmyError("jobs.no_change.at_all")
     submitted = Submitted(
         run=run.run,
         role="worker",
@@ -104,7 +107,9 @@ def submit(army: Army, run: Started, work: Work, output: Delivery, bill: Bill = 
         summary=clip(output.summary, 8000),
         tried=clip(output.tried or "", 8000),
         files_touched=len(changes),
-        workflows=workflows,
+        workflows=found.workflows,
+        left_out=work.left_out,
+        unread=found.unread,
     )
     _end(army, run, submitted, bill)
     return submitted
@@ -132,6 +137,12 @@ def record_lost(army: Army, run: Started) -> None:
     with army.ledger.locked():
         if run.run in {other.run for other in army.ledger.unfinished_runs()}:
             stop(army, run, "lost", Phrase("jobs.lost"), bill)
+
+
+def _all_left_out(work: Work) -> ArmyError | None:
+    """For a tree without a change, where the worker did make one."""
+    sentences = [left_out_sentence(each) for each in work.left_out]
+    return ArmyError("git.no_change", left_out="; ".join(sentences)) if sentences else None
 
 
 def _needs_a_change(record: Record, run: Started) -> bool:

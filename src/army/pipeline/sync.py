@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from army.catalogue import Phrase
 from army.core import events as e
 from army.core.briefs import Feedback
 from army.core.errors import ArmyError
@@ -28,6 +29,7 @@ def take_in(army: Army, task: Task) -> bool:
     else:
         return (
             _void_approval(army, task)
+            or _notice_lost_commit(army, task)
             or _obey(army, task)
             or _hear_review(army, task)
             or _notice_removed_label(army, task)
@@ -60,6 +62,24 @@ def _void_approval(army: Army, task: Task) -> bool:
             army.ledger.append(e.Lapsed(sha=sha), task.ref)
             return True
     return False
+
+
+def void_if_lost(army: Army, task: Task) -> bool:
+    """Give up an unpushed commit that neither the mirror nor the forge has, so that a worker makes it again."""
+    submitted = task.record.unpushed
+    if not (submitted and army.project(task.ref.project).mirror.is_lost(submitted.sha)):
+        return False
+    army.ledger.append(e.Warned(reason=Phrase("git.commit_lost", sha=submitted.sha[:7])), task.ref)
+    army.ledger.append(e.Voided(sha=submitted.sha, lost=True), task.ref)
+    return True
+
+
+def _notice_lost_commit(army: Army, task: Task) -> bool:
+    """Nobody should be asked to approve the push of a commit that cannot be shown."""
+    submitted = task.record.unpushed
+    return bool(
+        submitted and not army.project(task.ref.project).mirror.keeps(submitted.sha) and void_if_lost(army, task)
+    )
 
 
 def _commands(army: Army, task: Task) -> list[tuple[Issue | Pull, Comment]]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from army.catalogue import Language, Phrase, say
 from army.core.events import Checked, RunEnd, Warned
-from army.core.jobs import NamedCheck, Proof, Tally
+from army.core.jobs import LeftOut, NamedCheck, Proof, Tally
 from army.core.task import Task
 
 Tone = Literal["good", "bad", "warn", "info"]
@@ -16,7 +16,7 @@ _TONES: dict[str, Tone] = {
         ("test_pass", "test_pass_but", "ci_pass", "merge_pass", "without_fix_fail", "fixed", "checks_pass"), "good"
     ),
     **dict.fromkeys(("test_fail", "ci_fail", "merge_fail", "broken", "check_fail", "check_red_base"), "bad"),
-    **dict.fromkeys(("ci_none", "merge_none", "counts", "pages", "screenshots.unchanged"), "info"),
+    **dict.fromkeys(("ci_none", "merge_none", "counts", "pages", "screenshots.unchanged", "left_out.ignored"), "info"),
 }
 """Any other finding is a warning."""
 _TEST_LISTS = ("broken", "fixed", "unloadable", "already_failing", "vanished", "newly_skipped")
@@ -26,6 +26,7 @@ _LISTS = (
     "dependency_files",
     "test_config_files",
     "agent_config_files",
+    "developer_files",
     "workflow_files",
 )
 
@@ -48,6 +49,10 @@ def findings(task: Task, language: Language = "en") -> list[Finding]:
         Finding(_TONES.get(key, "warn"), say(language, Phrase(f"proof.{key}", **values)))
         for key, values in _facts(task)
     ]
+
+
+def left_out_sentence(left_out: LeftOut) -> Phrase:
+    return Phrase(f"proof.left_out.{left_out.kind}", files=_some_of(left_out, len(left_out.paths)))
 
 
 def criteria(task: Task) -> list[Criterion]:
@@ -77,6 +82,9 @@ def _facts(task: Task) -> Iterator[_Fact]:
         if proof.screenshots_why:
             yield f"screenshots.{proof.screenshots_why}", {}
         yield from ((name, {"files": _some(getattr(proof, name))}) for name in _LISTS if getattr(proof, name))
+    yield from ((f"left_out.{each.kind}", {"files": _some_of(each)}) for each in task.left_out)
+    if unread := tuple(dict.fromkeys(path for each in task.submissions for path in each.unread)):
+        yield "unread", {"files": _some(unread)}
     earlier = (each for each in task.record.events if isinstance(each, Checked) and each.sha != task.head)
     if clashed := sorted({path for each in earlier for path in each.check.conflicts}):
         yield "conflicts", {"target": task.snapshot.target, "files": _some(tuple(clashed))}
@@ -136,6 +144,11 @@ def _without_fix(proof: Proof) -> _Fact:
         return "without_fix_unknown", {"why": Phrase(f"proof.why.{proof.without_fix_why}")}
     answer = "load" if proof.without_fix_cause == "load" else proof.without_fix
     return f"without_fix_{answer}", {"why": proof.without_fix_detail}
+
+
+def _some_of(left_out: LeftOut, most: int = 8) -> str:
+    named = left_out.paths[:most]
+    return ", ".join(named) + (f" (+{left_out.count - len(named)})" if left_out.count > len(named) else "")
 
 
 def _some(names: Sequence[str], most: int = 8, count: int = 0) -> str:

@@ -1,6 +1,8 @@
 """New files that tools leave in a checkout, and that nobody means to commit even where no `.gitignore` says so."""
 
+import glob
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
@@ -19,15 +21,24 @@ _PLACEHOLDERS = (
     *(".ripgreprc", ".vscode", ".zprofile", ".zshrc"),
 )
 _OUTPUT_NAMES = ("build", "dist", "target", "coverage")
+_HAS_OUTPUT_NAME = re.compile(f"({'|'.join(_OUTPUT_NAMES)})/")
+_BUILD_FILES = (*MANIFESTS, "Makefile")
 _OUTPUT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
-def exclusions(project: Project) -> str:
-    """For the checkout's `info/exclude`. Without the placeholders in it, the worker's `git add -A` fails."""
+def exclusions(project: Project, tracked: Collection[str]) -> str:
+    """For the checkout's `info/exclude`. Without the placeholders in it, the worker's `git add -A` fails.
+
+    With the build directories in it, that command leaves them alone, and what is staged there was meant.
+    """
+    directories = {PurePosixPath(path).parent for path in tracked if path.rpartition("/")[2] in _BUILD_FILES}
+    output = {directory / name for directory in directories for name in _OUTPUT_NAMES if not project.is_folder}
+    output -= {parent for path in tracked if _HAS_OUTPUT_NAME.search(path) for parent in PurePosixPath(path).parents}
     anchored = (
         *(PurePosixPath("/", directory, name) for directory in {".", project.workdir} for name in _PLACEHOLDERS),
         *(PurePosixPath("/", name) for name in project.copy_files),
         *report_patterns(project),
+        *(f"/{glob.escape(str(directory))}/" for directory in sorted(output)),
     )
     return "".join(f"{line}\n" for line in (*PATTERNS, *anchored))
 
@@ -44,11 +55,28 @@ def is_placeholder(checkout: Path, path: str) -> bool:
 
 def output_directories(checkout: Path, new: Collection[str], project: Project) -> list[str]:
     """Of the directories that hold no tracked file, those that a build made: by their own mark, or name and place."""
+    return [
+        directory
+        for directory in new
+        if _is_marked(checkout / directory) or _has_output_name(checkout / directory, project)
+    ]
 
-    def is_output(directory: Path) -> bool:
-        if any(os.path.lexists(directory / mark) for mark in _OUTPUT_MARKS):
-            return True
-        named = directory.name in _OUTPUT_NAMES and not project.is_folder
-        return named and any(os.path.lexists(directory.parent / name) for name in (*MANIFESTS, "Makefile"))
 
-    return [directory for directory in new if is_output(checkout / directory)]
+def without_caches(checkout: Path, paths: Collection[str]) -> list[str]:
+    """Those that are in no directory which says itself that a tool made it."""
+    parents = {path: PurePosixPath(path).parents[:-1] for path in paths}
+    marked = {each for each in set().union(*parents.values()) if _is_marked(checkout / each)}
+    return [path for path in paths if marked.isdisjoint(parents[path])]
+
+
+def is_under_output_name(checkout: Path, path: str, project: Project) -> bool:
+    return any(_has_output_name(checkout / parent, project) for parent in PurePosixPath(path).parents[:-1])
+
+
+def _is_marked(directory: Path) -> bool:
+    return any(os.path.lexists(directory / mark) for mark in _OUTPUT_MARKS)
+
+
+def _has_output_name(directory: Path, project: Project) -> bool:
+    named = directory.name in _OUTPUT_NAMES and not project.is_folder
+    return named and any(os.path.lexists(directory.parent / name) for name in _BUILD_FILES)

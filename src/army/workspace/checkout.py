@@ -16,19 +16,20 @@ from typing import Self
 
 from army.config.schema import Config, Project
 from army.core.errors import ArmyError, Interrupted
-from army.core.jobs import CheckResult, Confinement, ShouldStop
+from army.core.jobs import CheckResult, Confinement, LeftOut, ShouldStop
 from army.git.run import git
 from army.home import Home, replace_file
 from army.process.sandbox import run_confined
 from army.process.supervise import Exit
 from army.workspace import runlog
-from army.workspace.clone import Start, make_clone
+from army.workspace.clone import Start, make_clone, name_target
 from army.workspace.copied_files import copy_local_files, remember_secrets
 from army.workspace.disk import remove_tree
 from army.workspace.mirror import Mirror
 from army.workspace.package_caches import Tools
-from army.workspace.read_tree import Leftovers, Reader, reading
+from army.workspace.read_tree import Leftovers, Reader
 from army.workspace.sandbox_policy import checkouts_root, surroundings
+from army.workspace.worker_git import Files, looking_at
 
 
 class Workspace:
@@ -45,7 +46,14 @@ class Workspace:
         self._root = checkouts_root(home, project) / project.name
 
     def create(
-        self, name: str, tip: str, *, branch: str | None = None, merge: str | None = None, resume: str | None = None
+        self,
+        name: str,
+        tip: str,
+        *,
+        branch: str | None = None,
+        merge: str | None = None,
+        resume: str | None = None,
+        target: tuple[str, str] | None = None,
     ) -> "Checkout":
         self.mirror.fetch(tip, *([merge] if merge else []))
         self.remove(name)
@@ -56,6 +64,8 @@ class Workspace:
             if self.project.worktree_base:  # It may lie inside the operator's repository.
                 (self._root.parent / ".gitignore").write_text("*\n")
             start = make_clone(self.mirror, self.project, directory / "checkout", tip, branch, merge, resume)
+            if target:
+                name_target(self.mirror, directory / "checkout", start, *target)
             shutil.copy2(directory / "checkout/.git/index", directory / "index")
             replace_file(directory / "start.json", json.dumps(asdict(start)))
         except BaseException:
@@ -118,9 +128,9 @@ class Checkout:
     def setup(self, log: Path, should_stop: ShouldStop) -> CheckResult:
         """Its outcome is unknown if a file to copy is missing, and none if there is no command."""
         result = self.prepare(log, should_stop)
-        if self._project.setup:
-            with self._reading() as reader:
-                replace_file(self._directory / "leftovers.json", json.dumps(reader.leftovers()))
+        if self._project.setup or self._project.copy_files:
+            with self._files() as files:
+                replace_file(self._directory / "leftovers.json", json.dumps(Reader(files).leftovers()))
         return result
 
     def prepare(self, log: Path, should_stop: ShouldStop) -> CheckResult:
@@ -160,11 +170,14 @@ class Checkout:
         )
 
     def take(self) -> str:
-        with self._reading() as reader:
-            tree = reader.tree(self._leftovers(), self.conflicts)
-        if self.merged:
-            self._workspace.mirror.note_merge(tree, self.merged)
-        return tree
+        with self._files() as files:
+            return self._tree(Reader(files))
+
+    def hand_over(self) -> tuple[str, tuple[LeftOut, ...]]:
+        """The tree, and what the worker changed that is not in it."""
+        with self._files() as files:
+            tree = self._tree(reader := Reader(files))
+            return tree, reader.left_out(self._leftovers(), [self.tip, *([self.merged] if self.merged else [])])
 
     def head(self) -> str:
         # Of git's commands this one runs nothing that the checkout's configuration names.
@@ -172,8 +185,8 @@ class Checkout:
 
     def is_clean(self) -> bool:
         """Whether everything that `take` would deliver is committed."""
-        with self._reading() as reader:
-            return not reader.differs_from(self.head(), self._leftovers())
+        with self._files() as files:
+            return not Reader(files).differs_from(self.head(), self._leftovers())
 
     def _execute(self, command: str, output: runlog.Output, should_stop: ShouldStop, *, network: bool) -> Exit:
         if reason := should_stop():
@@ -206,8 +219,15 @@ class Checkout:
         env = self._tools.env(self._confinement.env.get("PATH", os.defpath))
         return {key: value for key, value in env.items() if key == "PATH" or key not in self._project.env}
 
-    def _reading(self) -> AbstractContextManager[Reader]:
-        return reading(self._workspace.mirror.path, self._project, self.path, self._directory / "index")
+    def _tree(self, reader: Reader) -> str:
+        tree = reader.tree(self._leftovers(), self.conflicts)
+        if self.merged:
+            self._workspace.mirror.note_merge(tree, self.merged)
+        return tree
+
+    def _files(self) -> AbstractContextManager[Files]:
+        self._workspace.mirror.create()  # If it was deleted meanwhile, the work must still be saved.
+        return looking_at(self._workspace.mirror.path, self._project, self.path, self._directory / "index")
 
     def _leftovers(self) -> Leftovers:
         file = self._directory / "leftovers.json"

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from army.core.errors import ArmyError
 from army.core.jobs import CheckResult, Proof, ShouldStop
-from army.git.run import merge_trees
 from army.git.trees import ABSENT, Change, differences
 from army.text.escape import for_terminal
 from army.workspace import compare, path_kinds, proof, runlog
@@ -49,7 +48,7 @@ def check_merge(
 ) -> CheckResult:
     mirror = workspace.mirror
     mirror.fetch(sha, onto)
-    tree, conflicts = merge_trees(mirror.path, onto, sha)
+    tree, conflicts = mirror.merge(onto, sha)
     if conflicts := tuple(map(for_terminal, conflicts)):
         tail = runlog.append(log, f"It conflicts with {onto[:7]} in: {', '.join(conflicts)}")
         return CheckResult(outcome="fail", conflicts=conflicts, log=str(log), tail=tail)
@@ -61,8 +60,8 @@ def revives_dropped_work(mirror: Mirror, sha: str, built_on: str, target_head: s
     """Whether the target was rewritten since `built_on`, so that merging would add more than what was reviewed."""
     if mirror.contains(target_head, built_on):
         return False
-    merged, conflicts = merge_trees(mirror.path, target_head, sha)
-    only_its_own, _ = merge_trees(mirror.path, mirror.private_commit(mirror.tree(target_head), built_on), sha)
+    merged, conflicts = mirror.merge(target_head, sha)
+    only_its_own, _ = mirror.merge(mirror.private_commit(mirror.tree(target_head), built_on), sha)
     return not conflicts and merged != only_its_own
 
 

@@ -1,11 +1,13 @@
 """Making the files of a checkout. This is the only time that git runs under the checkout's own `.git`."""
 
+import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from army.config.schema import Project
 from army.git.identity import ARMY
-from army.git.run import git, merge_trees, run_git
+from army.git.run import git, run_git
 from army.git.trees import ABSENT, GITLINK, edit_index, entries_of_mode
 from army.workspace import lfs
 from army.workspace.build_output import exclusions
@@ -31,13 +33,14 @@ def make_clone(
     if merge and mirror.contains(tip, merge):
         merge = None
     filters = _clone(mirror, path, work or tip, branch, *([merge] if merge else []))
+    tracked = git(path, "ls-files", "-z").split("\0")
     (path / ".git/info").mkdir(exist_ok=True)
-    (path / ".git/info/exclude").write_text(exclusions(project), encoding="utf-8")
+    (path / ".git/info/exclude").write_text(exclusions(project, tracked), encoding="utf-8", errors="surrogateescape")
     # army starts the merge, because the worker's sandbox keeps git from writing files such as .vscode/.
     conflicts = _merge(path, merge, filters) if merge else set()
     if work:
         git(path, "update-ref", "HEAD", tip)
-        conflicts |= set(merge_trees(mirror.path, tip, merge)[1] if merge else ())
+        conflicts |= set(mirror.merge(tip, merge)[1] if merge else ())
     links = _settle_submodules(mirror, path, tip, merge) if work or merge or (path / ".gitmodules").exists() else {}
     if links:
         commits = [tip, *([merge] if merge else [])]
@@ -65,6 +68,13 @@ def _clone(mirror: Mirror, path: Path, sha: str, branch: str | None = None, *to_
     return filters
 
 
+def name_target(mirror: Mirror, path: Path, start: Start, name: str, head: str) -> None:
+    """Give a checkout the target's branch, where the work left it, so that `git diff main` shows only the work."""
+    fork = head if start.tip == head else mirror.merge_base(start.merged or start.tip, head)
+    updates = f"update refs/heads/{name} {fork}\nupdate refs/remotes/origin/{name} {head}\n"
+    run_git(path, "update-ref", "--stdin", stdin=os.fsencode(updates))
+
+
 def _resumed(mirror: Mirror, tip: str, merge: str | None, saved: str) -> tuple[str | None, str | None]:
     """A commit with the saved work on top of `tip` (None if it no longer fits), and what to merge into that."""
     if mirror.missing(saved):
@@ -76,11 +86,13 @@ def _resumed(mirror: Mirror, tip: str, merge: str | None, saved: str) -> tuple[s
         return None, merge
     if parent == tip:
         return saved, wanted
-    tree, conflicts = merge_trees(mirror.path, tip, saved)
+    tree, conflicts = mirror.merge(tip, saved)
     return (None, merge) if conflicts else (mirror.private_commit(tree, tip, saved), wanted)
 
 
 def _merge(path: Path, sha: str, filters: list[str]) -> set[str]:
+    # Git reads again any file that is as new as its index, and takes one stored against its attributes for an edit.
+    os.utime(path / ".git/index", (later := time.time() + 2, later))
     if not run_git(path, *filters, "merge", "--quiet", "--no-commit", "--no-ff", sha, ok=(0, 1)).returncode:
         return set()
     return {row.partition("\t")[2] for row in git(path, "ls-files", "-z", "--unmerged").split("\0") if row}

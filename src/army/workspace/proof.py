@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +9,7 @@ from pathlib import PurePosixPath
 
 from army.config.schema import Project
 from army.core.jobs import Proof
-from army.git.run import git
-from army.git.trees import ABSENT, Change, edit_index
+from army.git.trees import ABSENT, Change, edited_tree
 from army.text.escape import for_terminal
 from army.workspace import path_kinds
 from army.workspace.mirror import Mirror
@@ -39,17 +37,15 @@ def describe(found: Proof, mirror: Mirror, project: Project, base: str, sha: str
         dependency_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.DEPENDENCIES)),
         test_config_files=_listed(path for path in changes if _configures_tests(mirror, project, base, sha, path)),
         agent_config_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.AGENT_CONFIG)),
+        developer_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.DEVELOPER_TOOLS)),
         workflow_files=_listed(path for path in changes if path_kinds.matches(path, path_kinds.WORKFLOWS)),
     )
 
 
 def with_changes(mirror: Mirror, base: str, changes: dict[str, Change]) -> str:
     """A private commit: `base` with just these changes."""
-    with tempfile.TemporaryDirectory() as directory:
-        env = {"GIT_INDEX_FILE": f"{directory}/index"}
-        git(mirror.path, "read-tree", base, env=env)
-        edit_index(mirror.path, {path: (change.mode, change.id) for path, change in changes.items()}, env)
-        return mirror.private_commit(git(mirror.path, "write-tree", env=env), base)
+    entries = {path: (change.mode, change.id) for path, change in changes.items()}
+    return mirror.private_commit(edited_tree(mirror.path, base, entries), base)
 
 
 def adds_inline_tests(mirror: Mirror, base: str, sha: str, paths: Iterable[str]) -> bool:

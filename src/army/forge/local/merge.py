@@ -33,7 +33,7 @@ def _replay(repository: Path, sha: str, onto: str) -> str | None:
         if not parents:
             return None
         # A cherry-pick is a merge whose base is the commit's parent. Before git 2.40, only ancestry can say so.
-        ours = commit_as_army(repository, f"{onto}^{{tree}}", parents[:1], "ours")
+        ours = commit_as_army(repository, _tree(repository, onto), parents[:1], "ours")
         tree, conflicts = merge_trees(repository, ours, commit, attributes=True)
         if conflicts:
             return None
