@@ -219,6 +219,23 @@ def test_a_tap_on_a_locked_task_is_in_the_ledger_before_it_is_acknowledged(world
     assert world.state(issue) == "done"
 
 
+def test_a_card_that_is_deleted_comes_again_at_once_while_its_question_is_open(world, slack, listen_to):
+    bridge = listen_to(slack)
+    issue = world.ready()
+    slack.tap(slack.messages[0], "diff")  # With a reply in its thread, Slack reports the deletion differently.
+    bridge.finish()
+
+    for number in (0, -1):
+        slack.delete(slack.messages[number])
+        bridge.finish()
+    world.approve(issue)
+    slack.delete(slack.messages[-1])
+    bridge.finish()
+
+    _, _, second, third = slack.messages
+    assert (second.title, third.title.startswith("shop#1: Merged")) == ("Merge shop#1 into main?", True)
+
+
 def test_only_what_is_meant_for_army_is_read(world, slack, listen_to):
     bridge = listen_to(slack)
     world.pm.will(ask("Which currency?"))

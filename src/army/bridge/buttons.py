@@ -143,7 +143,8 @@ def _completed(army: Army, tap: Tap) -> Tap:
 
 
 def sent_about(army: Army, card: str) -> Told | None:
-    return next((told for told in army.ledger.events(Told) if told.message == card), None)
+    """What that message shows now, if it is one of army's."""
+    return next((told for told in reversed(army.ledger.events(Told)) if told.message == card), None)
 
 
 def _stale(view: View) -> ArmyError:

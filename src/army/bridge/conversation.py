@@ -70,7 +70,7 @@ def _finished(army: Army, voice: Voice, message: Message, result: AgentResult) -
     words = voice.words
     line = replies.status_line(words, result, subscription=army.settings.billing == "subscription")
     if result.ending != "done":
-        return replies.pm_reply(words, "", line, problem=Section(words("chat.no_reply"), result.reason))
+        return replies.pm_reply(words, "", line, problem=Section(words("chat.no_reply"), words.say(result.reason)))
     text, block = proposals.split(result.text)
     if block is None:
         return replies.pm_reply(words, text, line)

@@ -16,6 +16,7 @@ from secrets import token_hex
 
 from army.bridge import buttons, conversation, keywords
 from army.bridge.replier import Voice
+from army.catalogue import Phrase
 from army.chat.base import Dialog, Message, Receiver, Tap, Toast
 from army.chat.replies import remark
 from army.chat.task_cards import ACTIONS
@@ -23,7 +24,7 @@ from army.config.reload import Reloader
 from army.core.errors import ArmyError, CardRefused
 from army.core.events import Approved, Cancelling, Rejected, Retried
 from army.core.notices import Answered, Received, Told
-from army.pipeline import people
+from army.pipeline import people, status
 from army.pipeline.army import Army
 
 log = logging.getLogger(__name__)
@@ -141,6 +142,13 @@ class Inbox:
         else:
             self._questions.put(message)
 
+    def deleted(self, message: str) -> None:
+        army = self._voice().army
+        if (told := buttons.sent_about(army, message)) and told.ref and not told.final:
+            # It shows nothing any more. The redraw that this calls for fails, and an open question gets a new card.
+            army.ledger.append(replace(told, shows=""))
+            people.about_task(army, status.last_view(army, told.ref))
+
     def _refusal(self, voice: Voice, person: str) -> str:
         """Empty for an approver."""
         try:
@@ -154,7 +162,7 @@ class Inbox:
             _logged(partial(conversation.reply, self._voice(), message, self._why_stop))
 
     def _why_stop(self) -> str | None:
-        return "the bridge is stopping" if self._closing.is_set() else None
+        return Phrase("chat.bridge_stopping") if self._closing.is_set() else None
 
     def _await(self, judged: Future[Toast]) -> Toast | None:
         """Straight after a slow tap, the next may already have spent most of its time in the queue."""

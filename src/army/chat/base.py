@@ -163,7 +163,7 @@ class Listener(Protocol):
     """Takes what a `Receiver` hears. Each call returns in time for the service's acknowledgement."""
 
     def recover(self) -> None:
-        """Finish what the last bridge left undone. To be called once the first connection stands."""
+        """Finish what the last bridge left undone. To be called once, before anything new is handed over."""
 
     def dialog(self, tap: Tap) -> Dialog | None:
         """What to ask before this tap can count. With None, hand it to `tap` as it is."""
@@ -172,6 +172,9 @@ class Listener(Protocol):
         """The caller sets `answered` once the acknowledgement has left. Whatever follows from the tap waits for it."""
 
     def message(self, message: Message) -> None: ...
+
+    def deleted(self, message: str) -> None:
+        """For a service that says so. With any other, army finds out when it next redraws the card."""
 
 
 class Receiver(Protocol):

@@ -11,20 +11,16 @@ from support.world import eventually
 
 class Listening:
     def __init__(self, slack):
-        self._slack, self._stop, self._is_up = slack, threading.Event(), False
+        self._slack, self._stop = slack, threading.Event()
         self._receiver = open_receiver(Army.open().home, "slack")
         self.inbox = Inbox(Army.open(), self._receiver)
         self._thread = threading.Thread(target=self._receiver.listen, args=(self, self._stop, 300))
         self._thread.start()
-        eventually(lambda: self._is_up and slack.socket.clients)
+        eventually(lambda: slack.socket.clients)
 
     def __getattr__(self, name):
         """The connection talks to whichever inbox is the present one."""
         return getattr(self.inbox, name)
-
-    def recover(self):
-        self.inbox.recover()
-        self._is_up = True
 
     def finish(self):
         """Lets what follows from taps and keywords come to its end, and starts afresh."""

@@ -123,6 +123,11 @@ class Slack:
 
     def delete(self, message):
         self.gone.add(message.ts)
+        if self.socket.clients:
+            tombstone = {"subtype": "message_changed", "message": {"subtype": "tombstone", "ts": message.ts}}
+            how = tombstone if self.replies(message.id) else {"subtype": "message_deleted", "deleted_ts": message.ts}
+            event = {"type": "message", "channel": message.chat, "ts": self._ts(), **how}
+            self.socket.deliver("events_api", {"type": "event_callback", "event": event})
 
     def revoke(self):
         self.revoked = True

@@ -17,7 +17,7 @@ from army.chat.fit import masked
 from army.chat.slack.api import Api
 from army.chat.slack.channel import Slack
 from army.chat.slack.draw import TEXT_BOX, Json, draw_dialog
-from army.chat.slack.events import dialog_metadata, read_message, read_submission, read_tap
+from army.chat.slack.events import dialog_metadata, read_deletion, read_message, read_submission, read_tap
 from army.chat.slack.settings import Settings
 from army.core.errors import ArmyError, Refused, Unavailable
 from army.home import Home
@@ -38,7 +38,7 @@ class Connection:
 
     def hold(self, stop: threading.Event, give_up_seconds: float) -> None:
         """Returns once `stop` is set. The SDK connects again by itself, but only logs a refusal, and never gives up."""
-        socket, last_up, has_connected = _Socket(self._api), time.monotonic(), False
+        socket, last_up = _Socket(self._api), time.monotonic()
         socket.socket_mode_request_listeners.append(self._receive)
         try:
             self._connect(socket, stop, last_up + give_up_seconds)
@@ -46,10 +46,7 @@ class Connection:
                 if socket.refusal:
                     raise socket.refusal
                 if socket.is_connected():
-                    if not has_connected:
-                        log.info("Connected to Slack.")
-                        self._listener.recover()
-                    last_up, has_connected = time.monotonic(), True
+                    last_up = time.monotonic()
                 elif time.monotonic() - last_up > give_up_seconds:
                     raise Unavailable("chat.bridge_deaf", service="Slack", seconds=give_up_seconds)
                 stop.wait(0.1)
@@ -60,11 +57,16 @@ class Connection:
         while True:
             try:
                 self._bot = self._api.call("auth_test")["user_id"]
-                return socket.connect()
+                socket.wss_uri = socket.issue_new_wss_url()
+                break
             except Unavailable as error:
                 log.warning("%s", error.text)
                 if stop.wait(PING_SECONDS) or time.monotonic() > deadline:
-                    return None
+                    return
+        self._listener.recover()
+        socket.connect()
+        if socket.is_connected():
+            log.info("Connected to Slack.")
 
     def _receive(self, socket: object, request: SocketModeRequest) -> None:
         """Should it raise, the envelope is not acknowledged: Slack repeats an event, and shows that a tap failed."""
@@ -81,6 +83,8 @@ class Connection:
             return
         if request.type == "events_api" and (message := read_message(payload, self._bot)):
             self._listener.message(message)
+        elif request.type == "events_api" and (deleted := read_deletion(payload)):
+            self._listener.deleted(deleted)
         acknowledge(None)
 
     def _tapped(self, payload: Json, acknowledge: Acknowledge) -> bool:

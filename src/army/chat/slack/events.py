@@ -60,6 +60,14 @@ def read_message(payload: Json, bot: str) -> Message | None:
     )
 
 
+def read_deletion(payload: Json) -> str | None:
+    """The id of a message that was deleted. One that has replies is changed into a tombstone instead."""
+    event = payload.get("event") or {}
+    left = event.get("message") or {}
+    ts = left.get("ts") if left.get("subtype") == "tombstone" else event.get("deleted_ts")
+    return str(Address(event["channel"], ts)) if ts else None
+
+
 def _value(text: str) -> dict[str, str]:
     """Empty for a button that army did not make."""
     try:
