@@ -376,11 +376,85 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
             "### Depends on\n\n#3\n\n### Related\n\n#4": "shop#3",
             "Depends on:\n\n- #3, the parser, unlike #9\n- [ ] #4\n\nSee #5.": "shop#3 shop#4",
             "Depends on site#3, Acme/Site#4, https://github.com/acme/shop/issues/5": "site#3 site#4 shop#5",
-            "Depends on [#3](https://github.com/acme/shop/issues/3) and other/library#4": "shop#3",
+            "Depends on [#3](https://github.com/acme/shop/issues/3) and other/library#4": "shop#3 other/library#4",
             "<!-- Depends on #3 -->\n\n`Depends on #4`\n\n```\nDepends on #5\n```": "",
             "~~Depends on #3~~. Depends on ~~#4~~ #5. It no longer depends on #6.": "shop#5",
+            "Depends on PR #3, pr#4 and https://github.com/acme/shop/pull/5": "shop#3 shop#4 shop#5",
             "It depends on the locale, as #3 does.": "",
         },
     )
     read = {text: depends_on.named(army, "shop", (), text, own=()) for text in readings}
     assert {text: " ".join(map(str, refs)) for text, refs in read.items()} == readings
+
+
+def test_a_plans_branch_takes_in_the_base_before_its_next_part_starts(any_world):
+    world = staff(any_world)
+    plan, (first, second) = drafted(world, "schema", ("reader", 1))
+    world.worker.will(deliver({f"part-{first}": "x"}, meanwhile=lambda: world.push("main", {"repair": "x"})))
+
+    world.approve(plan)
+
+    assert "repair" in world.read(f"army/plan-{plan}", f"part-{second}")
+    world.approve(plan)
+    assert (world.state(plan), len(world.lines("approved")), world.worker.runs) == ("done", 2, 2)
+
+
+@pytest.mark.parametrize("on_the_base", [{"clash-1": "theirs"}, {"clash-2": "x"}], ids=["conflict", "red"])
+def test_a_base_that_does_not_fit_the_plan_is_left_for_the_end_and_blocks_no_part(world, on_the_base):
+    world.configure(project={"test": '[ "$(ls | grep -c ^clash-)" -lt 2 ]'})
+    plan, (first, second) = drafted(world, "schema", ("reader", 1))
+    world.worker.will(deliver({"clash-1": "ours"}), give_up("Which format?"))
+    world.approve(plan)
+    before = world.head(f"army/plan-{plan}")
+
+    world.push("main", on_the_base)
+    world.tick()
+    world.tick()
+
+    assert (world.head(f"army/plan-{plan}"), world.state(plan)) == (before, "in-progress")
+    assert [line.get("sha") for line in world.lines("caught_up")] == [None]
+    world.comment(second, "CSV.")
+    world.tick()
+    assert (world.state(first), world.state(second)) == ("done", "done")
+
+
+def test_a_plan_that_is_labelled_again_starts_afresh_and_keeps_its_old_work(any_world):
+    world = staff(any_world)
+    plan, (old,) = drafted(world, "schema")
+    world.approve(plan)
+    earlier = world.head(f"army/plan-{plan}")
+    world.do("cancel", plan, "mei")
+
+    world.pm.will(split("reader"))
+    world.label(plan, "auto-eligible")
+    world.tick()
+    world.approve(plan)
+    world.approve(plan)
+
+    assert world.state(plan) == "done"
+    assert len(parts_in(" ".join(world.files())) - {old}) == 1 and f"part-{old}" not in world.files()
+    assert world.head(f"army/plan-{plan}-{earlier[:7]}") == earlier
+
+
+@pytest.mark.parametrize(("completed", "state"), [(True, "awaiting-approval"), (False, "blocked")])
+def test_a_dependency_that_a_person_closes_is_met_if_they_say_it_is_done(any_world, completed, state):
+    world = staff(any_world)
+    first = world.ready()
+    second = world.open_issue(body=f"Depends on #{first}")
+    world.tick()
+
+    world.forge.close_issue(first, completed=completed)
+    world.tick()
+
+    assert (world.state(first), world.state(second)) == ("cancelled", state)
+
+
+def test_a_dependency_in_a_repository_that_is_no_project_is_reported(world):
+    issue = world.open_issue(body="Depends on other/library#4")
+    world.tick()
+    assert (world.state(issue), world.pm.runs) == ("blocked", 0) and "other/library#4" in world.reason(issue)
+
+    world.do("retry", issue, "mei")
+    world.tick()
+
+    assert world.state(issue) == "awaiting-approval"

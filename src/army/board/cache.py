@@ -48,7 +48,7 @@ class Desk:
         self._tasks: set[Ref] = set()
         self._views: dict[Ref, View] = {}
         self._needs: dict[Ref, Need | None] = {}
-        self._urgency: dict[Ref, tuple[int, bool, float, Ref]] = {}
+        self._urgency: dict[Ref, tuple[float, int, bool, float, Ref]] = {}
         self._running: set[Ref] = set()
         self._due: dict[Ref, None] = {}
         """What must be read again. The last is read first."""

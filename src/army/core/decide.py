@@ -40,7 +40,8 @@ def decide(task: Task, limits: Limits, now: float) -> Step:
         or _approval(task)
         or _landing(task, now)
     )
-    return _unless_prevented(step, task, now)
+    step = _unless_prevented(step, task, now)
+    return replace(step, why=Phrase("why.in_queue", place=step.place, why=step.why)) if step.place else step
 
 
 def _ending(task: Task) -> Step | None:
@@ -148,6 +149,8 @@ def _dependencies(task: Task) -> Step | None:
     unmet = {ref: progress for ref, progress in task.dependencies.items() if progress != "done"}
     if task.cycle:
         return _blocked(Phrase("why.cycle", chain=" → ".join(map(str, task.cycle))))
+    if task.unknown and not (task.delivered or task.record.unpushed):
+        return _blocked(Phrase("why.dependency_unknown", tasks=_listed(task.unknown)))
     if cancelled := [ref for ref, progress in unmet.items() if progress == "cancelled"]:
         return _blocked(Phrase("why.dependency_cancelled", tasks=_listed(cancelled)))
     state: State = "ready" if task.record.spec else "triage"
@@ -156,7 +159,13 @@ def _dependencies(task: Task) -> Step | None:
         return Step("wait", state, "wait", "person", why)
     if unmet:
         return Step("wait", state, "wait", "army", Phrase("why.waits_for", tasks=_listed(unmet)))
-    if task.parent and task.snapshot.target_head is None:
+    if task.parent and task.parent.is_behind:
+        why = Phrase("why.waits_for_base", plan=task.parent.ref, base=task.snapshot.base)
+        return Step("wait", state, "wait", "army", why)
+    unbranched = task.parent and not (task.parent.has_branch or task.record.last_run)
+    if task.parent and (
+        task.snapshot.target_head is None or (unbranched and task.snapshot.target != task.snapshot.base)
+    ):
         return Step("wait", state, "wait", "army", Phrase("why.waits_for_plan", plan=task.parent.ref))
     return None
 
@@ -187,8 +196,14 @@ def _subtasks(task: Task) -> Step | None:
     own = [child for child in task.children if child.part.ref.project == task.ref.project]
     if task.head is None and any(child.progress == "done" for child in own):
         return _blocked(Phrase("why.plan_branch_gone", branch=task.snapshot.branch))
-    if task.head is None and own:
+    if own and (task.head is None or not task.record.base_taken):
         return _army("branch", "in-progress", Phrase("why.needs_branch", branch=task.snapshot.branch))
+    if any(child.progress == "open" for child in own) and task.record.base_seen != task.snapshot.target_head:
+        why = Phrase("why.plan_behind", base=task.snapshot.target)
+        # A merge that is red would block every subtask, so it is tested first, unless the branch has nothing yet.
+        if _tentative(task) or task.head == task.record.base_seen:
+            return _army("catch_up", "in-progress", why)
+        return replace(_job("check_merge", task, why), state="in-progress", tentative=True)
     if unfinished := [child.part.ref for child in task.children if child.progress == "open"]:
         return Step("wait", "in-progress", "wait", "army", Phrase("why.waits_for", tasks=_listed(unfinished)))
     if all(child.progress == "cancelled" for child in task.children):
@@ -287,11 +302,37 @@ def _approval(task: Task) -> Step | None:
 
 
 def _landing(task: Task, now: float) -> Step:
+    """A change that cannot land at once joins the merge queue. One that has stalled stays out, and waits for it."""
+    record, queue = task.record, task.queue
+    stall = record.stall
+    if stall and stall.sha == task.head and stall.step in ("check_merge", "confirm", "merge"):
+        return _blocked(stall.reason) if queue.before else _at_the_front(task, now)
+    step = _behind_others(task) if queue.ahead else _at_the_front(task, now)
+    if step.who != "army" or (step.do == "merge" and not record.queued):
+        return step
+    if not record.queued or record.queued.sha != task.head:
+        return _army("join_queue", "review", step.why, "merge")
+    return replace(step, place=len(queue.before) + 1)
+
+
+def _behind_others(task: Task) -> Step:
+    if _tentative(task) and task.queue.tested:
+        return Step("wait", "review", "merge", "army", Phrase("why.waits_for", tasks=task.queue.before[-1]))
+    return replace(_job("check_merge", task, Phrase("why.tested_behind")), tentative=True)
+
+
+def _tentative(task: Task) -> Checked | None:
+    tried = task.record.tentative
+    return tried if tried and (tried.sha, tried.recipe) == (task.head, task.recipe) else None
+
+
+def _at_the_front(task: Task, now: float) -> Step:
     tested = task.check("test")
     if tested and tested.base_sha != task.snapshot.target_head:
         merged = task.check("merge")
         if not merged or merged.base_sha != task.snapshot.target_head or _is_outdated(task, merged, now):
-            return _job("check_merge", task, Phrase("why.target_moved", target=task.snapshot.target))
+            why = Phrase("why.target_moved", target=task.snapshot.target)
+            return _army("confirm", "review", why, "check") if _tentative(task) else _job("check_merge", task, why)
         if red := _red(task, merged):
             return red
     # The rules above have already asked for all of this. It is said again so that merging is never what is left over.
@@ -304,7 +345,7 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
     """A job that is under way, a pause, a hold or a stall changes who is next."""
     if step.do == "wait":
         return step
-    waiting = Step("wait", step.state, "wait", "army", step.why, prevented=step)
+    waiting = Step("wait", step.state, "wait", "army", step.why, place=step.place, prevented=step)
     if task.busy and step.do in ("check", "check_merge"):
         return replace(waiting, action="check", why=Phrase("why.checking"), obstacle="busy")
     if task.busy and step.do != "stop":

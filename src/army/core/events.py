@@ -240,6 +240,14 @@ class Branched(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CaughtUp(Event):
+    """A plan's branch took in this commit of the base, and is at `sha`. Without `sha`, that is left for the end."""
+
+    base_sha: str
+    sha: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Voided(Event):
     """This submission is not pushed: the branch moved first, or the commit was `lost` with the mirror."""
 
@@ -266,6 +274,12 @@ class Checked(Event):
     recipe: str = ""
     """A digest of the project's settings that the check ran with."""
     expects_ci: bool = False
+    tentative: bool = False
+    """A merge check that decides nothing yet: behind others in the queue, or of a plan that is under way."""
+    ahead: tuple[str, ...] = ()
+    """The commits that it merged into `base_sha` first."""
+    tree: str | None = None
+    """What it tested."""
 
     @property
     def result(self) -> str:
@@ -306,9 +320,33 @@ class Warned(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class JoinedQueue(Event):
+    """A cleared commit waits its turn to land."""
+
+    sha: str
+    target: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeftQueue(Event):
+    """The task is no longer cleared to land."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compared(Event):
+    """Whether the tentative check tested the tree that merging into `base_sha` gives. If not, it is dropped."""
+
+    base_sha: str
+    same: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Merged(Event):
     sha: str
     merge_sha: str
+    into: str | None = None
+    onto: str | None = None
+    """The target, and its head just before."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -83,6 +83,11 @@ class Pull:
     """The commit that was merged, where the forge says."""
     merge_sha: str | None = None
 
+    def as_issue(self) -> Issue:
+        """As a task that depends on it sees it."""
+        progress: Progress = "done" if self.state == "merged" else "open" if self.state == "open" else "cancelled"
+        return Issue(number=self.number, title=self.title, url=self.url, progress=progress)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CiJob:
@@ -125,6 +130,8 @@ class Snapshot:
     head: str | None = None
     """The branch's ref. A pull request's `head.sha` lags behind it."""
     target_head: str | None = None
+    base_head: str | None = None
+    """Read only for a subtask that is about to start after others."""
     pull: Pull | None = None
     ci: Ci = Ci()
     ci_sha: str | None = None

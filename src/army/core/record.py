@@ -70,6 +70,10 @@ class Record:
     checks: dict[tuple[e.CheckKind, str], e.Checked] = field(default_factory=dict)
     charged_checks: set[tuple[e.CheckKind, str]] = field(default_factory=set)
     """The red checks that have cost a round. Running one again does not cost another."""
+    tentative: e.Checked | None = None
+    queued: e.JoinedQueue | None = None
+    base_taken: e.Branched | e.CaughtUp | None = None
+    """When a plan's branch last dealt with the base."""
     reruns: dict[str, e.CiRerun] = field(default_factory=dict)
     reviews: dict[str, e.Reviewed] = field(default_factory=dict)
     approvals: dict[tuple[e.ApprovalKind, str], e.Approved] = field(default_factory=dict)
@@ -96,6 +100,12 @@ class Record:
         """Whether army made the task's branch in this cycle, was about to, or adopted it with a pull request."""
         return any(isinstance(each, e.Submitted | e.Branching | e.Branched | e.PullOpened) for each in self.events)
 
+    @property
+    def base_seen(self) -> str | None:
+        """The newest commit of the base that a plan's branch has taken in, or has left for the end."""
+        taken = self.base_taken
+        return taken.base_sha if isinstance(taken, e.CaughtUp) else taken.sha if taken else None
+
     def is_about(self, issue: Issue) -> bool:
         """False for another issue with the same number, on another forge or after a restore."""
         return self.shown.issue_created in (0, issue.created_at)
@@ -104,6 +114,8 @@ class Record:
         self.events.append(event)
         if event.prompted_by:
             self.handled_comment_ids.add(event.prompted_by)
+        if isinstance(event, e.Merged | e.Stalled | e.Rejected | e.Lapsed | e.Cancelling):
+            self.queued = None  # At once, so that those behind it do not wait for its next pass.
         match event:
             case e.Started():
                 self._start(event)
@@ -111,8 +123,10 @@ class Record:
                 self.finished, self.saved = event, event.saved
             case e.RunEnd():
                 self._end_run(event)
-            case e.Checked():
+            case e.Checked(tentative=False):
                 self._check(event)
+            case e.Checked() | e.Compared() | e.JoinedQueue() | e.LeftQueue() | e.Branched() | e.CaughtUp():
+                self._landing(event)
             case e.Approved() | e.Rejected() | e.Retried() | e.Heard() | e.Lapsed():
                 self._person(event)
             case e.Pushed() | e.Voided() | e.PullOpened() | e.CiRerun() | e.Stalled() | e.Merged() | e.Shown():
@@ -223,6 +237,21 @@ class Record:
             self.feedback.append(feedback)
             self.rounds += (checked.kind, checked.sha) not in self.charged_checks
             self.charged_checks.add((checked.kind, checked.sha))
+
+    def _landing(self, event: e.Event) -> None:
+        match event:
+            case e.Checked():
+                self.tentative, self.stall = event, None
+            case e.Compared():
+                tried, self.tentative, self.stall = self.tentative, None, None
+                if tried and event.same and not tried.check.base_failed:
+                    self._check(replace(tried, base_sha=event.base_sha, tentative=False))
+            case e.JoinedQueue():
+                self.queued = event
+            case e.LeftQueue():
+                self.queued = None
+            case e.Branched() | e.CaughtUp():
+                self.base_taken, self.tentative, self.stall = event, None, None
 
     def _commit(self, event: e.Event) -> None:
         match event:

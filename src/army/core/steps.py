@@ -21,12 +21,15 @@ Quick = Literal[
     "split",
     "mark_eligible",
     "branch",
+    "catch_up",
     "commit",
     "push",
     "void",
     "open_pull",
     "rerun_ci",
     "record_ci",
+    "join_queue",
+    "confirm",
     "merge",
 ]
 
@@ -42,6 +45,10 @@ class Step:
     approval: ApprovalKind | None = None
     subject: str | None = None
     """The commit or digest that the step is about."""
+    tentative: bool = False
+    """Its merge check decides nothing yet."""
+    place: int | None = None
+    """In the merge queue, from 1."""
     obstacle: Obstacle | None = None
     prevented: "Step | None" = None
     """What would be next without the obstacle."""

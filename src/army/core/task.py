@@ -7,6 +7,7 @@ from army.core.briefs import Feedback
 from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
 from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
 from army.core.jobs import LeftOut, Proof
+from army.core.merge_queue import Queue
 from army.core.record import Record, digest
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
@@ -23,6 +24,7 @@ class Child:
     part: Part
     progress: Progress = "open"
     cost_usd: float = 0
+    has_started: bool = False
     submissions: tuple[Submitted, ...] = ()
 
 
@@ -40,6 +42,10 @@ class Parent:
     """The plan has ended, or a new proposal has replaced this subtask."""
     labels: tuple[str, ...] = ()
     reserved: Reserved | None = None
+    has_branch: bool = True
+    """It has made its branch in this cycle."""
+    is_behind: bool = False
+    """Its branch has yet to take in what the base gained while this subtask waited."""
 
     @property
     def held(self) -> bool:
@@ -56,6 +62,9 @@ class Task:
     dependencies: dict[Ref, Progress] = field(default_factory=dict)
     unattended: tuple[Ref, ...] = ()
     """The open dependencies that army is not working on."""
+    unknown: tuple[Ref, ...] = ()
+    """What its text says it depends on, in repositories that are no project."""
+    queue: Queue = Queue()
     cycle: tuple[Ref, ...] = ()
     """A chain of dependencies that leads back to this task."""
     inherits_branch: bool = False

@@ -56,5 +56,6 @@ class View:
             "pr": self.pr,
             "sha": self.sha,
             "round": self.round,
+            "queue": self.step.place,
             "next": {"action": self.step.action, "who": self.step.who, "reason": self.step.why},
         }

@@ -74,6 +74,12 @@ class Ledger:
     def open_tasks(self) -> list[Ref]:
         return [Ref(*row) for row in self._rows("SELECT project, issue FROM tasks WHERE ended IS NULL")]
 
+    def open_tasks_with(self, kind: type[Event]) -> list[Ref]:
+        """The open tasks that have such an event."""
+        has = "SELECT 1 FROM lines INDEXED BY lines_by_task WHERE project = tasks.project AND issue = tasks.issue"
+        query = f"SELECT project, issue FROM tasks WHERE ended IS NULL AND EXISTS ({has} AND event = ?)"
+        return [Ref(*row) for row in self._rows(query, kind.name)]
+
     def issues(self, project: str) -> set[int]:
         """Those that are or have been tasks."""
         return {issue for (issue,) in self._rows("SELECT issue FROM tasks WHERE project = ?", project)}

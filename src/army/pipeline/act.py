@@ -13,7 +13,18 @@ from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
 from army.jobs.stop import request_stop
-from army.pipeline import drafts, failures, forge_text, forge_view, run_ends, runs, snapshots, sync
+from army.pipeline import (
+    drafts,
+    failures,
+    forge_text,
+    forge_view,
+    merge_queue,
+    plan_branch,
+    run_ends,
+    runs,
+    snapshots,
+    sync,
+)
 from army.pipeline.army import Army
 from army.text.escape import for_terminal
 
@@ -50,17 +61,6 @@ def _mark_eligible(army: Army, view: View) -> None:
     if not task.labelled:
         army.project(task.ref.project).forge.relabel(task.ref.issue, add=[ELIGIBLE])
         _update_snapshot(army, view, issue=replace(task.issue, labels=(*task.issue.labels, ELIGIBLE), distrust=None))
-
-
-def _branch(army: Army, view: View) -> None:
-    seen, mirror = view.task.snapshot, army.project(view.ref.project).mirror
-    start = seen.target_head or ""
-    mirror.fetch(start)
-    if not view.task.record.has_branch:
-        army.ledger.append(e.Branching(), view.ref)
-    mirror.push(start, seen.branch, expected=None)
-    _update_snapshot(army, view, head=start)
-    army.ledger.append(e.Branched(sha=start), view.ref)
 
 
 def _push(army: Army, view: View) -> None:
@@ -147,7 +147,7 @@ def _merge(army: Army, view: View) -> None:
             message=project.mirror.signed_off(message),
         )
     _update_snapshot(army, view, pull=replace(task.pull, state="merged", merge_sha=merge_sha))
-    army.ledger.append(e.Merged(sha=sha, merge_sha=merge_sha), task.ref)
+    army.ledger.append(e.Merged(sha=sha, merge_sha=merge_sha, into=seen.target, onto=seen.target_head), task.ref)
 
 
 def _finish(army: Army, view: View) -> None:
@@ -191,13 +191,16 @@ _STEPS: dict[str, Callable[[Army, View], None]] = {
     "stop": _stop,
     "split": drafts.split,
     "mark_eligible": _mark_eligible,
-    "branch": _branch,
+    "branch": plan_branch.start,
+    "catch_up": plan_branch.catch_up,
     "commit": _commit,
     "push": _push,
     "void": _void,
     "open_pull": _open_pull,
     "rerun_ci": _rerun_ci,
     "record_ci": _record_ci,
+    "join_queue": merge_queue.join,
+    "confirm": merge_queue.confirm,
     "merge": _merge,
     "finish": _finish,
     "cancel": _cancel,

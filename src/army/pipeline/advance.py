@@ -89,5 +89,5 @@ def _oldest_look(view: View) -> float:
     """How many seconds before this pass the forge may last have been read for its step."""
     if view.step.do == "merge":
         return 0
-    rests_on_the_branches = view.step.do in ("check_merge", "branch", "cancel") or view.step.who == "worker"
+    rests_on_the_branches = view.step.do in ("check_merge", "branch", "catch_up", "cancel") or view.step.who == "worker"
     return 1 if rests_on_the_branches else float("inf")

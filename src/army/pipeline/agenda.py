@@ -24,6 +24,7 @@ _NEWS_FOR_RELATIVES = (
     "ended",
     "approved",
     "branched",
+    "caught_up",
     "scoped",
     "cancelling",
     "triaged",
@@ -46,7 +47,7 @@ class Listener:
 
 
 class Agenda:
-    """With `only`, it covers that task and its subtasks."""
+    """With `only`, it covers that task, its subtasks, and whatever must land or catch up before they can."""
 
     def __init__(self, army: Army, listener: Listener, only: Ref | None) -> None:
         self.army, self.listener, self.only = army, listener, only
@@ -55,6 +56,7 @@ class Agenda:
         self.failures: dict[str, ArmyError] = {}
         """By project, for the exit code. Each is a hold in the ledger too."""
         self._due: dict[Ref, Source] = {}
+        self._awaited: set[Ref] = set()
         self._tries: Counter[Ref | str] = Counter()
         self._retry_at: dict[Ref | str, float] = {}
         self._tail = Tail(army.ledger)
@@ -64,7 +66,9 @@ class Agenda:
 
     def covers(self, ref: Ref) -> bool:
         known = ref.project in self.army.config.projects
-        return known and (self.only is None or ref == self.only or ref in self.army.ledger.children(self.only))
+        return known and (
+            self.only is None or ref in (self.only, *self._awaited, *self.army.ledger.children(self.only))
+        )
 
     def refresh(self, running: Container[Ref]) -> bool:
         """Whether it polled or found new ledger lines. `running` are the tasks whose jobs are this process's."""
@@ -77,6 +81,9 @@ class Agenda:
             self._poll()
         for _, line in news.lines:
             self._hear(line)
+        for ref in self._newly_awaited():
+            self._awaited.add(ref)
+            self.add(ref, "forge")
         for ref, view in self.views.items():
             if view.task.busy and ref not in running and not self.army.job_lock(ref).is_held():
                 self.add(ref, "recent")  # Another process's job has ended.
@@ -102,7 +109,7 @@ class Agenda:
 
     def has_news(self) -> bool:
         woken = self._woken_at != _stamp(self.army.wake_file)
-        return woken or bool(self._due) or self._tail.has_news()
+        return woken or bool(self._due or self._newly_awaited()) or self._tail.has_news()
 
     def expects_news(self) -> bool:
         """Whether something will happen without a person. Another process's job is its own to follow up."""
@@ -134,10 +141,29 @@ class Agenda:
         self._tries.pop(ref, None)
         if event and ref.issue and (ref in self.views or (event == "scoped" and self.covers(ref))):
             self.add(ref, "recent")
+        if ref.issue and event:
+            for other in self._moved_up(ref, line):
+                self.add(other, "recent")
         if event in _NEWS_FOR_RELATIVES:
             for other, view in self.views.items():
                 if view.task.holds or view.task.parent or view.task.children or view.task.dependencies:
                     self.add(other, "recent")
+
+    def _moved_up(self, ref: Ref, line: Line) -> list[Ref]:
+        """The tasks in a merge queue whose next step this line of `ref`'s may change."""
+        behind = [view for view in self.views.values() if ref in view.task.queue.before]
+        if line["event"] == "merged":  # As was expected, so only the next in line has something to do.
+            joined = {queued.seq: view.ref for view in behind if (queued := view.task.record.queued)}
+            stalled = [view.ref for view in behind if not view.task.record.queued]
+            return [joined[min(joined)]] if joined else stalled
+        is_as_expected = line["event"] in ("shown", "told", "compared") or line.get("outcome") == "pass"
+        return [] if is_as_expected or line.get("state") == "done" else [view.ref for view in behind]
+
+    def _newly_awaited(self) -> set[Ref]:
+        """With `only`, no other dispatcher may be there to move on what its tasks wait for."""
+        tasks = [view.task for view in self.views.values()] if self.only else []
+        plans = {task.parent.ref for task in tasks if task.parent and task.parent.is_behind}
+        return plans.union(*(task.queue.before for task in tasks)) - self._awaited
 
     def _poll(self) -> None:
         army = self._reloaded()

@@ -109,6 +109,7 @@ def retried(task: Task, by: str) -> e.Retried:
     triage = task.record.triage
     unanswered = triage and triage.output.decision in ("ask", "decline")
     waived = tuple(ref for ref, progress in task.dependencies.items() if progress == "cancelled" and not task.held)
+    waived += () if task.held else task.unknown
     return e.Retried(by=by, redo="triage" if unanswered and not task.held else None, waived=waived)
 
 

@@ -11,7 +11,7 @@ from army.core.task import Task
 from army.core.view import View
 from army.jobs.base import BaseCheck, CommitCheck, MergeCheck
 from army.jobs.stop import Stop
-from army.pipeline import brief, budget, failures
+from army.pipeline import brief, budget, failures, merge_queue
 from army.pipeline.army import Army, OpenProject
 from army.workspace.checks import revives_dropped_work
 from army.workspace.fetching import fetch_files
@@ -19,7 +19,8 @@ from army.workspace.fetching import fetch_files
 
 def check(army: Army, view: View, kind: Literal["test", "merge"], stop: Stop) -> None:
     with failures.caught(army, view, "step"), failures.blaming_the_job(army), suppress(Interrupted):
-        army.ledger.append((_check_commit if kind == "test" else _check_merge)(army, view.task, stop), view.ref)
+        checked = _check_commit(army, view.task, stop) if kind == "test" else _check_merge(army, view, stop)
+        army.ledger.append(checked, view.ref)
 
 
 def check_base(army: Army, project: str, sha: str) -> CheckResult:
@@ -51,16 +52,19 @@ def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
     )
 
 
-def _check_merge(army: Army, task: Task, stop: Stop) -> Checked:
+def _check_merge(army: Army, view: View, stop: Stop) -> Checked:
+    task = view.task
     project, seen, tested = army.project(task.ref.project), task.snapshot, task.check("test")
     sha, target_head = task.head or "", seen.target_head or ""
     project.mirror.fetch(sha, target_head)
     if tested and tested.base_sha and revives_dropped_work(project.mirror, sha, tested.base_sha, target_head):
         raise ArmyError("jobs.base_rewritten", target=seen.target, branch=seen.branch, built_on=tested.base_sha[:12])
-    _fetch(project, sha, target_head)
+    _fetch(project, sha, target_head, *task.queue.ahead)
+    onto = merge_queue.expected_target(army, view)
     site = brief.site(army, task.ref, budget.new_run_id("merge"), approved=brief.approved_head(task))
-    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=target_head, not_before=_last_retry(task)), stop)
-    return Checked(kind="merge", sha=sha, base_sha=target_head, check=result, recipe=project.recipe)
+    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=onto, not_before=_last_retry(task)), stop)
+    checked = Checked(kind="merge", sha=sha, base_sha=target_head, check=result, recipe=project.recipe)
+    return merge_queue.as_tentative(army, view, onto, checked) if view.step.tentative else checked
 
 
 def _last_retry(task: Task) -> float:

@@ -10,8 +10,10 @@ from army.core.record import Record
 from army.pipeline.army import Army
 
 _PHRASE = re.compile(r"(?<!no longer )\bdepends on\b", re.IGNORECASE)
-_ISSUE = r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/issues/|((?:[\w.-]+/)?[\w.-]+)?#)(\d{1,9})\b"
-_ISSUES = re.compile(rf"(?:[ \t,，、&]|and\b|issues? |{_ISSUE})*", re.IGNORECASE)
+_ISSUE = (
+    r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/|(?:(?:issue|pr)(?=#)|((?:[\w.-]+/)?[\w.-]+))?#)(\d{1,9})\b"
+)
+_ISSUES = re.compile(rf"(?:[ \t,，、&]|and\b|(?:issue|pr|pull request)s? |{_ISSUE})*", re.IGNORECASE)
 _BELOW = re.compile(r"[ \t:：]*(?:((?:\n•.*)+)|\n?(.*))")
 """What follows the phrase: a list; else the rest of the line or, as under an issue form's heading, the next one."""
 
@@ -72,11 +74,13 @@ def _written(army: Army, project: str, body: str) -> Iterator[Ref]:
         assert below
         for line in re.split(r"\n•(?:\[.\])?", below[1] or below[2]):
             leading = _ISSUES.match(line)
-            for linked, qualifier, number in re.findall(_ISSUE, leading[0] if leading else ""):
+            for linked, qualifier, number in re.findall(_ISSUE, leading[0] if leading else "", re.IGNORECASE):
                 if where := army.config.find(linked or qualifier or project):
                     # In a shared repository, an issue may be another project's task.
                     others = (Ref(name, int(number)) for name in army.projects_in_same_repo(where.name))
                     yield next(filter(army.ledger.history, others), Ref(where.name, int(number)))
+                else:
+                    yield Ref(linked or qualifier, int(number))
 
 
 def _prose(markdown: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from army.catalogue import Phrase
 from army.core import commit_message
 from army.core.errors import ArmyError
 from army.core.events import Submitted
@@ -20,7 +21,8 @@ LONGEST = 60_000
 def status_comment(view: View) -> str:
     task, step = view.task, view.step
     lead = f"Next is {_NEXT[step.who]}: " if step.who and step.state not in ("done", "cancelled") else ""
-    reason = step.why if lead else step.why[:1].upper() + step.why[1:]
+    why = Phrase("why.queued") if step.place else step.why  # Its place would edit every comment at every merge.
+    reason = why if lead else step.why[:1].upper() + step.why[1:]
     parts = [f"**army: {step.state}.** {lead}{_prose(reason, 4000)}", _how_to_answer(view)]
     if (triage := task.record.triage) and triage.output.decision in ("accept", "split"):
         parts.append(f"**Triage.** {_prose(triage.output.summary, 4000)}")

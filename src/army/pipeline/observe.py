@@ -13,7 +13,7 @@ from army.core.events import Part, Started, Submitted
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
-from army.pipeline import depends_on, holds, snapshots
+from army.pipeline import depends_on, holds, merge_queue, snapshots
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
@@ -55,13 +55,15 @@ class _Look:
         self.saved = seen or snapshots.load(army.home, ref)
         self.known = self.saved.related if self.saved and source != "forge" else {}
         self.related: dict[str, Issue | None] = {}
+        self.plan = Record()
         self.last_ending = -1
-        """The offset at which a related task last ended. That may have moved the target."""
+        """The offset at which a related task last ended, or its plan's branch moved. That may have moved the target."""
 
     def task(self) -> Task:
         if plans.is_reopened(self.record, self.own):
             self.record = Record()
-        run, needs = self.record.run, depends_on.dependencies_of(self.army, self.ref, self.record, self.own.issue.body)
+        run, named = self.record.run, depends_on.dependencies_of(self.army, self.ref, self.record, self.own.issue.body)
+        needs = [ref for ref in named if ref.project in self.army.config.projects or self.army.ledger.history(ref)]
         way_back = depends_on.find_cycle(self.army, needs, [self.ref], self._open_body)
         task = Task(
             ref=self.ref,
@@ -71,6 +73,7 @@ class _Look:
             children=self._children(),
             dependencies={ref: self._progress(ref) for ref in needs},
             unattended=tuple(filter(self._is_unattended, needs)),
+            unknown=tuple(ref for ref in named if ref not in needs),
             cycle=(self.ref, *way_back) if way_back else (),
             inherits_branch=any(each.has_branch and each.is_about(self.own.issue) for each in self.cycles),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
@@ -82,6 +85,7 @@ class _Look:
             if self.own is self.saved and self._is_outdated(task):
                 return _Look(self.army, self.ref, "forge").task()
             task = self._with_ci(task if self.own is self.saved else self._with_branches(task))
+        task = merge_queue.with_queue(self.army, self._with_plans_lag(task))
         its_own = (None, holds.POLL, holds.subject_of(self.ref), digest(task.snapshot.target_head, task.recipe))
         standing = holds.standing(self.army, self.ref.project)
         return replace(
@@ -122,7 +126,18 @@ class _Look:
             raise ConfigError("pipeline.no_base", project=self.ref.project, base=base)
         pull = forge.pull(branch) if head or self.record.pull else None
         seen = replace(task.snapshot, base=base, branch=branch, target=target, head=head, target_head=target_head)
-        return replace(task, snapshot=replace(seen, pull=pull, ci_sha=None))
+        about_to_start = task.dependencies and not self.record.last_run and set(task.dependencies.values()) == {"done"}
+        base_head = forge.branch_head(base) if about_to_start and target != base else None
+        return replace(task, snapshot=replace(seen, pull=pull, ci_sha=None, base_head=base_head))
+
+    def _with_plans_lag(self, task: Task) -> Task:
+        """Once after its dependencies have landed, or on a busy base it would never start."""
+        if not (task.parent and task.snapshot.base_head and self.plan.base_taken) or self.record.last_run:
+            return task
+        ends = (self.army.ledger.record(ref).ended for ref in task.dependencies)
+        is_due = any(ended and ended.seq > self.plan.base_taken.seq for ended in ends) and not self.plan.stall
+        is_behind = is_due and task.snapshot.base_head != self.plan.base_seen
+        return replace(task, parent=replace(task.parent, is_behind=is_behind))
 
     def _with_ci(self, task: Task) -> Task:
         if not (task.head and task.check("test")) or task.snapshot.ci_sha == task.head:
@@ -134,14 +149,17 @@ class _Look:
         if key in self.known:
             self.related[key] = self.known[key]
         elif key not in self.related and self.source != "offline" and ref.project in self.army.config.projects:
-            issue = self.army.project(ref.project).forge.issue(ref.issue)
+            forge = self.army.project(ref.project).forge
+            issue = forge.issue(ref.issue)
             self.related[key] = replace(issue, comments=()) if issue else None
         return self.related.get(key)
 
     def _parent(self) -> Parent | None:
         if not (scope := self.record.scope) or not scope.parent:
             return None
-        plan = [cycle for cycle in cycles(self.army.ledger.history(scope.parent)) if plans.covers(cycle, scope.seq)][-1]
+        history = self.army.ledger.history(scope.parent)
+        plan = self.plan = [cycle for cycle in cycles(history) if plans.covers(cycle, scope.seq)][-1]
+        self.last_ending = max(self.last_ending, plan.base_taken.seq if plan.base_taken else -1)
         issue = None if plan.ended or self.record.ended else self._issue(scope.parent)
         named = plan.spec or plan.scope or plan.opened
         return Parent(
@@ -152,6 +170,7 @@ class _Look:
             dropped=bool(plan.ended or plan.cancelling) or plans.is_replaced(plan, self.ref, self.record),
             labels=issue.labels if issue else (),
             reserved=plan.reserved,
+            has_branch=plan.base_taken is not None,
         )
 
     def _children(self) -> tuple[Child, ...]:
@@ -173,7 +192,15 @@ class _Look:
             if part:
                 progress: Progress = record.ended.state if record.ended else "open"
                 made = tuple(event for event in record.events if isinstance(event, Submitted))
-                children.append(Child(part=part, progress=progress, cost_usd=record.cost_usd, submissions=made))
+                children.append(
+                    Child(
+                        part=part,
+                        progress=progress,
+                        cost_usd=record.cost_usd,
+                        has_started=record.last_run is not None,
+                        submissions=made,
+                    )
+                )
         return tuple(children)
 
     def _is_unattended(self, ref: Ref) -> bool:
@@ -184,7 +211,9 @@ class _Look:
         record = self.army.ledger.record(ref)
         if record.ended:
             self.last_ending = max(self.last_ending, record.ended.seq)
-            return record.ended.state
+            # A person who closes a task as completed has done it another way.
+            by_hand = self._issue(ref) if record.ended.state == "cancelled" else None
+            return "done" if by_hand and by_hand.progress == "done" else record.ended.state
         if record.is_open:
             return "open"
         issue = self._issue(ref)

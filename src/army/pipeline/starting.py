@@ -33,8 +33,6 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
     stop_file = army.stop_file(task.ref)
     stop = Stop(stop_file, also_stop)
     shared = [f"ports/{project.config.name}"] if project.config.ports else []
-    if step.do == "check_merge":  # The first to land would void the other's result.
-        shared.append(f"merge-checks/{project.repository_key}/{task.snapshot.target}")
     with ExitStack() as locks:
         for lock in map(army.lock, shared):
             if not lock.acquire(wait=False):

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
+from math import inf
 
 from army.catalogue import Phrase
 from army.chat.connect import channels
@@ -101,7 +102,8 @@ def holds_in_force(army: Army) -> list[Held]:
     """One for each outage, however many tasks have run into it."""
     now = time.time()
     lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
-    return list({hold.outage: hold for hold in lasting if hold.cause != "chat"}.values())
+    by_cause = {(hold.outage, hold.cause == "setup" and hold.subject): hold for hold in lasting}
+    return [hold for hold in by_cause.values() if hold.cause != "chat"]
 
 
 def chat_faults(army: Army) -> list[Phrase]:
@@ -155,9 +157,9 @@ def seen_tasks(army: Army, project: str) -> list[Ref]:
     return snapshots.known(army.home, project)
 
 
-def urgency(view: View) -> tuple[int, bool, float, Ref]:
-    """By priority; then work that is under way before new work; then the oldest."""
-    return view.task.priority, view.step.who == "pm", view.task.issue.created_at, view.ref
+def urgency(view: View) -> tuple[float, int, bool, float, Ref]:
+    """The merge queue in its order; then by priority; then work that is under way before new work; then the oldest."""
+    return view.step.place or inf, view.task.priority, view.step.who == "pm", view.task.issue.created_at, view.ref
 
 
 def _remembered(army: Army, project: str, open_tasks: list[Ref]) -> list[View]:

@@ -24,6 +24,8 @@ def take_in(army: Army, task: Task) -> bool:
         begin_cycle(army, task)
     elif record.is_open and pull and not (record.pull and record.pull.pr == pull.number):
         army.ledger.append(e.PullOpened(pr=pull.number, url=pull.url), task.ref)
+    elif record.queued and not army.view(task).step.place:
+        army.ledger.append(e.LeftQueue(), task.ref)
     elif not record.is_open or record.merged or (pull and pull.state != "open"):
         return False
     else:

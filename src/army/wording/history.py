@@ -7,7 +7,7 @@ from army.core.jobs import CheckResult
 
 def narrate(event: e.Event) -> str | None:
     """A phrase for `say`. None for bookkeeping that tells a reader nothing."""
-    return _run(event) or _commit(event) or _person(event) or _cycle(event) or _team(event)
+    return _run(event) or _commit(event) or _queue(event) or _person(event) or _cycle(event) or _team(event)
 
 
 def _run(event: e.Event) -> str | None:
@@ -36,7 +36,8 @@ def _commit(event: e.Event) -> str | None:
         case e.PullOpened(url=str()):
             return Phrase("history.pull_opened", number=event.pr, url=event.url)
         case e.Checked():
-            return Phrase(f"history.checked.{event.kind}", sha=event.sha[:7], outcome=_outcome(event.check))
+            kind = "tentative" if event.tentative else event.kind
+            return Phrase(f"history.checked.{kind}", sha=event.sha[:7], outcome=_outcome(event.check))
         case e.CiRerun(jobs=jobs) if jobs:
             return Phrase("history.ci_rerun", sha=event.sha[:7])
         case e.Stalled():
@@ -54,6 +55,15 @@ def _step(name: str) -> str:
         return Phrase(f"history.step.{name}")
     except LookupError:
         return name.replace("_", " ")
+
+
+def _queue(event: e.Event) -> str | None:
+    match event:
+        case e.JoinedQueue():
+            return Phrase("history.joined_queue")
+        case e.CaughtUp():
+            return Phrase("history.caught_up" if event.sha else "history.stays_behind", base=event.base_sha[:7])
+    return None
 
 
 def _outcome(check: CheckResult) -> Phrase:
