@@ -26,7 +26,9 @@ def examine_repository(opened: OpenProject) -> Iterator[Finding]:
         yield warn(
             project.name, f"{message} as they are stored, and a change to one is refused.", "Edit them yourself."
         )
-    paths = git(mirror.path, "ls-tree", "-r", "-z", "--name-only", head).split("\0") if project.setup_inputs else []
+    paths = (
+        git(mirror.path, "ls-tree", "-r", "-z", "--name-only", head).split("\0")[:-1] if project.setup_inputs else []
+    )
     for pattern in project.setup_inputs:
         if not any(path_kinds.is_named(path, [pattern], project) for path in paths):
             yield warn(project.name, f"`setup_inputs` names {pattern}, which no tracked file matches.", "Correct it.")

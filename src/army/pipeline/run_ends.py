@@ -1,6 +1,7 @@
 """Recording how a run ended. Each function validates and then appends one line, so a refusal changes nothing."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
 from army.catalogue import Phrase
@@ -142,7 +143,11 @@ def record_lost(army: Army, run: Started) -> None:
 def _all_left_out(work: Work) -> ArmyError | None:
     """For a tree without a change, where the worker did make one."""
     sentences = [left_out_sentence(each) for each in work.left_out]
-    return ArmyError("git.no_change", left_out="; ".join(sentences)) if sentences else None
+    if not sentences:
+        return None
+    return ArmyError(
+        "git.no_change", left_out=reduce(lambda one, other: Phrase("git.both", one=one, other=other), sentences)
+    )
 
 
 def _needs_a_change(record: Record, run: Started) -> bool:

@@ -58,7 +58,9 @@ def _clone(mirror: Mirror, path: Path, sha: str, branch: str | None = None, *to_
     config = ARMY | {"gc.auto": "0"} | (lfs.FILTER if uses_lfs else {})
     # Without --shared the objects would be hardlinks, and a write in the checkout would destroy the mirror's.
     options = ["--quiet", "--shared", "--no-checkout", "--template=", *(f"--config={k}={v}" for k, v in config.items())]
-    git(mirror.path, "clone", *options, ".", str(path))
+    git(
+        mirror.path, "clone", *options, ".", str(path), env={"GIT_DEFAULT_HASH": "sha256" if len(sha) == 64 else "sha1"}
+    )
     if (mirror.path / "shallow").exists():  # Git shares nothing with a shallow repository unless it is told to.
         (path / ".git/objects/info/alternates").write_bytes(bytes(mirror.path / "objects"))
         (path / ".git/shallow").write_bytes((mirror.path / "shallow").read_bytes())

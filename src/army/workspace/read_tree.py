@@ -20,6 +20,7 @@ class Reader:
     def __init__(self, files: Files) -> None:
         self._files, self._project = files, files.project
         self._dropped: dict[LeftOutKind, list[str]] = defaultdict(list)
+        self._untracked_now: set[str] = set()
 
     def leftovers(self) -> Leftovers:
         """Ignored files too, since the worker may change what is ignored."""
@@ -37,7 +38,8 @@ class Reader:
         new = files.untracked(*([] if self._project.is_folder else ["--exclude-standard"]))  # `out/` is often ignored.
         changes = self._select(new, leftovers, conflicts, self._forced(restaged.keys() - tracked.keys()))
         if staged and (untracked := tracked.keys() - staged.keys()):  # By `git rm --cached`, and ignored from now on.
-            changes |= dict.fromkeys(untracked & files.ignored(staged=False), "D")
+            self._untracked_now = untracked & files.ignored(staged=False)
+            changes |= dict.fromkeys(self._untracked_now, "D")
         # After a change of attributes, `git add --renormalize` stages files whose bytes are as they were.
         if any(PurePosixPath(path).name == ".gitattributes" for path in changes):
             kept_out = {*changes, *leftovers, *(path for paths in self._dropped.values() for path in paths)}
@@ -56,7 +58,7 @@ class Reader:
         )
         if not self._project.is_folder:
             for path in set(files.untracked()) - set(files.untracked("--exclude-standard")):
-                if not self._is_as_left(path, leftovers):
+                if not self._is_as_left(path, leftovers) and path not in self._untracked_now:
                     found["copied" if self._is_copied(path) else "ignored"].append(path)
         found |= left_out.in_other_commits(files, delivered, began_with)
         made = {kind: build_output.without_caches(files.root, paths) for kind, paths in sorted(found.items())}
