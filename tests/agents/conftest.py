@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 from support.model import in_turn
 
-from army.agents.claude.run import run_agent
+from army.agents.connect import runtime_for
 from army.agents.schemas import schema
 from army.config.schema import Settings
 from army.core.jobs import AgentJob, Confinement
 from army.demo.model import Output, ScriptedModel
+from army.jobs.worker import run_worker
+from army.workspace.workbench import Workbench, seen_root
 
 ANSWERS = {
     "pm": {"decision": "accept", "summary": "Clear.", "criteria": ["It works."]},
@@ -24,17 +26,20 @@ class Agent:
     def __init__(self, home, model, claude):
         self.model = model
         self.settings = Settings(claude=str(claude), billing="api")
-        self.checkout = home / "army/cache/商店 1"
+        self.checkout = home / "army/cache/商店 1/checkout"
+        self.seen = seen_root(self.checkout.parent, self.settings) / "checkout"
+        """The checkout as a worker sees it."""
+        self.services = {}
         self.transcript = home / "army/log/run.jsonl"
-        self.confinement = Confinement(hidden=(home,), writable=(self.checkout,), env={"PATH": os.environ["PATH"]})
+        self.confinement = Confinement(hidden=(home,), env={"PATH": os.environ["PATH"], "HOME": str(home)})
         self.activity = []
         subprocess.run(["git", "init", "-q", self.checkout], check=True)
 
     def set(self, **settings):
         self.settings = Settings.model_validate(self.settings.model_dump() | settings)
 
-    def confine(self, **changes):
-        self.confinement = replace(self.confinement, **changes)
+    def confine(self, env=(), **changes):
+        self.confinement = replace(self.confinement, env=self.confinement.env | dict(env), **changes)
 
     def job(self, role, **changes):
         job = AgentJob(
@@ -46,7 +51,6 @@ class Agent:
             transcript=self.transcript,
             budget_usd=5,
             schema=schema(role),
-            confinement=self.confinement,
         )
         return replace(job, **changes)
 
@@ -55,8 +59,12 @@ class Agent:
         self.model.script = in_turn(*replies, Output(ANSWERS[role]))
         return self.run_script(role, should_stop=should_stop, **job)
 
-    def run_script(self, role, should_stop=lambda: None, **job):
-        return run_agent(self.job(role, **job), self.settings, should_stop, self.activity.append)
+    def run_script(self, role, should_stop=lambda: None, workbench=None, **job):
+        runtime, job = runtime_for(self.settings, "sonnet"), self.job(role, **job)
+        if role != "worker":
+            return runtime.run(job, should_stop, self.activity.append)
+        with workbench or Workbench(self.checkout.parent, self.confinement, self.settings, self.services) as workbench:
+            return run_worker(job, workbench, runtime, should_stop, self.activity.append)
 
     @property
     def results(self):

@@ -95,7 +95,7 @@ def test_the_worker_sees_no_credential_and_nothing_of_the_home_directory(agent, 
         read(notes),
         write(tmp_path / "by-tool"),
         bash(f"touch {tmp_path}/by-shell; touch by-shell"),
-        write(agent.checkout / "by-tool"),
+        write(agent.seen / "by-tool"),
     )
 
     assert result.ending == "done"
@@ -202,8 +202,8 @@ def test_a_hook_that_cannot_start_lets_nothing_run(agent, monkeypatch):
     assert not (agent.checkout / "a").exists()
 
 
-def test_one_bad_setting_stops_the_run_instead_of_dropping_the_hook(agent):
-    agent.confine(domains=(7,))
+def test_one_bad_setting_stops_the_run_instead_of_dropping_the_hook(agent, monkeypatch):
+    monkeypatch.setattr("army.agents.claude.launch._denied_paths", lambda _: 7)
 
     result = agent.run("worker", bash("touch a"))
 
@@ -223,6 +223,7 @@ def test_a_path_in_the_prompt_inlines_nothing(agent, user_home):
 @pytest.mark.usefixtures("sandbox_alone")
 def test_other_directories_can_be_read_but_not_written(agent, user_home):
     shot = plant(user_home / "army/cache/files [1]/shot.txt", "a screenshot")
+    agent.confine(readable=(shot.parent,))
 
     agent.run(
         "worker",
@@ -249,15 +250,17 @@ def test_armys_secrets_stay_hidden_inside_a_directory_that_may_be_read(agent, us
 
 @pytest.mark.usefixtures("sandbox_alone")
 def test_in_a_monorepo_the_worker_has_the_whole_checkout_but_not_gits_configuration(agent):
-    cwd = plant(agent.checkout / "apps/web/index.js").parent
+    plant(agent.checkout / "apps/web/index.js")
     config = (agent.checkout / ".git/config").read_text()
 
     agent.run(
         "worker",
-        write(agent.checkout / "by-tool"),
-        bash("touch ../../by-shell; git add index.js; git status --short index.js"),
+        write(agent.seen / "by-tool"),
+        bash("cd apps/web; touch ../../by-shell; git add index.js; git status --short index.js"),
         bash("git config user.name Worker; touch ../../.git/hooks/mine"),
-        cwd=cwd,
+        bash("mv ../../.git ../../.moved"),
+        write(agent.seen / ".git/config"),
+        write(agent.seen / ".git/hooks/mine"),
     )
 
     assert {path.name for path in agent.checkout.glob("by-*")} == {"by-shell", "by-tool"}, agent.results
@@ -277,9 +280,9 @@ def test_in_a_real_checkout_git_and_the_caches_work_and_only_the_workers_files_a
     with workspace.create("7-run", git(source, "rev-parse", "HEAD"), branch="army/issue-7") as checkout:
         agent.run(
             "worker",
-            bash(f'mkdir -p "$npm_config_cache" && touch {checkout.path}/new && git add -A && git status --porcelain'),
-            cwd=checkout.cwd,
-            confinement=checkout.confinement(),
+            bash('mkdir -p "$npm_config_cache" && touch new && git add -A && git status --porcelain'),
+            cwd=checkout.path,
+            workbench=checkout.workbench,
             read_dirs=(checkout.scratch,),
         )
         taken = git(mirror.path, "ls-tree", "-r", "--name-only", checkout.take())

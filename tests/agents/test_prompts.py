@@ -155,6 +155,6 @@ def test_the_worker_is_told_what_it_cannot_reach_and_what_its_checkout_holds(pro
 
     given = prompt("worker", project, resumed=True, conflicts=("logo.png",), submodules=("vendor/lib",))
 
-    for words in ("port 5432; a sandboxed shell cannot", "only packages.example", "unfinished", "logo.png", "vendor/"):
+    for words in ("own servers on port 5432", "only packages.example", "unfinished", "logo.png", "vendor/"):
         assert words in given
     assert "port" not in prompt("worker").split()

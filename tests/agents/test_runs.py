@@ -145,7 +145,11 @@ def test_a_key_without_api_billing_is_no_login(subscriber):
 
 MACHINES = {
     "an unknown flag": ('exec {claude} --no-such-flag "$@"', "--no-such-flag"),
-    "a sandbox that cannot start": ('PATH=/nowhere exec {claude} "$@"', "bwrap"),
+    "another shell": ('unset CLAUDE_CODE_SHELL SHELL; exec {claude} "$@"', "army's sandboxed shell"),
+    "another shell, without the guard": (
+        'unset CLAUDE_CODE_SHELL SHELL CLAUDE_ENV_FILE; exec {claude} "$@"',
+        "army's sandboxed shell",
+    ),
     "tools that were not asked for": ('exec {claude} "$@" --tools=Agent', "instead of"),
 }
 
@@ -289,8 +293,11 @@ def test_only_anthropics_own_address_is_given_the_login(monkeypatch, address, is
 
 def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):
     agent.model.script = in_turn(bash("touch started; sleep 100"))
-    (tmp_path / "job").write_bytes(pickle.dumps((agent.job("worker"), agent.settings)))
-    start = "import pickle, army.agents.claude.run as c; c.run_agent(*pickle.load(open('job', 'rb')), lambda: None)"
+    given = (agent.job("worker"), agent.confinement, agent.settings, runtime_for(agent.settings, "sonnet"))
+    (tmp_path / "job").write_bytes(pickle.dumps(given))
+    start = """import pickle; from army.jobs.worker import Workbench, run_worker
+job, confinement, settings, runtime = pickle.load(open("job", "rb"))
+run_worker(job, Workbench(job.cwd.parent, confinement, settings), runtime, lambda: None, id)"""
 
     with subprocess.Popen([sys.executable, "-c", start], cwd=tmp_path) as runner:
         try:

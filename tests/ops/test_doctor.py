@@ -119,7 +119,9 @@ def test_a_sandbox_or_a_hook_that_does_not_work(world, examine, systemd, monkeyp
     has(found, "fail hook", "lets a force push pass")
     has(found, "fail day", "Asia/Shanghai")
 
-    bwrap.write_text('#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done\nshift\nexec "$@"\n')
+    shows_all = "--ro-bind ~ ~"
+    bwrap.write_text(f'#!/bin/bash\nfor a; do [ "$a" = -- ] && ((!n++)) && b+=({shows_all}); b+=("$a"); done\n')
+    bwrap.write_text(f'{bwrap.read_text()}exec /usr/bin/bwrap "${{b[@]}}"\n')
     has(examine("--quick", code=1), "fail sandbox", "can see")
 
 

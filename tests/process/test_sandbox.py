@@ -7,29 +7,20 @@ from pathlib import Path
 import pytest
 from support.processes import descendants
 
+from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.jobs import Confinement
 from army.process import sandbox
+from army.workspace.workbench import Workbench, seen_root
 
 
 @pytest.fixture
 def run(tmp_path, user_home):
     def run(command, **rules):
-        work, home = tmp_path / "work", tmp_path / "scratch"
-        work.mkdir(exist_ok=True)
-        home.mkdir(exist_ok=True)
-        env = {"PATH": f"{work}:{os.environ['PATH']}", "HOME": str(user_home)}
+        env = {"PATH": f"{seen_root(tmp_path, Settings())}/checkout:{os.environ['PATH']}", "HOME": str(user_home)}
         output = bytearray()
-        ended = sandbox.run_confined(
-            command,
-            Confinement(**{"writable": (work,), "env": env} | rules),
-            cwd=work,
-            home=home,
-            network=False,
-            on_output=output.extend,
-            should_stop=lambda: None,
-            seconds=30,
-        )
+        with Workbench(tmp_path, Confinement(env=env, **rules), Settings()) as workbench:
+            ended = workbench.run(command, output.extend, lambda: None)
         return ended.code, output.decode().splitlines()[1:]
 
     return run
@@ -70,7 +61,7 @@ def test_only_the_listed_ports_of_the_host_are_reached_and_no_unix_socket(run, t
 
 
 def test_a_program_in_the_checkout_cannot_stand_in_for_bwrap(run, tmp_path):
-    fake_bwrap(tmp_path / "work")
+    fake_bwrap(tmp_path / "checkout")
     assert run("echo 'bwrap: only words'; exit 1") == (1, ["bwrap: only words"])
 
 
@@ -87,7 +78,8 @@ def test_a_sandbox_that_cannot_start_names_the_cure(run, tmp_path, monkeypatch, 
 
 
 def test_missing_programs_are_named_with_their_packages(run, tmp_path, monkeypatch):
-    (tmp_path / "setpriv").symlink_to(shutil.which("setpriv"))
+    for program in ("setpriv", "choom"):
+        (tmp_path / program).symlink_to(shutil.which(program))
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ArmyError) as raised:
         run("true")

@@ -6,8 +6,8 @@ import pytest
 from support.repos import never, write
 
 from army.core.errors import Interrupted
-from army.process.sandbox import run_confined
-from army.workspace import checkout, path_kinds, runlog
+from army.process.supervise import supervise
+from army.workspace import path_kinds, runlog
 from army.workspace.checks import check_base, check_commit, check_merge
 
 SUITE = 'for t in tests/*.sh; do [ ! -e "$t" ] || sh "$t" || exit 3; done'
@@ -105,12 +105,13 @@ def test_red_and_then_green_is_flaky(repo):
 
 @pytest.mark.parametrize(("hangs", "outcome"), [("fixed", "fail"), ("", "unknown")])
 def test_an_overdue_run_is_the_workers_only_if_the_base_finishes(repo, monkeypatch, hangs, outcome):
-    def hurried(*args, cwd, seconds, **others):
+    def hurried(*args, seconds, **others):
         """Only a run that hangs gets a short limit, so a slow machine changes nothing."""
         assert seconds == 120
-        return run_confined(*args, cwd=cwd, seconds=0.1 if hangs in (cwd / "app.txt").read_text() else 120, **others)
+        (app,) = repo.workspace.home.cache.glob("checkouts/*/*/checkout/app.txt")
+        return supervise(*args, seconds=0.1 if hangs in app.read_text() else 120, **others)
 
-    monkeypatch.setattr(checkout, "run_confined", hurried)
+    monkeypatch.setattr("army.workspace.workbench.supervise", hurried)
     test = f"! grep -q '{hangs}' app.txt || sleep 60"
     result, _ = check(repo, FIX, test=test, settings={"limits": {"check_minutes": 2}})
     assert (result.outcome, result.exit_code, result.base_failed) == (outcome, None, None)

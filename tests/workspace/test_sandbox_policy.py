@@ -1,7 +1,6 @@
 """What a project's commands see, asked from inside the real sandbox."""
 
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -116,8 +115,8 @@ def test_a_bare_pip_install_serves_the_tests_and_the_worker(repo, monkeypatch):
     with repo.checkout(repo.commit({})) as checkout:
         assert checkout.setup(repo.log, never).outcome == "pass", repo.log.read_text()
         assert "\ntiny\n" in checkout.run("python -c 'import click, tiny'", repo.log, never, network=False).tail
-        python = shutil.which("python", path=checkout.confinement().env["PATH"])
-        assert subprocess.check_output([python, "-c", "import tiny"]) == b"tiny\n"
+        with checkout.workbench.shell(never) as (shell, _):
+            assert subprocess.check_output([*shell.command, "-c", "python -c 'import tiny'"]) == b"tiny\n"
 
 
 def test_only_set_up_on_a_persons_branch_fills_the_download_cache(repo):

@@ -147,13 +147,18 @@ def _project(role: Role, project: Project) -> list[str]:
     if project.setup:
         parts += ["army runs this before the checks, and has run it in your checkout:", fence(project.setup)]
     hosts = f"only {', '.join(project.allowed_domains)}" if project.allowed_domains else "no host"
-    parts.append(f"Your shell's sandbox lets it reach {hosts}. A server that you start lives for that one command.")
-    if project.ports:
+    parts.append(
+        f"Your shell is in the same sandbox as army's checks, and reaches {hosts}. It can write the checkout, `~` and "
+        "`/tmp`. `.git/config`, `.git/hooks` and the rest of the machine are read-only. A server that you start lives "
+        "for that one command."
+    )
+    for name, service in project.services.items():
         parts.append(
-            f"army's checks can reach this machine's services on port {', '.join(map(str, project.ports))}; a "
-            "sandboxed shell cannot. Run the tests that do without them, and say which ones you could not run. If "
-            "those fail in army's run, you will get the log."
+            f"The service `{name}` ({service.preset or 'started by army'}) runs at 127.0.0.1:{service.port} until you "
+            "finish, for you alone. The checks get a new, empty one."
         )
+    if project.ports:
+        parts.append(f"You can reach this machine's own servers on port {', '.join(map(str, project.ports))}.")
     if project.test_network:
         parts.append(
             "army's checks have the whole network, so a test that fails for you for lack of it may pass there."

@@ -36,17 +36,32 @@ CURED_BY_A_PERSON: tuple[HoldCause, ...] = ("login", "forge_login", "disk", "set
 
 @dataclass(frozen=True, kw_only=True)
 class Confinement:
-    """What a command may see. Claude Code's Bash sandbox and army's own are both built from it."""
+    """What of this machine a job's commands may see."""
 
     hidden: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
     """Shown read-only, even below a hidden path."""
-    writable: tuple[Path, ...] = ()
-    """The checkout, and caches."""
     env: dict[str, str] = field(default_factory=dict)
     """PATH, HOME, locale, CA and package index settings, and the project's `env`. No credential of army's."""
     domains: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()
+
+
+SHELL_MARK = "ARMY_WORKBENCH"
+"""A variable that is set for every command on a workbench, and nowhere else."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shell:
+    """How a runtime reaches the worker's workbench."""
+
+    command: tuple[str, ...]
+    """Takes bash's arguments, and runs them there."""
+    checkout: Path
+    temp: Path
+    """A directory that the runtime shares with its commands."""
+    view: tuple[str, ...] = ()
+    """Goes before the runtime's command line, so that it starts in `checkout` and sees both paths as commands do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +76,8 @@ class AgentJob:
     budget_usd: float
     schema: dict[str, Any] | None = None
     """None asks for prose: chat and the daily routines."""
-    confinement: Confinement = Confinement()
+    shell: Shell | None = None
+    """Only a worker has one. Without it, an agent can only read."""
     read_dirs: tuple[Path, ...] = ()
     """Other directories that the file tools may read: attachments, or the projects' code in a chat."""
     web: bool = False

@@ -10,6 +10,7 @@ from army.core.briefs import Brief
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import AgentJob, CheckResult, Role, ShouldStop
 from army.jobs.base import AgentRun, OnActivity, RunResult, Source, Work
+from army.jobs.worker import run_worker
 from army.text.escape import one_line
 from army.workspace.checkout import Checkout, Workspace
 from army.workspace.mirror import Mirror
@@ -32,7 +33,11 @@ def run(
         with TemporaryFile(dir=workspace.mirror.path) as spare:
             # Should the disk fill meanwhile, closing this leaves room to save what was paid for.
             os.posix_fallocate(spare.fileno(), 0, ROOM_TO_SAVE_BYTES)
-            result = RunResult(agent=runtime.run(job, should_stop, on_activity), is_set_up=is_set_up)
+            if spec.role == "worker":
+                agent = run_worker(job, checkout.workbench, runtime, should_stop, on_activity)
+            else:
+                agent = runtime.run(job, should_stop, on_activity)
+        result = RunResult(agent=agent, is_set_up=is_set_up)
         if spec.role != "worker" or not (result.agent.usage.tokens or result.agent.ending == "done"):
             return result
         try:
@@ -82,7 +87,6 @@ def _job(spec: AgentRun, workspace: Workspace, checkout: Checkout, brief: Brief)
         transcript=workspace.home.task_log(*site.ref) / f"{site.name}.jsonl",
         budget_usd=spec.budget_usd,
         schema=schemas.schema(spec.role),
-        confinement=checkout.confinement(),
         read_dirs=(checkout.scratch,),
         web=spec.role == "worker" and site.project.worker_type == "research",
         protected_branches=spec.protected_branches,

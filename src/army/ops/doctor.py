@@ -102,6 +102,7 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
         yield warn(
             name, "It has no `test`, so approvers are told that nothing was tested.", "Add one in projects.yaml."
         )
+    yield from doctor_agents.services(army, project)
     if not deep:
         yield warn(name, "Its set-up and tests were not run.", _GO_DEEP)
         return

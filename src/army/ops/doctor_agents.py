@@ -1,16 +1,19 @@
-"""Trying what an agent's run needs: its runtime, the login, the sandbox and the red-line hook."""
+"""Trying what an agent's run needs: its runtime, the login, the sandbox, services and the red-line hook."""
 
 import json
 import os
+import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from army.agents.base import Runtime
-from army.config.schema import Project
-from army.core.findings import Finding, fail, ok, warn
+from army.config.schema import Project, Service
+from army.core.errors import ArmyError
+from army.core.findings import Finding, fail, failed, ok, warn
 from army.ops.watchdog import probe_api
 from army.pipeline import people
 from army.pipeline.army import Army
@@ -20,6 +23,7 @@ from army.process.programs import ask, said
 from army.redlines import hook
 from army.reports.cost import dollars
 from army.workspace.sandbox_policy import surroundings
+from army.workspace.workbench import Workbench
 
 
 def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
@@ -54,24 +58,39 @@ def confinement(army: Army) -> Iterator[Finding]:
         return
     sandbox.probe()
     army.home.run.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="army-") as scratch:
-        walls = surroundings(army.home, army.config, Project(path=army.home.root))
-        ended = sandbox.run_confined(
-            'test ! -e "$PRIVATE"',
-            replace(walls, env=walls.env | {"PRIVATE": str(army.home.run)}),
-            cwd=Path("/"),
-            home=Path(scratch),
-            network=False,
-            on_output=lambda _: None,
-            should_stop=lambda: None,
-            seconds=60,
-        )
+    with _empty_workbench(army, Project(path=army.home.root)) as workbench:
+        ended = workbench.run(shlex.join(("test", "!", "-e", str(army.home.run))), len, lambda: None)
     if ended.code:
         yield fail(
             "sandbox", f"A command in it can see {army.home.run}.", "Make sure that `bwrap` is the real bubblewrap."
         )
     else:
         yield ok("sandbox", "It starts, and hides army's files.")
+
+
+def services(army: Army, project: Project) -> Iterator[Finding]:
+    for name, service in project.services.items():
+        try:
+            with _empty_workbench(army, project, {name: service}) as workbench:
+                workbench.start_services(lambda: None)
+        except ArmyError as error:
+            if service.run and (project.setup or "ARMY_CHECKOUT" in service.run):
+                cure = "It may need the checkout or `setup`. Without --quick, it is tried with the project's tests."
+                yield warn(project.name, error.message, cure)
+            else:
+                yield failed(project.name, error)
+        else:
+            yield ok(project.name, f"Its service `{name}` starts, and listens on port {service.port}.")
+
+
+@contextmanager
+def _empty_workbench(army: Army, project: Project, wanted: Mapping[str, Service] = {}) -> Iterator[Workbench]:
+    confinement = surroundings(army.home, army.config, project)
+    with (
+        TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as directory,
+        Workbench(Path(directory), confinement, army.settings, wanted) as workbench,
+    ):
+        yield workbench
 
 
 def red_lines() -> Iterator[Finding]:

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -19,10 +19,9 @@ POLL_SECONDS = 0.1
 GRACE_SECONDS = 1.5
 LINGER_SECONDS = 3
 # A script's `&` and `trap '' INT` leave SIGINT ignored, and a child that inherits that cannot be stopped in order.
-CHILD = ("/usr/bin/env", "--default-signal=INT,TERM", "setpriv", "--pdeathsig", "TERM")
-"""Put before a command line, so that the child heeds signals and ends with army."""
+_CHILD = ("/usr/bin/env", "--default-signal=INT,TERM", "setpriv", "--pdeathsig", "TERM")
 
-Cut = Literal["stopped", "timeout", "silence", "lingered"]
+Cut = Literal["stopped", "timeout", "silence", "lingered", "limit"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Exit:
     seconds: float
     cut: Cut | None = None
     reason: str = ""
-    """What `should_stop` said."""
+    """What `should_stop` said, or which limit the child went over."""
 
 
 def supervise(
@@ -45,6 +44,7 @@ def supervise(
     silence_seconds: float = float("inf"),
     excused_seconds: Callable[[], float] = lambda: 0,
     is_done: Callable[[], bool] = lambda: False,
+    on_start: Callable[[int], object] = lambda _: None,
     stdin: bytes = b"",
     on_stderr: Callable[[bytes], object] | None = None,
 ) -> Exit:
@@ -59,7 +59,7 @@ def supervise(
         feed.seek(0)
         try:
             child = subprocess.Popen(
-                [*CHILD, *argv],
+                [*_CHILD, *argv],
                 cwd=cwd,
                 env=env,
                 stdin=feed,
@@ -71,6 +71,7 @@ def supervise(
             raise ConfigError("workbench.program_missing", program=error.filename) from None
     started = time.monotonic()
     with child, _Watch(child, on_output, on_stderr) as watch:
+        on_start(child.pid)
         cut: Cut | None = None
         reason, working_at = "", started
         while not cut and watch.runs_after(POLL_SECONDS):
@@ -90,6 +91,22 @@ def supervise(
             if not watch.runs_after(GRACE_SECONDS):
                 break
     return Exit(child.returncode, time.monotonic() - started, cut, reason)
+
+
+@contextmanager
+def background(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], streams: Sequence[int] = (subprocess.DEVNULL,) * 3
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run `argv` meanwhile, on these three streams. Leaving kills it with its process group."""
+    stdin, stdout, stderr = streams
+    with subprocess.Popen(
+        [*_CHILD, *argv], cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+    ) as child:
+        try:
+            yield child
+        finally:
+            if child.returncode is None:  # Once it is reaped, its group's id may be a stranger's.
+                os.killpg(child.pid, signal.SIGKILL)
 
 
 class _Watch:

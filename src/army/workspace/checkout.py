@@ -1,6 +1,6 @@
 """A throwaway clone for one job.
 
-Of a checkout's directory, commands can write `checkout/`, `home/` and `tools/`. What army relies on lies beside those.
+Commands can write only what the workbench shows them of a checkout's directory. What army relies on lies beside that.
 """
 
 import json
@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,6 @@ from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import CheckResult, Confinement, LeftOut, ShouldStop
 from army.git.run import git
 from army.home import Home, replace_file
-from army.process.sandbox import run_confined
 from army.process.supervise import Exit
 from army.workspace import runlog
 from army.workspace.clone import Start, make_clone, name_target
@@ -29,7 +28,11 @@ from army.workspace.mirror import Mirror
 from army.workspace.package_caches import Tools
 from army.workspace.read_tree import Leftovers, Reader
 from army.workspace.sandbox_policy import checkouts_root, surroundings
+from army.workspace.workbench import Workbench, seen_root
 from army.workspace.worker_git import Files, looking_at
+
+_INSTALLED_PROGRAMS = (".venv/bin", "node_modules/.bin")
+_KILLED = 137
 
 
 class Workspace:
@@ -104,7 +107,12 @@ class Checkout:
         self._directory = directory
         home = workspace.home
         lock = home.run / "downloads" / f"{project.name}.lock"
-        self._tools = Tools(directory / "tools", home.cache / "downloads" / project.name, lock)
+        self._seen_root = seen_root(directory, workspace.config.settings)
+        self._stack = ExitStack()
+        cache = home.cache / "downloads" / project.name
+        self._tools = Tools(directory / "tools", self._seen_root / "tools", cache, lock)
+        self.is_portable = workspace.config.settings.sandbox
+        """Commands see it at the same path as every other, so what `setup` made in one works in another."""
         self.path = directory / "checkout"
         self.cwd = self.path / project.workdir
         self.scratch = directory / "scratch"
@@ -119,11 +127,26 @@ class Checkout:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stack.close()
         self._workspace.remove(self._directory.name)
 
+    def seen(self, path: Path) -> Path:
+        """A path in the checkout, as its commands see it."""
+        return self._seen_root / path.relative_to(self._directory)
+
     def confinement(self) -> Confinement:
-        """Its PATH holds places that the worker can write, so `env` is for the worker's shell and never for claude."""
-        return replace(self._confinement, env=self._confinement.env | self._tool_env)
+        workspace, project = self._workspace, self._project
+        shared = surroundings(workspace.home, workspace.config, project)
+        tools = self._tools.env(shared.env["PATH"])
+        places = (self.cwd, self.path) if project.setup else ()
+        installed = dict.fromkeys(str(self.seen(place) / name) for place in places for name in _INSTALLED_PROGRAMS)
+        env = shared.env | tools | project.env | {"PATH": os.pathsep.join((*installed, tools["PATH"]))}
+        return replace(shared, env=env, readable=(*shared.readable, workspace.mirror.path / "objects", self.scratch))
+
+    @cached_property
+    def workbench(self) -> Workbench:
+        settings, services = self._workspace.config.settings, self._project.services
+        return self._stack.enter_context(Workbench(self._directory, self.confinement(), settings, services))
 
     def setup(self, log: Path, should_stop: ShouldStop) -> CheckResult:
         """Its outcome is unknown if a file to copy is missing, and none if there is no command."""
@@ -145,13 +168,19 @@ class Checkout:
         self._tools.fill()
         if command := self._tools.venv_command(project, self.cwd):
             self._execute(command, runlog.Output(), should_stop, network=False)  # If it fails, pip will say why.
-        result = self.run(project.setup, log, should_stop, network=True)
+        if not project.setup_inputs:  # With them, `setup` may leave nothing but files.
+            self.workbench.start_services(should_stop, only_presets=True)  # It may install the others.
+        result = self._run(project.setup, log, should_stop, network=True)
         if result.outcome == "pass" and self.tip in self._workspace.approved and not (self.resumed or self.merged):
             self._tools.share()
         return result
 
     def run(self, command: str, log: Path, should_stop: ShouldStop, *, network: bool) -> CheckResult:
-        """Run one of the project's commands. One that is overdue fails, and has no exit code."""
+        """Run one of the project's commands beside its services. One that is overdue fails, and has no exit code."""
+        self.workbench.start_services(should_stop)
+        return self._run(command, log, should_stop, network=network)
+
+    def _run(self, command: str, log: Path, should_stop: ShouldStop, *, network: bool) -> CheckResult:
         output = runlog.Output()
         try:
             ended = self._execute(command, output, should_stop, network=network)
@@ -159,14 +188,15 @@ class Checkout:
             runlog.append(log, f"{output.text()}\n[stopped: {reason}]")
             raise
         minutes = self._workspace.config.settings.limits.check_minutes
-        ending = f"stopped at the limit of {minutes:g} minutes (check_minutes)" if ended.cut else f"exit {ended.code}"
+        code = None if ended.cut == "timeout" else _KILLED if ended.cut else ended.code
+        ending = f"stopped at the limit of {minutes:g} minutes (check_minutes)" if code is None else f"exit {code}"
         return CheckResult(
-            outcome="fail" if ended.cut or ended.code else "pass",
+            outcome="pass" if code == 0 else "fail",
             command=command,
-            exit_code=None if ended.cut else ended.code,
+            exit_code=code,
             duration_s=ended.seconds,
             log=str(log),
-            tail=runlog.append(log, f"{output.text()}\n[{ending}]"),
+            tail=runlog.append(log, f"{output.text()}\n[{ended.reason or ending}]"),
         )
 
     def take(self) -> str:
@@ -191,33 +221,10 @@ class Checkout:
     def _execute(self, command: str, output: runlog.Output, should_stop: ShouldStop, *, network: bool) -> Exit:
         if reason := should_stop():
             raise Interrupted(reason)
-        settings = self._workspace.config.settings
-        ended = run_confined(
-            command,
-            replace(self._confinement, env={"CI": "true"} | self._confinement.env | self._tool_env),
-            cwd=self.cwd,
-            home=self._directory / "home",
-            network=network,
-            on_output=output.add,
-            should_stop=should_stop,
-            seconds=settings.limits.check_minutes * 60,
-            sandbox=settings.sandbox,
-        )
+        ended = self.workbench.run(command, output.add, should_stop, workdir=self._project.workdir, network=network)
         if ended.cut == "stopped":
             raise Interrupted(ended.reason)
         return ended
-
-    @cached_property
-    def _confinement(self) -> Confinement:
-        workspace = self._workspace
-        shared = surroundings(workspace.home, workspace.config, self._project)
-        readable = (*shared.readable, workspace.mirror.path / "objects", self.scratch)
-        return replace(shared, readable=readable, writable=(self.path, self._tools.root))
-
-    @property
-    def _tool_env(self) -> dict[str, str]:
-        env = self._tools.env(self._confinement.env.get("PATH", os.defpath))
-        return {key: value for key, value in env.items() if key == "PATH" or key not in self._project.env}
 
     def _tree(self, reader: Reader) -> str:
         tree = reader.tree(self._leftovers(), self.conflicts)

@@ -45,20 +45,22 @@ for name, entry in commands.items():
 class Tools:
     """Downloads start as a copy of the project's cache, so no command can write the cache itself."""
 
-    def __init__(self, root: Path, cache: Path, lock: Path) -> None:
+    def __init__(self, root: Path, seen: Path, cache: Path, lock: Path) -> None:
+        """`seen` is `root` as commands see it."""
         self.root = root
+        self._seen = seen
         self._downloads = root / "downloads"
         self._cache = cache
         self._lock = lock
 
     def env(self, path: str) -> dict[str, str]:
-        env = {name: str(self._downloads / directory) for name, directory in _DOWNLOADS.items()}
-        env |= {name: str(self.root / directory) for name, directory in _INSTALLS.items()}
-        if not re.search(r"\s", str(self.root)):  # Maven splits its options at spaces, quoted or not.
-            env["MAVEN_OPTS"] = f"-Duser.home={self._downloads / 'maven'}"
+        env = {name: str(self._seen / "downloads" / directory) for name, directory in _DOWNLOADS.items()}
+        env |= {name: str(self._seen / directory) for name, directory in _INSTALLS.items()}
+        if not re.search(r"\s", str(self._seen)):  # Maven splits its options at spaces, quoted or not.
+            env["MAVEN_OPTS"] = f"-Duser.home={self._seen / 'downloads/maven'}"
         if not (os.environ.get("UV_PYTHON_INSTALL_DIR") or (Path.home() / ".local/share/uv/python").is_dir()):
-            env["UV_PYTHON_INSTALL_DIR"] = str(self._downloads / "python")
-        bins = (self.root / directory / "bin" for directory in ("venv", "go", "downloads/cargo"))
+            env["UV_PYTHON_INSTALL_DIR"] = str(self._seen / "downloads/python")
+        bins = (self._seen / directory / "bin" for directory in ("venv", "go", "downloads/cargo"))
         return env | {"PATH": os.pathsep.join((*map(str, bins), path))}
 
     def venv_command(self, project: Project, cwd: Path) -> str | None:
@@ -66,7 +68,7 @@ class Tools:
         setup = project.setup or ""
         has_its_own = re.search(r"\b(uv (?!pip)|poetry |pipenv |pdm |npm |pnpm |yarn )", setup)
         if re.search(r"\bpip3?\b", setup) or (not has_its_own and any((cwd / n).exists() for n in _PYTHON_FILES)):
-            return shlex.join(("python3", "-I", "-c", _MAKE_VENV, str(self.root / "venv")))
+            return shlex.join(("python3", "-I", "-c", _MAKE_VENV, str(self._seen / "venv")))
         return None
 
     def fill(self) -> None:

@@ -71,7 +71,7 @@ class Camera:
                 if checkout.prepare(self.log, self.should_stop).outcome in ("fail", "unknown"):
                     return None
                 folder = Path(tempfile.mkdtemp(prefix=".screenshots-", dir=checkout.path))
-                command = f"export ARMY_SCREENSHOTS={shlex.quote(str(folder))}; {project.screenshots}"
+                command = f"export ARMY_SCREENSHOTS={shlex.quote(str(checkout.seen(folder)))}; {project.screenshots}"
                 if checkout.run(command, self.log, self.should_stop, network=project.test_network).outcome != "pass":
                     return None
                 files = {

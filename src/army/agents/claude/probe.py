@@ -12,7 +12,7 @@ from army.agents.claude import account, launch
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.findings import Finding, fail, failed, ok, warn
-from army.core.jobs import AgentJob
+from army.core.jobs import AgentJob, Shell
 from army.process.programs import ask, said
 
 TESTED_CLAUDE = (2, 1, 358)
@@ -56,6 +56,7 @@ def _flags(settings: Settings, _: str) -> Finding:
             transcript=scratch / "transcript",
             budget_usd=0.01,
             schema=schemas.schema("worker"),
+            shell=Shell(command=("false",), checkout=scratch, temp=scratch),
         )
         command = launch.prepare(job, settings, private=scratch, temp=scratch)
         done = ask(*command.argv, env=command.env, cwd=scratch)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from army.agents.claude import launch
+from army.agents.claude import launch, worker
 from army.agents.claude.endings import classify, held
 from army.agents.claude.stream import Stream
 from army.agents.claude.transcript import append
@@ -62,7 +62,6 @@ def _run(
         quota=stream.quota,
         turns=stream.turns,
         context_percent=stream.context_percent,
-        refused_hosts=tuple(stream.refused_hosts),
     )
 
 
@@ -70,18 +69,24 @@ def _supervise(job: AgentJob, settings: Settings, should_stop: ShouldStop, strea
     limits = settings.limits
     stderr = bytearray()
     with (
-        # Beside the transcript no other agent's shell can read the project's variables.
+        # Beside the transcript no agent's shell can reach what is in it.
         TemporaryDirectory(prefix=".run-", dir=job.transcript.parent) as private,
-        # claude's default is one directory for all of a user's sessions, and each sandbox may write to it.
+        # claude's default is one directory for all of a user's sessions.
         TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as temp,
     ):
         command = launch.prepare(job, settings, private=Path(private), temp=Path(temp))
+
+        def follow(chunk: bytes) -> None:
+            stream.feed(chunk)
+            if job.shell and stream.model:
+                worker.check(Path(private))
+
         exit = supervise(
             command.argv,
             cwd=job.cwd,
             env=command.env,
             stdin=job.prompt.encode(errors="replace"),
-            on_output=stream.feed,
+            on_output=follow,
             on_stderr=stderr.extend,
             should_stop=should_stop,
             seconds=limits.run_minutes * 60,

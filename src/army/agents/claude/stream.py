@@ -1,19 +1,15 @@
 """Following the events that `claude` prints, and keeping what they say about the run."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from army.agents.claude import usage
-from army.agents.claude.transcript import Event, blocks, describe_call, text_of, without_images
+from army.agents.claude.transcript import Event, blocks, describe_call, without_images
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, Quota, Usage
 from army.text.secrets import mask, mask_all
-
-_VIOLATIONS = re.compile(r"<sandbox_violations>(.*?)</sandbox_violations>", re.DOTALL)
-_REFUSED_HOST = re.compile(r"^deny network-outbound ([\w.:\[\]-]{1,255}):\d+ ", re.MULTILINE)
 
 
 class Stream:
@@ -33,7 +29,6 @@ class Stream:
         """claude's name for why the last request failed."""
         self.rate_limit: dict[str, Any] = {}
         self.quota: Quota | None = None
-        self.refused_hosts: dict[str, None] = {}
 
     def feed(self, chunk: bytes) -> None:
         self._pending += chunk
@@ -69,8 +64,6 @@ class Stream:
             case {"type": "user"}:
                 for result in blocks(event, "tool_result"):
                     self.calls.pop(result["tool_use_id"], None)
-                    violations = "".join(_VIOLATIONS.findall(text_of(result)))
-                    self.refused_hosts |= dict.fromkeys(_REFUSED_HOST.findall(violations))
                 self._report()
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 self.rate_limit = info
