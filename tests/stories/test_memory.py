@@ -117,6 +117,7 @@ def test_a_remembered_reason_reaches_every_later_role_of_its_project_until_it_is
     issue = world.ready()
 
     assert "as a lesson" in cli("reject", "shop", issue, "--reason", CENTS, "--remember")
+    assert "added lesson 1" in cli("show", "shop", issue)
     world.do("cancel", issue, "mei")
     world.ready("A later task")
 

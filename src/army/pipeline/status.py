@@ -11,6 +11,7 @@ from army.catalogue import Phrase
 from army.chat.connect import channels
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Held
+from army.core.faults import is_disk_full
 from army.core.forge_types import ELIGIBLE, Ref, Snapshot
 from army.core.task import label_value
 from army.core.view import View
@@ -72,6 +73,10 @@ def look_at(army: Army, ref: Ref, *, keep: bool = False) -> View:
     lock = army.task_lock(ref)
     try:
         return army.view(observe(army, ref, keep=keep and lock.acquire(wait=False)))
+    except OSError as error:
+        if not (keep and is_disk_full(error)):
+            raise
+        return army.view(observe(army, ref))  # A person must be able to see why everything has stopped.
     finally:
         lock.release()
 

@@ -1,7 +1,7 @@
 """One sentence for each event, for histories and live progress."""
 
 from army.catalogue import Phrase
-from army.core import events as e, team
+from army.core import events as e, lessons, team
 from army.core.jobs import CheckResult
 
 
@@ -89,6 +89,10 @@ def _person(event: e.Event) -> str | None:
             return _because(Phrase(f"history.retried.{event.redo or 'all'}", by=event.by), event.note)
         case e.Heard(feedback=feedback) if feedback:
             return Phrase("history.heard", by=feedback.by, text=feedback.text)
+        case lessons.Learned():
+            return Phrase("lessons.learned", by=event.by, number=event.lesson, text=event.text)
+        case lessons.Forgot():
+            return Phrase("lessons.forgot", by=event.by, number=event.lesson)
         case e.Reserved():
             return Phrase("history.reserved" if event.attached else "history.unreserved")
     return None
