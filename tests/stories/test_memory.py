@@ -214,3 +214,14 @@ def test_a_plans_commit_lists_its_parts(world):
     assert world.git("log", "-1", "--format=%B").startswith(
         "Export to CSV\n\nToo big for one change.\n\n- Count refunds\n"
     )
+
+
+def test_the_real_claude_sends_each_roles_effort_and_the_guides(make_world):
+    world = make_world(real=True, files=SHOP | {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "Rule one.\n"})
+    world.configure(effort={"pm": "low", "worker": "max"})
+    world.ready()
+
+    sent = {request.role: request.body for request in world.model.requests if request.role}
+    effort = {role: body["output_config"]["effort"] for role, body in sent.items()}
+    assert (effort["pm"], effort["worker"], effort["auditor"] in ("low", "max")) == ("low", "max", False)
+    assert [json.dumps(body).count("Rule one.") for body in sent.values()] == [1, 1, 1]

@@ -22,6 +22,7 @@ from pydantic import (
 
 from army.catalogue import Phrase
 from army.core.errors import ConfigError
+from army.core.jobs import Effort
 from army.core.limits import Limits
 
 PROJECT_NAME = re.compile(r"\w[\w.-]*")
@@ -118,6 +119,12 @@ class Models(_Section):
     auditor: str = "sonnet"
 
 
+class Efforts(_Section):
+    pm: Effort | None = None
+    worker: Effort | None = None
+    auditor: Effort | None = None
+
+
 class Settings(_Section):
     concurrency: int = Field(default=2, ge=1)
     poll_seconds: float = Field(default=30, gt=0)
@@ -126,6 +133,7 @@ class Settings(_Section):
     sandbox: bool = True
     language: Literal["en", "zh"] = "en"
     models: Models = Models()
+    effort: Efforts = Efforts()
     limits: Annotated[Limits, BeforeValidator(lambda given: _without_blanks(given, vars(Limits())))] = Limits()
     protected_branches: Texts = ()
     protected_paths: Texts = ()

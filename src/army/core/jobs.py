@@ -8,6 +8,7 @@ from typing import Any, Literal
 from army.core.forge_types import Outcome
 
 Role = Literal["pm", "worker", "auditor"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ShouldStop = Callable[[], str | None]
 """Polled by a running job. Returns the reason to stop, or None."""
 
@@ -69,11 +70,13 @@ class AgentJob:
     role: Role
     model: str
     system: str
-    """The constitution, the role, and the project's own CLAUDE.md."""
+    """The constitution, the role, and the project's own guides."""
     prompt: str
     cwd: Path
     transcript: Path
     budget_usd: float
+    effort: Effort | None = None
+    """None leaves it to the runtime."""
     schema: dict[str, Any] | None = None
     """None asks for prose: chat and the daily routines."""
     shell: Shell | None = None

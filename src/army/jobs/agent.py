@@ -81,6 +81,7 @@ def _job(spec: AgentRun, workspace: Workspace, checkout: Checkout, brief: Brief)
     return AgentJob(
         role=spec.role,
         model=spec.model,
+        effort=spec.effort,
         system=spec.system,
         prompt=prompts.task_prompt(spec.role, brief, site.project, checkout.scratch),
         cwd=checkout.path,

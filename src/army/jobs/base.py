@@ -12,7 +12,7 @@ from army.config.schema import Project
 from army.core.briefs import Brief
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
-from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, LeftOut, Proof, Role
+from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, Effort, LeftOut, Proof, Role
 from army.core.limits import Limits
 from army.jobs.stop import Stop
 
@@ -98,6 +98,7 @@ class AgentRun(Spec[RunResult]):
     site: Site
     role: Role
     model: str
+    effort: Effort | None = None
     budget_usd: float
     system: str
     brief: Brief

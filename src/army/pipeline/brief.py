@@ -25,6 +25,7 @@ def agent_run(army: Army, task: Task, run: Started) -> AgentRun:
         site=site(army, task.ref, run.run, approved=approved_head(task)),
         role=run.role,
         model=run.model or "",
+        effort=getattr(army.settings.effort, run.role),
         budget_usd=run.budget_usd,
         system=system_prompt(army.home, run.role, language=language, project=project.config, project_guide=guide),
         brief=brief,
@@ -76,7 +77,7 @@ def for_run(army: Army, task: Task, run: Started) -> Brief:
         lessons=tuple(each.text for each in lessons.lessons_of(army, task.ref.project)),
         instructions=tuple(each for each in said if each not in brief.feedback),
         history=() if run.role == "pm" else _not_told_otherwise(memory.history(task.record.events), brief),
-        subjects=project.mirror.subjects(base_head) if run.role == "worker" else (),
+        subjects=project.mirror.subjects(base_head) if run.role == "worker" and not project.config.is_folder else (),
     )
 
 

@@ -130,6 +130,7 @@ def run_without_task(
         job = AgentJob(
             role=role,
             model=run.model or "",
+            effort=getattr(army.settings.effort, role),
             system=system_prompt(army.home, purpose, language=army.settings.language),
             prompt="",
             cwd=Path(cleanup.enter_context(TemporaryDirectory(prefix="army-"))),

@@ -76,6 +76,7 @@ def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> 
         # Without these the checkout's settings apply: they run its hooks and servers, and can switch ours off.
         *("--restricted", "--strict-mcp-config", "--disable-slash-commands"),
         f"--model={job.model}",
+        *([f"--effort={job.effort}"] if job.effort else []),
         f"--max-turns={MAX_TURNS}",
         f"--max-budget-usd={job.budget_usd:.6f}",
         f"--append-system-prompt-file={system}",
