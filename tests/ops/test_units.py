@@ -1,6 +1,8 @@
 """`army install-systemd`. The units are checked by the real systemd-analyze; `systemctl` only records."""
 
 import os
+import re
+import shlex
 import shutil
 import stat
 import subprocess
@@ -10,8 +12,9 @@ from pathlib import Path
 import pytest
 from support.cast import deliver
 
-from army.home import shipped
-from army.ops import service_env
+from army.home import Home, shipped
+from army.ops import service_env, units
+from army.pipeline.dispatch import Dispatcher
 
 ODD = "a b %h 100% $HOME ${X} 队"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -47,6 +50,7 @@ def test_systemd_reads_odd_paths_as_they_were_meant(systemd, tmp_path, user_home
     for line in (
         f"PathChanged: {odd}/state",
         f"PathChanged: {odd}/home/run/wake",
+        f"PathExists: {odd}/home/run/tick-wanted",
         f"Environment: ARMY_HOME={odd}/home",
         f"Environment: ARMY_OUT={os.environ['ARMY_OUT']}",
         f"EnvironmentFile: -{user_home}/.army/service.env",
@@ -161,3 +165,45 @@ def test_what_cannot_work_is_refused_with_the_next_step(run, systemd, installed)
     assert not installed.exists()
     del os.environ["no_proxy"]
     assert "Refused by the stand-in" in run("army", "install-systemd", code=1).stderr
+
+
+def test_a_wake_up_stays_due_until_the_service_next_starts(run, systemd, installed):
+    run("army", "install-systemd")
+    (wanted,) = re.findall(r"^PathExists=(.*)", (installed / "army-dispatch.path").read_text(), re.MULTILINE)
+    (clearing,) = re.findall(r"^ExecStartPre=(.*)", (installed / "army-dispatch.service").read_text(), re.MULTILINE)
+    run("army", "dispatch", "--live")
+    assert Path(wanted).exists()
+
+    subprocess.run(shlex.split(clearing), check=True)
+    run("army", "dispatch", "--live")
+    assert not Path(wanted).exists()
+
+
+def test_a_wake_up_that_comes_while_a_dispatcher_is_leaving_is_not_lost(world, run, monkeypatch):
+    tick, late = Dispatcher.run, []
+
+    def tick_then_wake(self, **options):
+        tick(self, **options)
+        if not late:
+            late.append(world.open_issue())
+            world.army.wake()
+
+    monkeypatch.setattr(Dispatcher, "run", tick_then_wake)
+    run("army", "dispatch", "--live")
+    assert world.state(*late) == "awaiting-approval"
+
+
+def test_the_units_are_verified_on_systemd_249_too(run, systemd, installed):
+    (old := systemd.directory / "systemd-analyze").write_text(
+        '#!/bin/sh\ncase "$*" in *--recursive-errors*)\n'
+        "  echo \"systemd-analyze: unrecognized option '--recursive-errors=no'\" >&2; exit 1;;\nesac\n"
+        'echo "/lib/systemd/user/snapd.service:23: Unknown key name" >&2\n'
+        f'exec {shutil.which("systemd-analyze")} "$@"\n'
+    )
+    old.chmod(0o755)
+    run("army", "install-systemd")
+    assert {finding.status for finding in units.examine(Home.from_env())} == {"ok"}
+
+    with (installed / "army-dispatch.service").open("a") as unit:
+        unit.write("KilMode=mixed\n")
+    assert "KilMode" in next(units.examine(Home.from_env())).message

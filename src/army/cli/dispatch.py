@@ -15,6 +15,7 @@ from army.core.view import View
 from army.pipeline import people, status
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
+from army.process.locks import Lock
 from army.switch import pause_reason
 
 
@@ -93,6 +94,10 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
             put(*tasklist.stoppages(army))
         with progress.shown():
             signalled = run_until_signalled(dispatcher, watch=watch)
+            # Whoever wakes army while the lock is held leaves the work to this dispatcher.
+            while not signalled and _takes_over_again(lock, dispatcher):
+                dispatcher = Dispatcher(dispatcher.army, progress)
+                signalled = run_until_signalled(dispatcher, watch=watch)
     finally:
         lock.release()
     if signalled:
@@ -107,6 +112,12 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
     _publish(dispatcher.army)
     if dispatcher.agenda.failures:
         raise SystemExit(1)
+
+
+def _takes_over_again(lock: Lock, dispatcher: Dispatcher) -> bool:
+    """Let go of the lock, and only then look for a last wake-up: any later one finds the lock free."""
+    lock.release()
+    return dispatcher.agenda.has_news() and not pause_reason() and lock.acquire(wait=False)
 
 
 def _stand_down(why: ArmyError, as_json: bool) -> None:

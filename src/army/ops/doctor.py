@@ -11,6 +11,7 @@ from pathlib import Path
 
 from army.agents.connect import runtimes_in_use
 from army.chat import connect as chats
+from army.config.variables import app_settings
 from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, local_time, zone
@@ -124,7 +125,10 @@ def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
     if not people.has_channel(army):
         on_github = any(army.project(name).forge.traits.is_remote for name in army.config.projects)
         message = "Nothing tells you when it is your turn."
-        message += " GitHub does not notify you of comments that army makes with your own account." * on_github
+        if on_github and app_settings(army.home):
+            message += " GitHub notifies you of the App's pull requests, but not when army edits a task's comment."
+        elif on_github:
+            message += " GitHub does not notify you of what army does with your own account, nor of an edited comment."
         yield warn("channel", message, "Set up a chat (docs/chat.md), or look at `army status` or `army board`.")
 
 

@@ -16,6 +16,7 @@ from army.home import Home, operator, replace_file, shipped, zone
 from army.ops import service_env
 from army.pipeline.army import Army
 from army.process.programs import ask, said
+from army.text.escape import one_line
 
 DISPATCH, BRIDGE, FEISHU_BRIDGE = "army-dispatch.service", "army-bridge.service", "feishu-bridge.service"
 TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))
@@ -36,13 +37,15 @@ def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
         "BIN": _programs(),
         "SWITCH": _path("ARMY_STATE", env.state_file()),
         "WAKE": _path("ARMY_HOME", str(army.wake_file)),
+        "WANTED": (wanted := _path("ARMY_HOME", str(army.tick_wanted_file))),
+        "WANTED_ARGUMENT": re.sub(r'["\\]', r"\\\g<0>", wanted).replace("$", "$$"),
         "ZONE": f" {zone()}" if zone() else "",
         "ENVIRONMENT": service_env.as_directives(service_env.capture(army)),
     }
     for name, template in (templates | ({DISPATCH: resident} if watch else {})).items():
         if (unit := directory / name).exists() and not unit.read_bytes().startswith(_HEADER.encode()):
             unit.rename(directory / f"{name}.before-army")
-        text = re.sub(r"@([A-Z]+)@", lambda found: values[found[1]], template.read_text(encoding="utf-8"))
+        text = re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], template.read_text(encoding="utf-8"))
         replace_file(unit, _HEADER + text)
         unit.chmod(0o644)  # systemd complains of any unit that others cannot read.
     return sorted(directory / name for name in templates)
@@ -72,17 +75,27 @@ def examine(home: Home) -> Iterator[Finding]:
     again = "Run `army install-systemd` again."
     wanted = _wanted(home, resident=_is_resident())
     files = [user_directory() / name for name in dict.fromkeys((DISPATCH, *wanted))]
-    verified = ask("systemd-analyze", "verify", "--user", "--recursive-errors=no", *map(str, files))
-    if verified.returncode:
-        yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {said(verified)}", again)
+    if faults := _faults(files):
+        yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {faults}", again)
     idle = [name for name in wanted if not (_is("enabled", name) and _is("active", name))]
     if idle:
         yield fail("systemd", f"Not enabled, or not running: {', '.join(idle)}.", again)
-    elif not verified.returncode:
+    elif not faults:
         yield ok("systemd", "The units are valid, enabled and running.")
     if _is("failed", DISPATCH):
         yield warn("systemd", "The last tick failed.", "`journalctl --user -u army-dispatch` says why.")
     yield linger()
+
+
+def _faults(files: list[Path]) -> str:
+    verify = ("systemd-analyze", "verify", "--user")
+    done = ask(*verify, "--recursive-errors=no", *map(str, files))
+    if "--recursive-errors" not in done.stderr:
+        return said(done) if done.returncode else ""
+    # Before version 250 it also reports on other people's units, and exits 0 on a line that it cannot read.
+    done = ask(*verify, *map(str, files))
+    own = [line for line in done.stderr.splitlines() if any(file.name in line for file in files)]
+    return one_line(" ".join(own)) or (said(done) if done.returncode else "")
 
 
 def linger() -> Finding:

@@ -130,11 +130,17 @@ class Army:
         return self.home.run / "wake"
 
     @property
+    def tick_wanted_file(self) -> Path:
+        """It stays until the service next starts, so a wake-up that comes while a tick is ending starts another."""
+        return self.home.run / "tick-wanted"
+
+    @property
     def tick_file(self) -> Path:
         """Touched whenever a live dispatcher polls."""
         return self.home.run / "last-tick"
 
     def wake(self) -> None:
-        """Have the dispatcher look now: a running one polls this file, and systemd's path unit watches it."""
+        """Have the dispatcher look now: a running one polls the one file, and systemd starts one for the other."""
         self.home.run.mkdir(parents=True, exist_ok=True)
         self.wake_file.write_text(f"{time.time()}\n")
+        self.tick_wanted_file.touch()
