@@ -1,7 +1,7 @@
 import sys
 from importlib import import_module
 
-QUICK = ("loop", "merge_queue", "quiet", "github", "startup", "checkout", "resident", "hook", "chat", "board")
+QUICK = ("loop", "merge_queue", "quiet", "warm", "github", "startup", "checkout", "resident", "hook", "chat", "board")
 ALL = (*QUICK, "simulation")
 
 if unknown := [name for name in sys.argv[1:] if name not in ALL]:

@@ -55,7 +55,7 @@ def test_build_output_is_left_out_without_a_gitignore(repo):
     honest = ("lib/build/steps.py", "coverage/more.py", ".vscode/settings.json", "lib/__init__.py")
     with repo.checkout(tip) as checkout:
         write(checkout.path, dict.fromkeys((*litter, *marked, *honest), "x"))
-        write(checkout.path, dict.fromkeys((".bashrc", ".mcp.json", ".claude/settings.json", "lib/__init__.py"), ""))
+        write(checkout.path, {"lib/__init__.py": ""})
         assert repo.changed(checkout.take(), tip) == dict.fromkeys(honest, "A")
 
 

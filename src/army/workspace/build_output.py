@@ -13,12 +13,7 @@ PATTERNS = (
     *("__pycache__/", "*.py[co]", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/"),
     *("*.egg-info/", ".eggs/", ".venv", ".coverage", ".coverage.*", "htmlcov/"),
     *("node_modules", ".nyc_output/", ".next/", ".turbo/", ".parcel-cache/", ".eslintcache", "*.tsbuildinfo"),
-    *(".gradle/", ".DS_Store", ".cc-writes/"),
-)
-# Claude Code's sandbox mounts over these names, which shows them in the checkout as empty files.
-_PLACEHOLDERS = (
-    *(".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile"),
-    *(".ripgreprc", ".vscode", ".zprofile", ".zshrc"),
+    *(".gradle/", ".DS_Store"),
 )
 _OUTPUT_NAMES = ("build", "dist", "target", "coverage")
 _HAS_OUTPUT_NAME = re.compile(f"({'|'.join(_OUTPUT_NAMES)})/")
@@ -27,15 +22,11 @@ _OUTPUT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 def exclusions(project: Project, tracked: Collection[str]) -> str:
-    """For the checkout's `info/exclude`. Without the placeholders in it, the worker's `git add -A` fails.
-
-    With the build directories in it, that command leaves them alone, and what is staged there was meant.
-    """
+    """For `info/exclude`. `git add -A` then leaves build directories alone, so what is staged counts."""
     directories = {PurePosixPath(path).parent for path in tracked if path.rpartition("/")[2] in _BUILD_FILES}
     output = {directory / name for directory in directories for name in _OUTPUT_NAMES if not project.is_folder}
     output -= {parent for path in tracked if _HAS_OUTPUT_NAME.search(path) for parent in PurePosixPath(path).parents}
     anchored = (
-        *(PurePosixPath("/", directory, name) for directory in {".", project.workdir} for name in _PLACEHOLDERS),
         *(PurePosixPath("/", name) for name in project.copy_files),
         *report_patterns(project),
         *(f"/{glob.escape(str(directory))}/" for directory in sorted(output)),
@@ -46,11 +37,6 @@ def exclusions(project: Project, tracked: Collection[str]) -> str:
 def report_patterns(project: Project) -> list[str]:
     """What `test` writes for army, as git matches it."""
     return [str(PurePosixPath("/", project.workdir, project.test_report))] if project.test_report else []
-
-
-def is_placeholder(checkout: Path, path: str) -> bool:
-    named = not set(path.split("/")[-2:]).isdisjoint(_PLACEHOLDERS)
-    return named and not (checkout / path).lstat().st_size
 
 
 def output_directories(checkout: Path, new: Collection[str], project: Project) -> list[str]:

@@ -20,7 +20,7 @@ from army.core.jobs import CheckResult, Confinement, LeftOut, ShouldStop
 from army.git.run import git
 from army.home import Home, replace_file
 from army.process.supervise import Exit
-from army.workspace import runlog
+from army.workspace import prepared, runlog
 from army.workspace.clone import Start, make_clone, name_target
 from army.workspace.copied_files import copy_local_files, remember_secrets
 from army.workspace.disk import remove_tree
@@ -140,7 +140,13 @@ class Checkout:
         tools = self._tools.env(shared.env["PATH"])
         places = (self.cwd, self.path) if project.setup else ()
         installed = dict.fromkeys(str(self.seen(place) / name) for place in places for name in _INSTALLED_PROGRAMS)
-        env = shared.env | tools | project.env | {"PATH": os.pathsep.join((*installed, tools["PATH"]))}
+        env = (
+            shared.env
+            | tools
+            | prepared.variables(project)
+            | project.env
+            | {"PATH": os.pathsep.join((*installed, tools["PATH"]))}
+        )
         return replace(shared, env=env, readable=(*shared.readable, workspace.mirror.path / "objects", self.scratch))
 
     @cached_property
@@ -165,12 +171,35 @@ class Checkout:
             return CheckResult(outcome="unknown", log=str(log), tail=runlog.append(log, f"{error} {error.next}"))
         if not project.setup:
             return CheckResult(outcome="none")
+        if not (project.setup_inputs and self.is_portable):
+            return self._set_up(project.setup, log, should_stop)
+        with self._files() as files, (environment := self._environment(files)).turn(should_stop):
+            if environment.restore():
+                runlog.append(log, f"$ {project.setup}\n[not run: its result was prepared from the same setup_inputs]")
+                return CheckResult(outcome="pass", command=project.setup, exit_code=0, log=str(log))
+            if (result := self._set_up(project.setup, log, should_stop)).outcome == "pass":
+                environment.keep()
+        prepared.expire(self._workspace.home)
+        return result
+
+    def _environment(self, files: Files) -> prepared.Environment:
+        mirror = self._workspace.mirror
+        return prepared.Environment(
+            self._workspace.home,
+            files,
+            task=self._directory.name.partition("-")[0],
+            tree=None if self.resumed or self.merged else mirror.tree(self.tip),
+            approved=[mirror.tree(sha) for sha in self._workspace.approved if not mirror.missing(sha)],
+        )
+
+    def _set_up(self, setup: str, log: Path, should_stop: ShouldStop) -> CheckResult:
+        project = self._project
         self._tools.fill()
         if command := self._tools.venv_command(project, self.cwd):
             self._execute(command, runlog.Output(), should_stop, network=False)  # If it fails, pip will say why.
         if not project.setup_inputs:  # With them, `setup` may leave nothing but files.
             self.workbench.start_services(should_stop, only_presets=True)  # It may install the others.
-        result = self._run(project.setup, log, should_stop, network=True)
+        result = self._run(setup, log, should_stop, network=True)
         if result.outcome == "pass" and self.tip in self._workspace.approved and not (self.resumed or self.merged):
             self._tools.share()
         return result

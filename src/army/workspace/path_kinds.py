@@ -89,4 +89,5 @@ def is_test(path: str, project: Project) -> bool:
 
 def is_named(path: str, patterns: Collection[str], project: Project) -> bool:
     """By patterns from `projects.yaml`, which may start at the top or at `workdir`."""
-    return any(matches(each, patterns) for each in (path, posixpath.relpath(path, project.workdir)))
+    below = project.workdir != "."
+    return matches(path, patterns) or (below and matches(posixpath.relpath(path, project.workdir), patterns))

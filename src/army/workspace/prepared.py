@@ -127,13 +127,19 @@ class Environment:
 
     def _fits(self, paths: Mapping[str, list[str] | None]) -> bool:
         """Whether this commit has what that one had, wherever `setup` wrote. So it overwrites nothing of a change."""
-        directories = {str(parent) for path in self._tracked for parent in Path(path).parents}
+        folders = {path.rpartition("/")[0] for path in self._tracked}
+        directories = folders | {str(parent) for folder in folders for parent in Path(folder).parents}
         return all(
             self._tracked.get(path) == (tuple(entry) if entry else None)
             and path not in directories
             and self._tracked.keys().isdisjoint(map(str, Path(path).parents))  # A link there would lead the copy out.
             for path, entry in paths.items()
         )
+
+
+def variables(project: Project) -> dict[str, str]:
+    """`uv run` takes a copied pyproject.toml for a changed one, and would build the project again, with the network."""
+    return {"UV_NO_SYNC": "1"} if project.setup_inputs and "uv sync" in (project.setup or "") else {}
 
 
 def expire(home: Home) -> None:

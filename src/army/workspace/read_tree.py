@@ -81,7 +81,6 @@ class Reader:
     ) -> dict[str, str]:
         """Git's status letter for each path that is the worker's doing, and that army delivers."""
         files, changes = self._files, {}
-        new = [path for path in new if not build_output.is_placeholder(files.root, path)]
         output = self._build_output(new)
         for path, status in (files.edited() | dict.fromkeys((*new, *forced), "A")).items():
             kind: LeftOutKind | None = None
