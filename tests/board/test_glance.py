@@ -7,7 +7,7 @@ import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
-from support.cast import Act, ask, changes, deliver
+from support.cast import Act, ask, changes, deliver, issue_of
 from support.pages import words
 from support.world import eventually
 
@@ -137,3 +137,16 @@ def test_a_reply_reaches_the_inbox_of_the_agent_that_holds_the_task(world, board
     assert board.post("/tasks/shop/1/comment", text="Mind the rounding\r\n").ok
     assert [each.text for each in messages.inbox(world.army, "coder")] == ["Mind the rounding"]
     assert board.html("/tasks/shop/1").partition('id="history"')[0].count("Mind the rounding") == 1
+
+
+def test_a_card_says_its_place_in_the_merge_queue_as_that_changes(world, board):
+    world.worker.usually = lambda prompt: deliver({f"task-{issue_of(prompt)}": "x"})
+    issues = [world.ready(), world.ready()]
+    world.push("main", {"moved": "x"})
+    for issue in issues:
+        assert board.post(f"/tasks/shop/{issue}/approve", sha=world.status(issue)["sha"]).ok
+
+    assert re.findall(r"Place (\d) in the merge queue", board.html("/board")) == ["1", "2"]
+    assert "Place 2 in the merge queue" in board.html("/tasks/shop/2")
+    assert board.post("/tasks/shop/1/cancel").ok
+    assert re.findall(r"Place (\d) in the merge queue", board.html("/board")) == ["1"]

@@ -1,15 +1,15 @@
-"""Reviewing a commit in Chromium, and actions that must not surprise."""
+"""Reviewing a commit in Chromium, and what must not surprise a person."""
 
 import re
 
 import pytest
 from playwright.sync_api import expect
-from support.cast import BUG, FIX, changes, deliver
-from support.pages import confirm, faults, forgive, press
+from support.cast import BUG, FIX, Act, ask, changes, deliver
+from support.pages import confirm, faults, forgive, press, words
 from support.world import eventually
 
 from army.attached import messages, team
-from army.pipeline import people
+from army.pipeline import holds, people
 from army.switch import pause_reason
 
 BETTER = FIX.replace("\n", '\n    """Refunds count."""\n', 1)
@@ -187,3 +187,38 @@ def test_a_search_hit_opens_at_the_match(world, visit):
         page.locator(".matches .open").first.click()
         page.wait_for_url("**#found")
         assert eventually(lambda: page.evaluate(place), 10) == spelled  # noqa: B023
+
+
+def test_in_a_browser_the_figures_and_the_banners_follow_live(world, visit):
+    page = visit("/")
+    expect(page.locator("#banners")).to_contain_text("No dispatcher is running")
+    world.ready()
+    expect(page.locator("#totals dd")).to_have_text(["$0.75", "$0.00", "0", "0"])
+    expect(page.locator("#no-dispatcher")).to_have_count(0)
+
+    holds.place(world.army, "login", "claude is not logged in")
+    world.pause()
+    expect(page.locator(".banner")).to_contain_text(["army is paused", "Every project is held up"])
+    expect(page.locator("#needs [data-item]").first).to_contain_text("Approve merging")
+
+
+def test_in_chinese_no_page_has_english_of_ours(world, visit):
+    world.configure(language="zh", project={"test": ":"})
+    world.pm.will(Act({"decision": "accept", "summary": "可以做", "criteria": ["退款计入"]}), ask("哪种货币？"))
+    world.worker.will(deliver({"甲": "一"}, "已完成"), deliver({"乙": "二\n"}, "已修改"))
+    world.auditor.usually = lambda _: Act({"verdict": "LGTM", "summary": "没问题", "criteria_met": [1]})
+    world.do("reject", world.ready("退款", "金额不对"), "operator", "再改改")
+    world.tick()
+    world.open_issue("导出", "")
+    world.tick()
+    team.join(world.army, "coder", "worker")
+    messages.post(world.army, "coder", "可以吗", person=False, to="human", question=True)
+    world.pause()
+
+    found, views = set(), ("/", "/board", "/activity", "/insights", "/agents", "/tasks/shop/1", "/nowhere")
+    for path in (*views, "/search?q=已", f"/tasks/shop/1/diff/{world.status(1)['sha']}?since=base"):
+        text = words(visit(path).locator("body").inner_html())
+        found |= set(re.findall("[A-Za-z]{3,}", re.sub(r"/tmp/\S+|[0-9a-f]{7}|`[^`]*`", " ", text)))
+    names = {"army", "shop", "main", "issue", "operator", "coder", "human", "opus", "sonnet", "scripted"}
+    assert found - names == {"board", "LGTM", "Shift"}  # A command, the verdict and a key.
+    forgive(visit("/"), "404")

@@ -128,7 +128,8 @@ class Desk:
         events = (event for offset, line in news.lines if (event := to_event(line, offset)))
         named = {ref for event in events for ref in (event.ref, event.parent if isinstance(event, Scoped) else None)}
         for ref, view in self._views.items() if named else ():
-            if ref in named or not named.isdisjoint(relatives(view)):
+            # A task's place in the merge queue depends on the others'.
+            if ref in named or view.step.place or not named.isdisjoint(relatives(view)):
                 self._mark_due(ref)
 
     def _read(self, ref: Ref) -> None:
