@@ -220,5 +220,5 @@ def test_in_chinese_no_page_has_english_of_ours(world, visit):
         text = words(visit(path).locator("body").inner_html())
         found |= set(re.findall("[A-Za-z]{3,}", re.sub(r"/tmp/\S+|[0-9a-f]{7}|`[^`]*`", " ", text)))
     names = {"army", "shop", "main", "issue", "operator", "coder", "human", "opus", "sonnet", "scripted"}
-    assert found - names == {"board", "LGTM", "Shift"}  # A command, the verdict and a key.
+    assert found - names == {"board", "LGTM", "Shift", "Ctrl", "Enter", "Esc"}  # A command, the verdict and keys.
     forgive(visit("/"), "404")
