@@ -70,7 +70,7 @@ def init(
         add_project(
             army.home.registry,
             name,
-            {key: value for key, value in entry.items() if value and key in Project.model_fields},
+            {key: value for key, value in entry.items() if value},
         )
         army = Army.open()
         put(*marked("good", f"Added {name} to {army.home.registry}"))

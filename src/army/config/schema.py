@@ -85,7 +85,7 @@ def _variable(name: str) -> str:
 
 def _check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w .:/+-]{0,59}", name):
-        raise ValueError("give a check a short name and its command, such as `lint: ruff check .`")
+        raise ValueError(Phrase("config.rule.check"))
     return name
 
 
@@ -231,7 +231,7 @@ class Project(_Section):
     @model_validator(mode="after")
     def _has_a_test_to_report(self) -> Self:
         if self.test_report and not self.test:
-            raise ValueError("`test_report` names the file that `test` writes, so it needs `test`")
+            raise ValueError(Phrase("config.rule.report"))
         return self
 
     @property
