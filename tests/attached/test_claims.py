@@ -292,7 +292,7 @@ def test_work_on_a_task_that_was_put_on_hold_is_kept_but_not_pushed(world, attac
 
 def test_a_submit_counts_even_if_the_forge_is_down(world, attach, triaged, monkeypatch):
     def down(*_):
-        raise Unavailable("forge_down", "The forge does not answer.", "Wait.")
+        raise Unavailable("github.forge_unavailable.status", status=502, next="Wait.")
 
     issue = triaged(world)
     ada = attach("ada", "worker")
@@ -301,7 +301,7 @@ def test_a_submit_counts_even_if_the_forge_is_down(world, attach, triaged, monke
         outage.setattr(type(world.forge), "issue", down)
         outage.setattr(follow, "in_background", lambda *_: None)
         receipt = ada.submit(sha=ada.commit(), summary="Done.")
-    assert receipt["blockers"] == ["The forge does not answer. Wait."]
+    assert receipt["blockers"] == ["GitHub failed with HTTP 502. Wait."]
     assert f"army run shop {issue}" in receipt["next"]["how"]
     world.tick()
     assert world.status(issue)["sha"] == receipt["sha"]

@@ -69,6 +69,8 @@ def due_event(dice, task, step):
         case "check" | "check_merge", _, _:
             kind = "test" if step.do == "check" else "merge"
             return checked(kind, task.head, task.snapshot.target_head, dice.choice(OUTCOMES))
+        case "join_queue", _, _:
+            return e.JoinedQueue(sha=task.head, target=task.snapshot.target)
         case "record_ci", _, _:
             return checked("ci", task.head, task.snapshot.target_head, task.snapshot.ci.outcome)
         case "mark_eligible", _, _:

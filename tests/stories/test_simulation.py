@@ -10,4 +10,5 @@ def test_under_random_faults_every_task_ends_and_every_promise_holds(github_worl
     simulation = Simulation(github_world, seed=1)
     endings = simulation.run(tasks=12)
     assert endings["done"] > 6
-    assert simulation.faults.total() > 3
+    assert simulation.faults["joined the queue"] > 0
+    assert simulation.faults.total() - simulation.faults["joined the queue"] > 3

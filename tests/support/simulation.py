@@ -24,6 +24,8 @@ LIMITS = {"rounds": 3, "attempts": 3, "run_usd": 1, "task_usd": 4, "day_usd": 10
 CONCURRENCY = 3
 AT_ONCE = 4
 """Open tasks. Each merge moves the base under the others."""
+TEST = "! ls broken-* && ! ls | sed -n 's/^half-[01]-of-//p' | sort | uniq -d | grep ."
+"""Two halves of one pair each pass alone, and fail together."""
 RUN_ENDS = ("triaged", "submitted", "reviewed", "stopped")
 
 
@@ -34,7 +36,7 @@ class Simulation:
         self.approved = set()
         """The commits that the simulated person approved."""
         self.stormy, self.child = True, None
-        world.configure(sandbox=False, concurrency=CONCURRENCY, limits=LIMITS, project={"test": "! ls broken-*"})
+        world.configure(sandbox=False, concurrency=CONCURRENCY, limits=LIMITS, project={"test": TEST})
         world.hub.check_replies = False
         world.hub.on_write = self._disturb
         world.pm.usually = lambda _: self._or_failing(ask("Why?") if self._one_in(20) else accept())
@@ -72,7 +74,11 @@ class Simulation:
         files |= {"shared.txt": str(issue)} if self._one_in(6) else {}
         resolve = f"if grep -qs '<<<<<<<' shared.txt; then echo {issue} > shared.txt; fi"
         tests = f"touch broken-{issue}" if self._one_in(10) else "rm -f broken-*"
-        return deliver(files, shell=f"{resolve}; {tests}")
+        side, pair = self.dice.randrange(2), issue // 8
+        half = f"half-{side}-of-{pair}"
+        pairs = f"touch {half}" if self._one_in(2) else ":"
+        parts = "for n in $(ls | sed -n 's/^half-0-of-//p'); do [ ! -e half-1-of-$n ] || rm half-?-of-$n; done"
+        return deliver(files, shell=f"{resolve}; {tests}; {pairs}; {parts}")
 
     def _or_failing(self, act):
         if self._one_in(15):
@@ -168,6 +174,10 @@ class Simulation:
         assert set(world.git("rev-list", "main").split()[:-1]) == {pull.merge_sha for pull in merged}, where
         assert "broken-" not in world.git("log", "--name-only", "--format=", "main"), where
 
+        for commit in world.git("rev-list", "main").split():
+            pairs = [name.rpartition("-")[2] for name in world.files(commit) if name.startswith("half-")]
+            assert len(pairs) == len(set(pairs)), where
+
         assert len({pull.branch for pull in pulls}) == len(pulls), where
         assert len({line["issue"] for line in ended}) == len(ended) == tasks, where
         assert len(merged) == sum(line["state"] == "done" for line in ended), where
@@ -183,6 +193,8 @@ class Simulation:
                 assert spent[issue] + line["budget_usd"] <= LIMITS["task_usd"] + 0.01, where
                 assert failed[issue] < LIMITS["attempts"], where
                 assert line["role"] != "worker" or sent_back[issue] < LIMITS["rounds"], where
+            elif event in RUN_ENDS and line["run"] not in running:  # A commit that was made late.
+                assert not line.get("cost_usd"), where
             elif event in RUN_ENDS:
                 running.remove(line["run"])
                 spent[issue] += line.get("cost_usd", 0)
@@ -192,6 +204,9 @@ class Simulation:
             red = event == "checked" and (line["kind"], line["outcome"]) == ("test", "fail")
             sent_back[issue] += red or (event == "reviewed" and line["output"]["verdict"] == "CHANGES")
             self.faults["conflict"] += "conflicts" in line
+            self.faults["joined the queue"] += event == "joined_queue"
+            together = line.get("kind") == "merge" and line.get("outcome") == "fail" and "conflicts" not in line
+            self.faults["failed together"] += together
             if event in ("retried", "rejected"):
                 failed[issue] = sent_back[issue] = 0
                 spent[issue] *= event == "rejected"

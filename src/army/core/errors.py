@@ -10,10 +10,10 @@ class ArmyError(Exception):
 
     exit_code = 1
 
-    def __init__(self, key: str, /, *legacy: str, next: str | None = None, **values: object) -> None:
-        self.message: str = legacy[0] if legacy else Phrase(key, **values)
-        self.next: str = legacy[1] if legacy else next or Phrase(f"{key}.next", **values)
-        self.code = key if legacy else key.split(".")[1]
+    def __init__(self, key: str, /, *, next: str | None = None, **values: object) -> None:
+        self.message: str = Phrase(key, **values)
+        self.next: str = next or Phrase(f"{key}.next", **values)
+        self.code = key.split(".")[1]
         super().__init__(self.message)
 
     @property
@@ -38,8 +38,8 @@ class ConfigError(ArmyError):
 class Unavailable(ArmyError):
     """The other side did not answer, or asked for time. A write may or may not have happened: look before resending."""
 
-    def __init__(self, key: str, /, *legacy: str, not_before: float | None = None, **values: Any) -> None:
-        super().__init__(key, *legacy, **values)
+    def __init__(self, key: str, /, *, not_before: float | None = None, **values: Any) -> None:
+        super().__init__(key, **values)
         self.not_before = not_before
 
 
