@@ -166,12 +166,7 @@ class _Check:
 
 
 def _keep(entry: Entry, found: Measurement, log: Path) -> None:
-    """Not where the machine may be to blame: a set-up that failed, or a command that was cut off."""
-    if (
-        found.is_set_up
-        and log.exists()
-        and all(each.exit_code is not None or not each.command for each in found.commands)
-    ):
+    if found.ran_to_its_end and log.exists():
         entry.write(found, {"log": log})
 
 

@@ -9,7 +9,7 @@ from army.core.forge_types import Outcome
 from army.core.jobs import CheckResult, NamedCheck, Proof, Tally
 from army.workspace.failure_kinds import Cause, cause_of
 from army.workspace.junit import Report
-from army.workspace.measure import Measurement
+from army.workspace.measure import KILLED, Measurement
 from army.workspace.runlog import output_of
 
 MOST_NAMES = 500
@@ -25,7 +25,7 @@ def is_excused(head: Measurement, base: Measurement, *, edits_tests: bool) -> bo
         return False
     # A run that ended early, or that lost a file of tests, may hide a newly red one.
     is_whole = not head.report.has_unnamed_errors and (edits_tests or not head.report.lacks(base.report))
-    ended_alike = head.test.exit_code is not None and head.test.exit_code in (0, base.test.exit_code)
+    ended_alike = head.test.exit_code not in (None, KILLED) and head.test.exit_code in (0, base.test.exit_code)
     return is_whole and ended_alike and bool(head.report.named("passed"))
 
 

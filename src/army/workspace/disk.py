@@ -20,6 +20,10 @@ def plain_files(root: Path, paths: Iterable[Path]) -> list[Path]:
 
 
 def remove_tree(directory: Path) -> None:
+    # Many disks make each deletion wait, and installed dependencies are tens of thousands of files.
+    if directory.exists():
+        files = 'find "$1" -type f -print0 | xargs -0 -r -P 16 -n 200 rm -f'
+        subprocess.run(["sh", "-c", files, "-", directory], capture_output=True)
     shutil.rmtree(directory, ignore_errors=True)
     if directory.exists():  # Go makes its module cache read-only, and a test can nest deeper than Python recurses.
         subprocess.run(["chmod", "-R", "u+rwX", directory], capture_output=True)

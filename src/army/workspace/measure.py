@@ -13,6 +13,8 @@ from army.workspace.checkout import Checkout, Workspace
 
 LARGEST_REPORT_BYTES = 50_000_000
 """Of all its files together. A hundred thousand tests take a quarter of it."""
+KILLED = 137
+"""The exit code of a command that went over a limit of memory or disk."""
 _CLOCK_SLACK_SECONDS = 2
 ReportProblem = Literal["missing", "stale", "damaged", "too_large", "empty"]
 
@@ -29,8 +31,10 @@ class Measurement:
     """Each red test was red in another run as well."""
 
     @property
-    def commands(self) -> list[CheckResult]:
-        return [self.test, *self.checks.values()]
+    def ran_to_its_end(self) -> bool:
+        """False where the machine may be to blame: set-up failed, or a command was killed or overdue."""
+        codes = (each.exit_code for each in (self.test, *self.checks.values()) if each.command)
+        return self.is_set_up and all(code is not None and code != KILLED for code in codes)
 
     @property
     def red_tests(self) -> set[str]:
