@@ -18,6 +18,9 @@ class Home:
     log: Path
     docs: Path
     im_env: Path
+    has_chat: bool = True
+    also_hidden: tuple[Path, ...] = ()
+    """An eval task's private installation tells nobody, and hides the real one around it from its jobs."""
 
     @classmethod
     def from_env(cls) -> "Home":

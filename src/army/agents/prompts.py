@@ -44,8 +44,8 @@ def system_prompt(
 ) -> str:
     if name == "worker" and project and project.is_folder:
         name = project.worker_type
-    constitution = _text(home, "CLAUDE.md")
-    parts = [constitution, _text(home, f"roles/{name}.md")]
+    constitution = role_text(home, "CLAUDE.md")
+    parts = [constitution, role_text(home, f"roles/{name}.md")]
     if project and project.notes:
         parts += ["# The operator's notes on this project", project.notes]
     # The constitution is among the guides when army works on itself.
@@ -60,7 +60,8 @@ def system_prompt(
     return _join(parts)
 
 
-def _text(home: Home, name: str) -> str:
+def role_text(home: Home, name: str) -> str:
+    """`CLAUDE.md` or a file in `roles/`: the installation's own, or else the one that is shipped."""
     own = home.root / name
     path = own if own.exists() else shipped(name)
     try:

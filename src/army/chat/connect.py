@@ -13,6 +13,8 @@ from army.home import Home
 
 def channels(home: Home) -> list[str]:
     """The services that cards go to."""
+    if not home.has_chat:
+        return []
     return _in_use(feishu=lambda: feishu_settings(home).can_send, slack=lambda: slack_settings(home).can_send)
 
 

@@ -7,6 +7,7 @@ import click
 from army.catalogue import Phrase
 from army.cli.progress import Progress
 from army.cli.tasklist import command_for, next_step
+from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.view import View
@@ -46,8 +47,8 @@ def drive(
                 dispatcher.stopping = dispatcher.stopping or Phrase("cli.far_enough")
 
     def allow(view: View) -> bool:
-        if allowed := not until(view):
-            _check_programs(army, view)
+        if (allowed := not until(view)) and view.step.do == "launch" and not view.task.reserved:
+            check_programs(army.settings)
         return allowed
 
     progress = Watcher(army, ref, quiet=quiet)
@@ -83,13 +84,12 @@ def stuck(view: View, key: str, **values: object) -> ArmyError:
     )
 
 
-def _check_programs(army: Army, view: View) -> None:
+def check_programs(settings: Settings) -> None:
     """Someone is watching, so what is missing is an error now, rather than a hold that outlasts its repair."""
     from army.agents.connect import runtimes_in_use
     from army.process.sandbox import probe
 
-    if view.step.do == "launch" and not view.task.reserved:
-        for runtime in runtimes_in_use(army.settings):
-            runtime.program()
-        if army.settings.sandbox:
-            probe()
+    for runtime in runtimes_in_use(settings):
+        runtime.program()
+    if settings.sandbox:
+        probe()

@@ -6,7 +6,7 @@ before it starts, with its large files and submodules, and so is every commit th
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from army.config.schema import Project
 from army.core.briefs import Brief
@@ -15,6 +15,9 @@ from army.core.forge_types import Ref
 from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, Effort, LeftOut, Proof, Role
 from army.core.limits import Limits
 from army.jobs.stop import Stop
+
+if TYPE_CHECKING:
+    pass
 
 Result = TypeVar("Result")
 OnActivity = Callable[[Activity], None]
@@ -138,6 +141,14 @@ class MergeCheck(Spec[CheckResult]):
 @dataclass(frozen=True, kw_only=True)
 class BaseCheck(Spec[CheckResult]):
     """Run `setup` and the checks on one commit, whatever is known of it."""
+
+    site: Site
+    sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestRun(Spec["Measurement"]):
+    """Run `setup` and `test` once on one commit, and judge nothing."""
 
     site: Site
     sha: str

@@ -12,9 +12,10 @@ from army.core.forge_types import Remote
 from army.core.jobs import ShouldStop
 from army.home import Home
 from army.jobs import agent
-from army.jobs.base import AgentRun, BaseCheck, CommitCheck, MergeCheck, OnActivity, Prose, Result, Site, Spec
+from army.jobs.base import AgentRun, BaseCheck, CommitCheck, MergeCheck, OnActivity, Prose, Result, Site, Spec, TestRun
 from army.workspace import checks
 from army.workspace.checkout import Workspace
+from army.workspace.measure import measure
 from army.workspace.mirror import Mirror
 
 
@@ -46,14 +47,14 @@ def perform(spec: Spec[Result], machine: Machine, should_stop: ShouldStop, on_ac
         case AgentRun(site=site):
             runtime = machine.runtime(spec.model, site)
             result = agent.run(spec, machine.workspace(site), runtime, should_stop, on_activity)
-        case CommitCheck() | MergeCheck() | BaseCheck():
+        case CommitCheck() | MergeCheck() | BaseCheck() | TestRun():
             result = _check(spec, machine, should_stop)
         case _:
             raise TypeError(f"{spec!r} is not a job")
     return cast(Result, result)
 
 
-def _check(spec: CommitCheck | MergeCheck | BaseCheck, machine: Machine, should_stop: ShouldStop) -> object:
+def _check(spec: CommitCheck | MergeCheck | BaseCheck | TestRun, machine: Machine, should_stop: ShouldStop) -> object:
     site = spec.site
     workspace, log = machine.workspace(site), machine.home.task_log(*site.ref) / f"{site.name}.log"
     match spec:
@@ -65,6 +66,8 @@ def _check(spec: CommitCheck | MergeCheck | BaseCheck, machine: Machine, should_
             return checks.check_merge(workspace, site.checkout, spec.sha, spec.onto, log, should_stop, spec.not_before)
         case BaseCheck():
             return checks.check_base(workspace, site.checkout, spec.sha, log, should_stop)
+        case TestRun():
+            return measure(workspace, site.checkout, spec.sha, log, should_stop, with_checks=False)
 
 
 def _no_forge() -> Remote:

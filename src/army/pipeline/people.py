@@ -15,6 +15,7 @@ from army.pipeline import approval, sync
 from army.pipeline.advance import advance
 from army.pipeline.approval import Person, refuse_if_paused as refuse_if_paused
 from army.pipeline.army import Army
+from army.pipeline.depends_on import defused as defused
 from army.pipeline.drafts import (
     Proposal as Proposal,
     create as create,
