@@ -17,7 +17,7 @@ from army.core.limits import Limits
 from army.jobs.stop import Stop
 
 if TYPE_CHECKING:
-    pass
+    from army.workspace.measure import Measurement  # noqa: F401  It is named below, and slow to import.
 
 Result = TypeVar("Result")
 OnActivity = Callable[[Activity], None]
