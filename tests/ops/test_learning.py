@@ -21,6 +21,7 @@ services:
   db:
     image: postgres:17
     environment: {<<: *login, POSTGRES_DB: "${DB_NAME?missing}"}
+  replica: {image: postgres}
   cache: {image: "valkey/valkey:8"}
   web: {build: ., ports: !reset []}
 """
@@ -98,6 +99,10 @@ CASES = {
     "without CI, those that have a driver": (
         PYTHON | {"docker-compose.yml": COMPOSE, "requirements.txt": "redis"},
         {"services": {"cache": "redis"}},
+    ),
+    "of two on one port, the first": (
+        PYTHON | {"compose.yml": COMPOSE, "requirements.txt": "psycopg"},
+        {"without_preset": {"replica": "postgres"}},
     ),
     "GitLab": (
         PYTHON | {".gitlab-ci.yml": "variables: {REDIS_HOST: redis}\nunit: {services: ['redis:7'], script: [pytest]}"},

@@ -6,7 +6,7 @@ from army.config.schema import Project
 from army.core.errors import ArmyError
 from army.core.jobs import CheckResult
 from army.ops.advice import advice
-from army.ops.trial import try_base
+from army.ops.trial import is_usable, try_base
 from army.pipeline.army import Army
 from army.text.amounts import count
 from army.text.escape import one_line
@@ -27,14 +27,7 @@ def try_out(army: Army, project: Project) -> None:
     except ArmyError as error:
         put(*marked("warn", f"It could not be tried. {error.text} Then run `army init` again."))
         return
-    put(*(_passed(project, result, base) if _is_usable(result) else _failed(army, project, result, base)))
-
-
-def _is_usable(result: CheckResult) -> bool:
-    """Tests that the report names as red on the base block nothing."""
-    explained = result.tests and result.tests.already_failing and not result.report_problem
-    checks_pass = all(each.outcome == "pass" for each in result.checks)
-    return result.outcome in ("pass", "none") or bool(explained and checks_pass)
+    put(*(_passed(project, result, base) if is_usable(result) else _failed(army, project, result, base)))
 
 
 def _passed(project: Project, result: CheckResult, base: str) -> list[str]:

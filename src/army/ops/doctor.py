@@ -16,8 +16,9 @@ from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, local_time, zone
 from army.ops import doctor_agents, service_env, units
+from army.ops.advice import advice
 from army.ops.doctor_repository import examine_repository
-from army.ops.trial import try_base
+from army.ops.trial import is_usable, try_base
 from army.pipeline import people, status
 from army.pipeline.army import Army
 from army.process.programs import ask, said
@@ -111,9 +112,13 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
     if check.outcome in ("pass", "none"):
         ran = " and ".join(f"`{one_line(command, 60)}`" for command in (project.setup, project.test) if command)
         yield ok(name, f"{ran} passed on {base}." if ran else f"Its base, {base}, is there.")
+    elif is_usable(check) and check.tests:
+        red = f"{check.tests.failed} of its tests fail on {base}, and so prove nothing of a change."
+        yield warn(name, red, f"Repair them there. The log is {check.log}")
     else:
         what = f"`{check.command}` fails" if check.outcome == "fail" else "It could not be tried"
-        fix = "Repair it there, or give the sandbox what it lacks: see `env`, `copy_files`, `readable` and `ports`."
+        key, text = advice(project, check)
+        fix = f"{text} See `{key}` in projects.yaml."
         message = f"{what} on {base}: {one_line(check.tail[-300:], 300)}"
         yield fail(name, message, fix + (f" The log is {check.log}" if check.log else ""))
 

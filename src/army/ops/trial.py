@@ -15,6 +15,13 @@ def try_base(army: Army, project: str) -> CheckResult:
         result = runs.try_commit(army, opened.config.name, head)
     except Interrupted as reason:
         raise ArmyError("ops.paused", why=reason.args[0]) from None
-    if result.outcome in ("pass", "none"):
+    if is_usable(result):
         people.lift_expired(army, opened.config.name, "setup")
     return result
+
+
+def is_usable(result: CheckResult) -> bool:
+    """Whether tasks can start from this base. Tests that its report names as red block none."""
+    explained = result.tests and result.tests.already_failing and not result.report_problem
+    checks_pass = all(each.outcome == "pass" for each in result.checks)
+    return result.outcome in ("pass", "none") or bool(explained and checks_pass)

@@ -18,7 +18,7 @@ _INSTALLS = re.compile(
     r"\b(?:pip3?|pipx|uv tool|apt|apt-get|brew|npm|pnpm|cargo|go|conda) (?:-\S+ )*(?:install|add|ci|i)\b"
 )
 _SOMETHING_ELSE = re.compile(
-    r"e2e|end.to.end|playwright|cypress|\blint|\btyp(?:e|es|ing)\b|\bdocs?\b|release|publish|deploy|bench|fuzz"
+    r"e2e|end.to.end|playwright|cypress|\btyp(?:e|es|ing)\b|\bdocs?\b|release|publish|deploy|bench|fuzz"
     r"|valgrind|nightly|windows|macos|mac-os|codeql",
     re.IGNORECASE,
 )
@@ -72,7 +72,7 @@ def _calls(program: str, command: Command) -> Iterator[re.Match[str]]:
     return filter(None, found)
 
 
-def test_jobs(sources: Sources) -> list[Job]:
+def jobs_that_test(sources: Sources) -> list[Job]:
     """The jobs that run the ordinary tests on a change, on Linux."""
     top = sources.at(".")
     files = sorted(
@@ -97,15 +97,9 @@ def _github(top: Sources, file: str) -> Iterator[Job]:
     for name, job in table(workflow.get("jobs")).items():
         job = table(job)
         title = re.sub(r"\$\{\{.*?\}\}", "", f"{os.path.basename(file)} {name} {job.get('name')} {job.get('runs-on')}")
-        if _SOMETHING_ELSE.search(title) and not re.search(r"\blint", title, re.IGNORECASE):
+        if _SOMETHING_ELSE.search(title):
             continue
-        folder = next(
-            filter(
-                None,
-                (table(table(each.get("defaults")).get("run")).get("working-directory") for each in (job, workflow)),
-            ),
-            ".",
-        )
+        folder = _default_folder(job) or _default_folder(workflow) or "."
         steps = [
             (str(step.get("run", "")), str(step.get("working-directory", folder)), table(step.get("env")))
             for step in map(table, items(job.get("steps")))
@@ -115,6 +109,10 @@ def _github(top: Sources, file: str) -> Iterator[Job]:
             for name, each in table(job.get("services")).items()
         }
         yield from _job(top, file, steps, table(workflow.get("env")) | table(job.get("env")), services)
+
+
+def _default_folder(section: dict[str, Any]) -> str | None:
+    return table(table(section.get("defaults")).get("run")).get("working-directory")
 
 
 def _gitlab(top: Sources, file: str) -> Iterator[Job]:
@@ -128,7 +126,10 @@ def _gitlab(top: Sources, file: str) -> Iterator[Job]:
         services = {}
         for service in items(job.get("services")):
             image = str(table(service).get("name", service))
-            services[table(service).get("alias") or image.partition(":")[0]] = {"image": image, "environment": env}
+            services[table(service).get("alias") or image.partition(":")[0].replace("/", "-")] = {
+                "image": image,
+                "environment": env,
+            }
         yield from _job(top, file, [(script, ".", {})], env, services)
 
 
@@ -150,7 +151,7 @@ def _job(
 
 
 def _runs_tests(command: Command) -> bool:
-    if _SOMETHING_ELSE.search(command.text) or command.text.startswith(("docker", "echo")):
+    if _SOMETHING_ELSE.search(command.text) or re.search(r"^(docker|echo)|\blint", command.text):
         return False
     return any(_TESTS.search(each) and not _INSTALLS.search(each) for each in command.behind)
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from army.core.errors import ConfigError
 from army.git.branches import read_branches
 from army.git.run import GitError, git
-from army.ops.detect.ci import Job, job_for, test_jobs
+from army.ops.detect.ci import Job, job_for, jobs_that_test
 from army.ops.detect.commands import joined, preparations, recipes
 from army.ops.detect.domains import package_hosts
 from army.ops.detect.services import Needs, needs_of
@@ -55,7 +55,7 @@ def detect(path: Path) -> Detected:
     asked = Sources(
         root, PurePosixPath(path.relative_to(root)), frozenset(git(root, "ls-files", "-z").split("\0")[:-1])
     )
-    jobs = test_jobs(asked)
+    jobs = jobs_that_test(asked)
     sources = _where_ci_tests(asked, jobs)
     job = job_for(sources, jobs)
     found, needs = recipes(sources, job), needs_of(sources, job)

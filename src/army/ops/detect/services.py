@@ -39,9 +39,14 @@ class Needs:
 
 def needs_of(sources: Sources, job: Job) -> Needs:
     found, settings = Needs(env=dict(job.env)), _env_file(sources)
+    ports: set[int] = set()
     for name, service in (job.services or _composed(sources, job)).items():
-        if preset := _preset_of(service):
-            found.services[name] = _service(preset, service, settings | job.env)
+        preset = _preset_of(service)
+        entry = preset and _service(preset, service, settings | job.env)
+        # Containers can share a port number. A job's services cannot.
+        if preset and entry and (port := table(entry).get("port", _PRESETS[preset][1])) not in ports:
+            ports.add(port)
+            found.services[name] = entry
             found.env = _addresses(preset, name, settings) | found.env
             found.env = {variable: _on_loopback(variable, value, name) for variable, value in found.env.items()}
         elif image := service.get("image"):
