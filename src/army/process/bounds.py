@@ -70,16 +70,20 @@ class Bounds:
         return self.breach
 
     def _watch(self, over: threading.Event) -> None:
-        while not over.wait(_WATCH_SECONDS):
-            self.measure()
+        pause = _WATCH_SECONDS
+        while not over.wait(pause):
+            began = time.thread_time()
+            if self._commands:
+                self.measure()
+            # On a machine with many processes a look takes long, and should not cost the job a core.
+            pause = min(max(_WATCH_SECONDS, 20 * (time.thread_time() - began)), 1)
 
     def _processes(self) -> list[psutil.Process]:
+        self._commands -= {command for command in list(self._commands) if not command.is_running()}
         found = []
         for command in list(self._commands):
-            try:
+            with suppress(psutil.NoSuchProcess):
                 found += [command, *command.children(recursive=True)]
-            except psutil.NoSuchProcess:
-                self._commands.discard(command)
         return found
 
     def _over(self, processes: list[psutil.Process]) -> Phrase | None:

@@ -63,9 +63,14 @@ def _private_paths(home: Home, config: Config, project: Project) -> set[Path]:
         paths.add(Path(app.key).resolve())
     for each in (project, *config.projects.values()):
         paths |= {checkouts_root(home, each), *([each.path] if each.path else [])}
-    with suppress(KeyError):  # The account's own home holds its keys, wherever HOME points.
-        paths.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
-    return paths - {Path("/")}
+    return (paths | {account_home() or Path.home()}) - {Path("/")}
+
+
+def account_home() -> Path | None:
+    """It holds the account's keys, wherever HOME points."""
+    with suppress(KeyError):
+        return Path(pwd.getpwuid(os.getuid()).pw_dir)
+    return None
 
 
 def _windows_drives() -> set[Path]:

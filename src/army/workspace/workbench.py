@@ -26,6 +26,7 @@ from army.process.shell import served_shell
 from army.process.supervise import POLL_SECONDS, Exit, background, supervise
 from army.text.escape import for_terminal
 from army.workspace import services
+from army.workspace.sandbox_policy import account_home
 
 SERVICE_START_SECONDS = 120
 Network = Literal["none", "proxy", "host"]
@@ -60,6 +61,7 @@ class Workbench:
         own["TMPDIR"] = "/tmp" if settings.sandbox else tempfile.gettempdir()
         self._confinement = replace(confinement, env=own | confinement.env)
         self._root = seen_root(directory, settings)
+        self._host_ports = {port for port in confinement.ports if port >= 1024}  # A sandbox may listen on no other.
         self._running: dict[str, Service] = {}
         self._stack = ExitStack()
 
@@ -72,9 +74,9 @@ class Workbench:
     @cached_property
     def bounds(self) -> Bounds:
         """Its first use opens the workbench, so a checkout in which nothing runs costs nothing."""
-        for name in ("checkout", "tools", "home", "agent", "sockets", "shm", *_TEMPORARY.values()):
-            (self._directory / name).mkdir(exist_ok=True)
-        for port in set(self._confinement.ports) if self._settings.sandbox else ():
+        for name in ("checkout", "agent", "sockets", "shm"):
+            self._made(name)
+        for port in self._host_ports if self._settings.sandbox else ():
             self._stack.enter_context(ports.offered(self._made("sockets", str(port)), port))
         return self._stack.enter_context(Bounds(self._settings.limits, self._directory).enforced())
 
@@ -192,7 +194,7 @@ class Workbench:
             if network == "proxy":
                 env = proxy.through_proxy(env)
             if network != "host":
-                opened = {*self._confinement.ports, *(service.port for service in self._running.values())}
+                opened = {*self._host_ports, *(service.port for service in self._running.values())}
                 opened |= {proxy.PORT} if network == "proxy" else set()
                 script = ports.listen_script(self._root / "sockets", opened) + script
             prefix += sandbox.enclosure(
@@ -213,9 +215,10 @@ class Workbench:
     def _mounts(self) -> dict[Path, Mount]:
         names = {Path(path).resolve(): name for path, name in _TEMPORARY.items() if os.path.isdir(path)}
         names |= {self._root / name: name for name in ("checkout", "tools")}
-        if (home := Path(self._confinement.env["HOME"]).resolve()).is_dir():
-            names[home] = "home"
-        mounts = {path: Mount(self._directory / name) for path, name in names.items()}
+        # Java and ssh go by the account's home, wherever HOME points.
+        homes = {"account-home": account_home(), "home": Path(self._confinement.env["HOME"])}
+        names |= {home.resolve(): name for name, home in homes.items() if home and os.path.isdir(home)}
+        mounts = {path: Mount(self._made(name)) for path, name in names.items()}
         return mounts | {self._root / "sockets": Mount(self._directory / "sockets", writable=False)}
 
     @contextmanager
