@@ -45,6 +45,10 @@ CASES = {
         PYTHON | {"justfile": "test *args:\n    ./scripts/t.sh\n", "scripts/t.sh": "pytest \\\n  --ignore=tests/gpu"},
         {"test": f"{PYTEST} --ignore=tests/gpu {REPORT}"},
     ),
+    "the variables that a test script sets": (
+        PYTHON | {CI: workflow("sh t.sh"), "t.sh": "export TZ=UTC A=$B\nX=1 ls\nAPP_ENV='a b' coverage run -m pytest"},
+        {"env": {"TZ": "UTC", "APP_ENV": "a b"}},
+    ),
     "tox's extras and dependencies": (
         {
             "setup.py": "",

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from army.ops.detect.sources import Sources, items, table
@@ -53,6 +54,16 @@ class Job:
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
     """In a compose file's words."""
     file: str | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """`env`, and what its scripts export or set for a runner that army calls without them."""
+        found = dict(self.env)
+        for each in self.test.behind:
+            if each.startswith("export ") or re.search(r"\b(pytest|manage\.py test|go test|cargo test)\b", each):
+                settings = takewhile(re.compile(r"\w+=").match, words_of(each.removeprefix("export ")))
+                found |= _literal(dict(word.split("=", 1) for word in settings))
+        return found
 
     def arguments(self, program: str, wanted: str, *, with_value: str = "(?!)") -> list[str]:
         """The arguments of a program that match `wanted`, and the options in `with_value` with their values."""

@@ -38,7 +38,7 @@ class Needs:
 
 
 def needs_of(sources: Sources, job: Job) -> Needs:
-    found, settings = Needs(env=dict(job.env)), _env_file(sources)
+    found, settings = Needs(env=job.variables), _env_file(sources)
     ports: set[int] = set()
     for name, service in (job.services or _composed(sources, job)).items():
         preset = _preset_of(service)
