@@ -109,3 +109,11 @@ def test_only_a_research_worker_can_fetch_a_page(agent):
     agent.run("worker", ToolCall("WebFetch", {"url": agent.model.url, "prompt": "Read it."}))
 
     assert "No such tool" in agent.results[0].text
+
+
+def test_the_red_lines_let_a_worker_clear_its_own_places(agent):
+    places = ("/tmp/try", "$TMPDIR/try", "node_modules", f"{agent.seen}/build")
+
+    agent.run("worker", *(bash(f"mkdir {place} && rm -rf {place}") for place in places))
+
+    assert [each.text for each in agent.results if each.is_error] == []

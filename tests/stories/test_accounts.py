@@ -8,21 +8,11 @@ from unittest.mock import patch
 
 import pytest
 from support.cast import deliver
-from support.feishu import Feishu
 from support.model import SUBSCRIPTION_TOKEN, spend_limit, wrapped
 from support.processes import descendants
 from support.world import BIN
 
 from army.demo import model
-from army.pipeline import outbox
-
-
-@pytest.fixture
-def chat(user_home):
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-        outbox.flush()
 
 
 def paid(world):

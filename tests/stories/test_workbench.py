@@ -1,25 +1,12 @@
 """Applications with a database, and jobs that go over their limits."""
 
-import os
 import threading
 
 import pytest
 from support.cast import FIX, REGRESSION, TEST_COMMAND, deliver, issue_of
-from support.feishu import Feishu
-from support.fixtures import run  # noqa: F401
 from support.world import PYTHON
 
-from army.pipeline import outbox
-
 NEEDS_A_DATABASE = f"psql -qc 'create table carts (id int)' && {TEST_COMMAND}"
-
-
-@pytest.fixture
-def chat(user_home):
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-        outbox.flush()
 
 
 def paid(world):
@@ -46,7 +33,7 @@ def test_two_workers_run_the_projects_tests_side_by_side_each_on_its_own_databas
     assert ([world.state(issue) for issue in issues], paid(world)) == (["done", "done"], (2, 2, 2))
 
 
-def test_a_service_that_does_not_start_is_told_once_and_is_no_workers_failure(world, chat, run):  # noqa: F811
+def test_a_service_that_does_not_start_is_told_once_and_is_no_workers_failure(world, chat, run):
     world.configure(project={"services": {"search": {"run": "echo no licence; exit 1", "port": 9200}}})
     issues = [world.open_issue(), world.open_issue()]
     for _ in range(3):

@@ -62,3 +62,8 @@ def test_programs_that_reserve_much_still_start(repo, program):
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     assert "42" in repo.configure(settings={"limits": {"memory_gb": 1}}).run(STARTS[program])
+
+
+def test_a_machine_that_allows_fewer_processes_keeps_its_own_limit(repo, monkeypatch):
+    monkeypatch.setattr(bounds.resource, "getrlimit", lambda _: (1000, 2000))
+    assert repo.run("ulimit -Hp") == "2000"

@@ -133,3 +133,9 @@ def test_without_the_sandbox_files_are_visible_and_the_environment_is_still_cut(
     write(user_home, {"f": "visible"})
     monkeypatch.setenv("GH_TOKEN", "planted")
     assert repo.configure(settings={"sandbox": False}).run("cat ~/f; echo $GH_TOKEN") == "visible"
+
+
+@pytest.mark.parametrize("directory", [".venv/bin", "node_modules/.bin", "../node_modules/.bin"])
+def test_what_set_up_installed_is_on_the_path(repo, directory):
+    setup = f"mkdir -p {directory} && cp /bin/echo {directory}/installed"
+    assert repo.configure(setup=setup, workdir="lib").run("installed here") == "here"

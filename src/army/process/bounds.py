@@ -4,6 +4,7 @@ A watcher measures the job, and kills its commands when it is over. Limits on ad
 the JVM and Chromium reserve far more than they touch.
 """
 
+import resource
 import shutil
 import subprocess
 import threading
@@ -98,6 +99,13 @@ class Bounds:
         # RSS is quick to read, but counts a shared page once for each process that has it.
         sizes = (lambda each: each.memory_info().rss, lambda each: each.memory_full_info().pss)
         return all(_total(processes, size) > self.memory_bytes for size in sizes)
+
+
+def fork_limit() -> list[str]:
+    """Goes before a command line in a sandbox, whose processes alone it counts. It stops a fork bomb at once."""
+    most = MOST_TASKS + 100  # Far enough over for the watcher to see why.
+    _, allowed = resource.getrlimit(resource.RLIMIT_NPROC)
+    return ["prlimit", f"--nproc={most if allowed == resource.RLIM_INFINITY else min(most, allowed)}", "--"]
 
 
 def _total(processes: list[psutil.Process], amount: Callable[[psutil.Process], int]) -> int:

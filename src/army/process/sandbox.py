@@ -48,7 +48,8 @@ def enclosure(
     if unprivileged and os.getuid() == 0:
         argv += ["--unshare-user", "--uid", _NOBODY, "--gid", _NOBODY]
     argv += [*_machine("--ro-bind-try", but=("dev", "proc")), "--dev", "/dev", "--proc", "/proc"]
-    argv += ["--size", str(shm_bytes), "--tmpfs", "/dev/shm"] if _has_size() else ["--bind", str(shm), "/dev/shm"]
+    is_bounded = _has_size(shutil.which("bwrap"))
+    argv += ["--size", str(shm_bytes), "--tmpfs", "/dev/shm"] if is_bounded else ["--bind", str(shm), "/dev/shm"]
     in_memory = ["/", "/dev"]
     for option, *paths in _mounts(confinement, mounts):
         argv += [option, *paths]
@@ -110,9 +111,9 @@ def _unlink_links(directory: Path, mount_point: Path) -> None:
 
 
 @cache
-def _has_size() -> bool:
-    """Ubuntu 22.04's bubblewrap is too old for it."""
-    return bool(shutil.which("bwrap")) and b"--size" in subprocess.run(["bwrap", "--help"], capture_output=True).stdout
+def _has_size(bwrap: str | None) -> bool:
+    """Ubuntu 22.04's bubblewrap is too old for `--size`."""
+    return bwrap is not None and b"--size" in subprocess.run([bwrap, "--help"], capture_output=True).stdout
 
 
 def probe() -> None:

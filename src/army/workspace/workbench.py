@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from army.config.schema import Service, Settings
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import SHELL_MARK, Confinement, Shell, ShouldStop
 from army.process import ports, proxy, sandbox
-from army.process.bounds import MOST_TASKS, Bounds
+from army.process.bounds import Bounds, fork_limit
 from army.process.sandbox import Mount
 from army.process.shell import served_shell
 from army.process.supervise import POLL_SECONDS, Exit, background, supervise
@@ -33,7 +33,6 @@ Network = Literal["none", "proxy", "host"]
 
 _TEMPORARY = {"/tmp": "tmp", "/var/tmp": "var-tmp", "/run": "run"}
 """The host's own hold its services' sockets. A job's lie on the disk, where they count against its limit."""
-_GIT_SETTINGS = (".git/config", ".git/hooks")
 # Run by sh with a directory, a PATH and a command line. That PATH may hold anything, so it is set last.
 _ENTER = """
 cd "$1" && PATH=$2 && shift 2 || exit 125
@@ -131,11 +130,8 @@ class Workbench:
         self.run("true", len, should_stop)
         checkout, temp = self._root / "checkout", self._root / "agent"
         shared = {checkout: Mount(self._directory / "checkout"), temp: Mount(self._directory / "agent")}
-        # A mount point cannot be renamed, so `.git` is one too. A link in place of any of these could lead anywhere.
-        git = {name: self._directory.resolve() / "checkout" / name for name in (".git", *_GIT_SETTINGS)}
-        if git[".git"].resolve() == git[".git"] and git[".git"].is_dir() and not os.path.lexists(git[".git/hooks"]):
-            git[".git/hooks"].mkdir()
-        git = {name: path for name, path in git.items() if path.exists() and path.resolve() == path}
+        git = _git_paths(self._directory / "checkout")
+        # `.git` is mounted too, since a mount point cannot be renamed.
         mounts = shared | {checkout / name: Mount(path, writable=name == ".git") for name, path in git.items()}
         seen = shared | {checkout / name: Mount(path, writable=False) for name, path in git.items()}
         bash = shutil.which("bash") or "/bin/bash"  # the grammar that the red-line hook reads
@@ -205,8 +201,7 @@ class Workbench:
                 host_network=network == "host",
                 unprivileged=unprivileged,
             )
-            # This stops a fork bomb between two looks of the watcher. In a sandbox it counts that sandbox's alone.
-            prefix += ["prlimit", f"--nproc={MOST_TASKS + 100}:", "--"]
+            prefix += fork_limit()
         argv = [*prefix, "/bin/sh", "-c", script, "sh", str(cwd), env["PATH"], *command]
         # The command's PATH may begin with a directory that it can write, so bwrap itself is found on army's.
         return argv, env | {"PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))}
@@ -230,3 +225,12 @@ class Workbench:
     def _made(self, *parts: str) -> Path:
         (path := self._directory.joinpath(*parts)).mkdir(parents=True, exist_ok=True)
         return path
+
+
+def _git_paths(checkout: Path) -> dict[str, Path]:
+    """`.git`, and what in it makes git run programs. Links are left out: one that `setup` made could lead anywhere."""
+    paths = {name: checkout.resolve() / name for name in (".git", ".git/config", ".git/hooks")}
+    paths = {name: path for name, path in paths.items() if os.path.realpath(path) == str(path)}
+    with suppress(KeyError, OSError):
+        paths[".git/hooks"].mkdir()
+    return {name: path for name, path in paths.items() if path.exists()}
