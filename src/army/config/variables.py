@@ -1,15 +1,21 @@
 """The variables of a chat or a GitHub App: from the environment, or else from `im.env`."""
 
+import io
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from army.catalogue import Phrase
 from army.core.errors import ConfigError
 from army.home import Home
+
+if TYPE_CHECKING:
+    from dotenv.parser import Binding
 
 
 def read_variables(home: Home, prefix: str, names: Iterable[str]) -> dict[str, str]:
@@ -47,12 +53,17 @@ def spelling_problem(value: str, *, is_url: bool = False) -> Phrase | None:
     return None
 
 
-def _read(path: Path, prefix: str) -> dict[str, str]:
+@lru_cache(maxsize=1)
+def _parsed(text: str) -> "list[Binding]":
+    """A tick asks for the chat's settings once for each task, and parsing takes a millisecond."""
     from dotenv.parser import parse_stream
 
+    return list(parse_stream(io.StringIO(text)))
+
+
+def _read(path: Path, prefix: str) -> dict[str, str]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(parse_stream(file))
+        lines = _parsed(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ConfigError("chat.bad_im_env.encoding", file=path) from None
     except OSError as error:

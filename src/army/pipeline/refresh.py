@@ -15,8 +15,8 @@ def current_snapshots(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref
     return {ref: new for ref, (_, new) in _refreshed(army, project, refs).items()}
 
 
-def settled_tasks(army: Army, project: str, refs: Iterable[Ref]) -> set[Ref]:
-    """Bring these open tasks' saved snapshots up to date, and return the tasks for which a pass can rely on them.
+def settled_tasks(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, Snapshot]:
+    """Bring these open tasks' saved snapshots up to date, and return those that a pass can rely on.
 
     A step that was refused, or a pass that failed, is tried again with a new look, whether or not anything changed.
     """
@@ -27,7 +27,7 @@ def settled_tasks(army: Army, project: str, refs: Iterable[Ref]) -> set[Ref]:
         for ref in refs
         if holds.subject_of(ref) not in failed and not (ref in stalled and army.ledger.record(ref).stall)
     )
-    return {ref for ref, (old, new) in _refreshed(army, project, calm).items() if _replace(army, ref, old, new)}
+    return {ref: new for ref, (old, new) in _refreshed(army, project, calm).items() if _replace(army, ref, old, new)}
 
 
 def _refreshed(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, tuple[Snapshot, Snapshot]]:

@@ -57,14 +57,8 @@ class LocalForge(LocalIssues):
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
         heads, base = self._git.heads(), self._project.base or self.default_branch()
         with self._database.reading() as db:
-            same = [
-                seen
-                for seen in snapshots
-                if (seen.base, seen.head) == (base, heads.get(seen.branch))
-                and seen.target in heads
-                and seen.issue == self._issue(db, seen.issue.number)
-                and (not (seen.pull or seen.head) or seen.pull == self._stored_pull(db, seen.branch))
-            ]
+            unmoved = (seen for seen in snapshots if (seen.base, seen.head) == (base, heads.get(seen.branch)))
+            same = [new for seen in unmoved if seen.target in heads and (new := self._reread(db, seen))]
         moved: dict[str, set[str]] = {}
         for seen in same:
             if seen.head and seen.target_head != heads[seen.target]:
@@ -184,6 +178,17 @@ class LocalForge(LocalIssues):
         """Record an ending that `pull` only infers, before the evidence changes. Reading never writes."""
         if (pull := self.pull(branch)) and pull.state != "open":
             self._update("pulls", pull.number, state=pull.state, merge_sha=pull.merge_sha)
+
+    def _reread(self, db: Connection, seen: Snapshot) -> Snapshot | None:
+        """With its text, labels and comments as they are now. None if more than those has changed."""
+        issue = self._issue(db, seen.issue.number)
+        pull = self._stored_pull(db, seen.branch) if seen.pull or seen.head else None
+        if (issue, pull) == (seen.issue, seen.pull):
+            return seen
+        old, new = (each and (each.number, each.base, each.state, each.merge_sha) for each in (seen.pull, pull))
+        if not issue or issue.created_at != seen.issue.created_at or old != new:
+            return None
+        return replace(seen, issue=issue, pull=pull, shown_for="")
 
     def _stored_pull(self, db: Connection, branch: str) -> Pull | None:
         query = """SELECT number, base, state, title, body, merge_sha FROM pulls
