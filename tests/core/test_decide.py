@@ -132,7 +132,7 @@ CHECKS = {
         "wait blocked person red",
     ),
     "CI runs": (task(TESTED, ci=Ci(outcome="pending")), "await_ci review army ci_running"),
-    "CI has not started": (task([*DELIVERED, checked(expects_ci=True)]), "await_ci review army ci_running"),
+    "CI has not started": (task([*DELIVERED, checked(expects_ci=True)]), "await_ci review army ci_unstarted"),
     "CI never ends": (
         task([*DELIVERED, checked(at=t.NOW - 3600)], ci=Ci(outcome="pending")),
         "record_ci review army ci_finished",
@@ -166,7 +166,7 @@ LANDING = {
         task([*SUBTASK, checked("none"), t.reviewed()], parent=t.PARENT),
         "wait awaiting-approval person approve_unproven",
     ),
-    "the base moved": (task(target_head=t.NEW_BASE), "check_merge review army target_moved"),
+    "the base moved": (task(target_head=t.NEW_BASE), "join_queue review army target_moved"),
     "and the result passes": (
         task([*APPROVED, checked(kind="merge", base=t.NEW_BASE)], target_head=t.NEW_BASE),
         "merge review army cleared",

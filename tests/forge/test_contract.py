@@ -4,7 +4,7 @@ import pytest
 
 from army.config.schema import Project
 from army.core.errors import Moved, Refused
-from army.core.forge_types import ELIGIBLE, Ci, CiJob
+from army.core.forge_types import ELIGIBLE, Attachments, Ci, CiJob
 from army.forge.connect import open_forge
 from army.git.run import git
 from army.home import Home
@@ -174,7 +174,7 @@ def test_armys_own_status_is_not_ci_and_text_without_uploads_has_no_attachments(
     forge.set_status(sha, "failure", "Sent back")
     assert forge.ci(sha) == Ci()
     assert not forge.rerun_ci(sha, [CiJob(id="status:1", name="test")])
-    assert forge.attachments(["![a](http://127.0.0.1:9/a.png)"]) == {}
+    assert forge.attachments(["![a](http://127.0.0.1:9/a.png)"]) == Attachments()
 
 
 @pytest.mark.parametrize(("method", "parents"), [("squash", 1), ("merge", 2), ("rebase", 1)])

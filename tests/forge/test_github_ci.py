@@ -32,7 +32,7 @@ def sha(shop):
 def test_the_outcome_is_the_same_with_and_without_the_checks_api(hub, shop, forge, sha, jobs, outcome, failed):
     shop.set_ci(sha, *jobs)
     for hub.denied in (set(), {"checks:read"}):
-        ci = forge.ci(sha)
+        ci = forge.ci(sha, expected=True)
         assert ci.outcome == outcome
         assert failed is None or [job.name for job in ci.failed] == failed
         assert (ci.started_at > 0) == (outcome == "pending")

@@ -8,6 +8,7 @@ from support.github import BOT, OPERATOR, STRANGER, TRIAGER, WRITER
 from support.github.forges import new_forge, requests_of
 
 from army.core.errors import Refused, Unavailable
+from army.core.forge_types import Attachments
 from army.forge.github import downloads
 from army.home import Home
 
@@ -88,12 +89,12 @@ def test_a_trusted_edit_keeps_the_label_and_a_bots_does_not(shop, forge, reporte
     assert "helper, which is a bot" in forge.issue(reported).distrust
 
 
-def test_a_label_without_its_event_is_waited_for_and_then_distrusted(shop, forge, reported):
+def test_a_label_without_its_event_is_waited_for_and_then_distrusted(shop, forge, reported, monkeypatch):
     shop.issues[reported].events.clear()
     with pytest.raises(Unavailable, match="does not show yet"):
         forge.issue(reported)
 
-    shop.issues[reported].updated_at = "2020-01-01T00:00:00Z"
+    monkeypatch.setattr("army.forge.github.labels.LAG_SECONDS", 0)
     assert "does not show who set" in forge.issue(reported).distrust
 
 
@@ -269,9 +270,9 @@ def test_only_images_of_modest_size_on_the_forge_itself_are_fetched(hub, forge, 
     left_out = [hub.upload(b"x" * 101), hub.upload(b"<html>", "text/html"), f"{good}0", elsewhere]
     left_out.append(f"{hub.url}/user-attachments/assets/../../acme/secret/raw/main/a.png")
 
-    images = forge.attachments([f'<img src="{good}" /> ![again]({good})', " ".join(left_out)])
+    found = forge.attachments([f'<img src="{good}" /> ![again]({good})', " ".join(left_out)])
 
-    assert images == {f"{good.rpartition('/')[2]}.png": b"PNG"}
+    assert found == Attachments({f"{good.rpartition('/')[2]}.png": b"PNG"}, tuple(left_out[:3]))
     assert not any(elsewhere.endswith(request.path) or "secret" in request.path for request in hub.transfers)
 
 

@@ -18,7 +18,8 @@ def pull(shop, forge):
 
 @pytest.fixture
 def merge(shop, forge, pull):
-    """Merges what was there when the pull request was opened."""
+    """Merges what was there when the pull request was opened, with a token that GitHub holds to the rules."""
+    shop.admins_pass = False
     seen = {"sha": shop.head(BRANCH), "target_head": shop.head("main")}
     return lambda by=forge, **now: by.merge(pull, branch=BRANCH, title="Count refunds", message="Why", **seen | now)
 
@@ -58,6 +59,7 @@ def test_a_branch_without_commits_opens_nothing(shop, forge):
 
 
 def test_a_pull_request_without_reviews_costs_two_requests_and_shows_no_trial_commit(hub, forge, pull):
+    forge.default_branch()
     assert len(requests_of(hub, lambda: forge.pull(BRANCH))) == 2
     assert forge.pull(BRANCH).merge_sha is None
 

@@ -48,7 +48,7 @@ def test_the_tick_waits_for_ci_and_the_auditor_waits_for_its_result(github_world
 
 
 def test_ci_that_never_ends_is_unknown_and_the_approver_is_told(github_world, monkeypatch):
-    monkeypatch.setattr("army.core.decide.CI_PATIENCE", 0)
+    monkeypatch.setattr("army.core.ci.CI_PATIENCE", 0)
     github_world.repo.ci = lambda *_: [Job(state="pending")]
     github_world.ready()
     assert "CI is unknown: it did not finish in time" in github_world.repo.pulls[0].body
@@ -254,10 +254,10 @@ def test_a_push_to_the_base_just_before_the_merge_is_tested_first(github_world):
     world.record_approval(issue)
     look, pushes = world.hub._route, [{"tests/test_late.py": "from totals import total\nassert total([-1]) == 1\n"}]
 
-    def pushing(request):
+    def pushing(request, headers):
         if pushes and request.path.endswith("/pulls/2"):
             world.push("main", pushes.pop())
-        return look(request)
+        return look(request, headers)
 
     world.hub._route = pushing
     world.configure(limits={"rounds": 1})
@@ -299,13 +299,13 @@ def test_a_change_that_turns_a_red_base_green_goes_through(world):
     [
         ("required_reviews", 1, "requires an approving review"),
         ("required_checks", ["build"], "requires a status check"),
-        ("merge_queue", True, "merge queue"),
         ("merge_methods", {"rebase"}, "`squash` cannot be used"),
-        ("broken_rule", "Commits must have verified signatures.", "verified signatures"),
+        ("require_signatures", True, "verified signatures"),
     ],
 )
 def test_a_refused_merge_names_its_cause_and_goes_through_once_that_is_gone(github_world, rule, value, cause):
     world = github_world
+    world.repo.admins_pass = False
     issue = world.ready()
     usual = getattr(world.repo, rule)
     setattr(world.repo, rule, value)

@@ -458,3 +458,17 @@ def test_a_dependency_in_a_repository_that_is_no_project_is_reported(world):
     world.tick()
 
     assert world.state(issue) == "awaiting-approval"
+
+
+def test_a_task_goes_on_once_the_pull_request_that_it_depends_on_is_merged(github_world):
+    world = staff(github_world)
+    world.repo.push("parser", {"parser.py": ""})
+    pull = world.repo.open_pull("parser")
+    issue = world.open_issue(body=f"Depends on #{pull}")
+    world.tick()
+    assert (world.pm.runs, world.status(issue)["next"]["who"]) == (0, "person")
+
+    world.repo.merge(pull)
+    world.tick()
+
+    assert "parser.py" in world.read(f"army/issue-{issue}", f"part-{issue}")

@@ -155,16 +155,6 @@ def test_read_follows_links_inside_the_repository_only(repo):
     assert found == ["Be kind\n", None, None, None]
 
 
-@pytest.mark.parametrize(
-    ("text", "runs"),
-    [("on: push", True), ("'on':\n  pull_request:\n", True), ("on: [schedule] # push", False), (": [", False)],
-)
-def test_a_workflow_counts_if_it_runs_on_a_push_or_a_pull_request(repo, text, runs):
-    sha = repo.commit({".github/workflows/ci.yml": text})
-    repo.mirror.fetch(sha)
-    assert (repo.mirror.has_workflows(sha), repo.mirror.has_workflows(repo.base)) == (runs, False)
-
-
 def test_over_http_the_token_serves_one_git_process_and_is_stored_nowhere(repo, tmp_path, monkeypatch):
     with GitHub(tmp_path / "github") as hub:
         for name, value in hub.env.items():

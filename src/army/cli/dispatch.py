@@ -117,7 +117,7 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
 def _takes_over_again(lock: Lock, dispatcher: Dispatcher) -> bool:
     """Let go of the lock, and only then look for a last wake-up: any later one finds the lock free."""
     lock.release()
-    return dispatcher.agenda.has_news() and not pause_reason() and lock.acquire(wait=False)
+    return dispatcher.agenda.was_woken() and not pause_reason() and lock.acquire(wait=False)
 
 
 def _stand_down(why: ArmyError, as_json: bool) -> None:

@@ -4,19 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from army.catalogue import Phrase
+from army.core import branch_rules
+from army.core.ci import CI_START_SECONDS, ci_outcome
 from army.core.clock import is_within
 from army.core.events import ApprovalKind, Checked
-from army.core.forge_types import RED_LINE, Outcome
+from army.core.forge_types import RED_LINE
 from army.core.jobs import CURED_BY_A_PERSON, Role
 from army.core.limits import Limits
 from army.core.record import digest
 from army.core.steps import Action, Job, Quick, State, Step, Who
 from army.core.task import Task
 
-CI_START_SECONDS = 120
-"""Just after a push or a re-run, CI that has not started looks like no CI, or like the old result."""
-CI_PATIENCE = 3
-"""CI may take this many times `check_minutes`: it queues, and often does more than the test command."""
 RED_BASE_RECHECK_SECONDS = 3600
 
 _ACTIONS: dict[Role, Action] = {"pm": "triage", "worker": "work", "auditor": "review"}
@@ -26,6 +24,7 @@ _RUNNING: dict[Role, State] = {"pm": "triage", "worker": "in-progress", "auditor
 def decide(task: Task, limits: Limits, now: float) -> Step:
     step = (
         _ending(task)
+        or branch_rules.in_queue(task)
         or _occupied(task, now)
         or _admission(task)
         or (_drafting(task, limits) if task.is_plan else None)
@@ -38,6 +37,7 @@ def decide(task: Task, limits: Limits, now: float) -> Step:
         or _ci(task, limits, now)
         or _audit(task, limits)
         or _approval(task)
+        or branch_rules.waiting(task)
         or _landing(task, now)
     )
     step = _unless_prevented(step, task, now)
@@ -255,7 +255,8 @@ def _tests(task: Task, now: float) -> Step | None:
 def _ci(task: Task, limits: Limits, now: float) -> Step | None:
     outcome, recorded = ci_outcome(task, limits, now), task.check("ci")
     if outcome is None:
-        return Step("await_ci", "review", "check", "army", Phrase("why.ci_running"))
+        key = "why.ci_unstarted" if task.snapshot.ci.outcome == "none" else "why.ci_running"
+        return Step("await_ci", "review", "check", "army", Phrase(key))
     if outcome == "fail" and task.head not in task.record.reruns:
         return _army("rerun_ci", "review", Phrase("why.ci_again"), "check")
     if not recorded and outcome == "none":
@@ -263,24 +264,6 @@ def _ci(task: Task, limits: Limits, now: float) -> Step | None:
     if not recorded or recorded.check.outcome != outcome or _is_outdated(task, recorded, now):
         return _army("record_ci", "review", Phrase("why.ci_finished"), "check")
     return _red(task, recorded)
-
-
-def ci_outcome(task: Task, limits: Limits, now: float) -> Outcome | None:
-    """What CI says about the tested head, or None while that is worth waiting for."""
-    ci, tested, rerun = task.snapshot.ci, task.check("test"), task.record.reruns.get(task.head or "")
-    if not tested or task.snapshot.ci_sha != task.head:
-        return None
-    since = max(tested.at, rerun.at if rerun else 0)
-    if ci.outcome == "pending":
-        # CI's own start is on the forge's clock, which may be ahead of ours.
-        patience = max(ci.started_at - since, 0) + CI_PATIENCE * limits.check_minutes * 60
-        return None if is_within(now, since, since + patience) else "unknown"
-    starting = is_within(now, since, since + min(CI_START_SECONDS, limits.check_minutes * 60))
-    if ci.outcome == "none" and tested.expects_ci:
-        return None if starting else "unknown"
-    if starting and rerun and ci.failed and {job.id for job in ci.failed} <= set(rerun.jobs):
-        return None
-    return ci.outcome
 
 
 def _audit(task: Task, limits: Limits) -> Step | None:
@@ -308,7 +291,7 @@ def _landing(task: Task, now: float) -> Step:
     if stall and stall.sha == task.head and stall.step in ("check_merge", "confirm", "merge"):
         return _blocked(stall.reason) if queue.before else _at_the_front(task, now)
     step = _behind_others(task) if queue.ahead else _at_the_front(task, now)
-    if step.who != "army" or (step.do == "merge" and not record.queued):
+    if step.who != "army" or (step.action == "merge" and step.do != "wait" and not record.queued):
         return step
     if not record.queued or record.queued.sha != task.head:
         return _army("join_queue", "review", step.why, "merge")
@@ -337,7 +320,8 @@ def _at_the_front(task: Task, now: float) -> Step:
             return red
     # The rules above have already asked for all of this. It is said again so that merging is never what is left over.
     if tested and tested.check.outcome != "fail" and _has_passing_verdict(task) and _is_cleared(task):
-        return Step("merge", "review", "merge", "army", Phrase("why.cleared"), subject=task.head)
+        merge = Step("merge", "review", "merge", "army", Phrase("why.cleared"), subject=task.head)
+        return branch_rules.landing(task, merge)
     return _blocked(Phrase("why.not_cleared"))
 
 

@@ -274,6 +274,8 @@ class Checked(Event):
     recipe: str = ""
     """A digest of the project's settings that the check ran with."""
     expects_ci: bool = False
+    skips_ci: bool = False
+    """The repository has workflows, and none of them will run for this commit."""
     tentative: bool = False
     """A merge check that decides nothing yet: behind others in the queue, or of a plan that is under way."""
     ahead: tuple[str, ...] = ()
@@ -341,6 +343,36 @@ class Compared(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Updating(Event):
+    """army is about to push `sha`, its own clean merge of the target at `base_sha` into the head `of`."""
+
+    sha: str
+    of: str
+    base_sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Updated(Event):
+    """The branch has reached that merge, which takes over the verdict and the approval."""
+
+    sha: str
+    base_sha: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enqueued(Event):
+    """The commit joined the forge's merge queue, which the pull request had left `exits` times before."""
+
+    sha: str
+    exits: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dequeued(Event):
+    """By army, which would no longer merge it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Merged(Event):
     sha: str
     merge_sha: str
@@ -358,6 +390,8 @@ class Shown(Event):
     pull_text: str = ""
     status: str = ""
     reviewers_asked: str | None = None
+    card: str = ""
+    """The state that its card in a GitHub project was last moved for."""
     issue_created: float = 0
     """Tells the issue from one with the same number, if the project is later pointed at another forge."""
 

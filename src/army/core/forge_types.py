@@ -1,6 +1,6 @@
 """What a forge says about a task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 ELIGIBLE = "auto-eligible"
@@ -8,9 +8,12 @@ HOLD = "army/hold"
 RED_LINE = "red-line"
 TRIAGED = "army/triaged"
 AUDITED = "army/audited"
+BLOCKED = "army/blocked"
 
 Progress = Literal["open", "done", "cancelled"]
 Outcome = Literal["pass", "fail", "none", "unknown"]
+AsideReason = Literal["ignored", "agreement", "may_fail", "optional"]
+RuleVerdict = Literal["clear", "blocked", "behind", "conflict", "unknown"]
 
 
 class Ref(NamedTuple):
@@ -56,6 +59,17 @@ class Issue:
     distrust: str | None = None
     """Why `auto-eligible` does not count: who set it, or who edited the text since, has no write access."""
     comments: tuple[Comment, ...] = ()
+    taken_off: tuple[str, ...] = ()
+    """Those of `labels` that someone without write access has removed. They still count, and army puts them back."""
+    version: str | None = field(default=None, compare=False)
+    """With `read_at`, on the forge's clock, this lets the forge tell later whether it has changed."""
+    read_at: float = field(default=0, compare=False)
+
+    @property
+    def outline(self) -> "Issue":
+        """All that another task needs of it. army's own labels are left out, since they change with each step."""
+        labels = tuple(sorted(label for label in self.labels if label == HOLD or not label.startswith("army/")))
+        return replace(self, labels=labels, distrust=None, comments=(), taken_off=())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,11 +96,68 @@ class Pull:
     sha: str | None = None
     """The commit that was merged, where the forge says."""
     merge_sha: str | None = None
+    is_reviewed: bool = False
+    in_queue: bool = False
+    queue_exits: int = 0
+    """How often it has left the forge's merge queue."""
+    version: str | None = field(default=None, compare=False)
+    read_at: float = field(default=0, compare=False)
 
     def as_issue(self) -> Issue:
         """As a task that depends on it sees it."""
         progress: Progress = "done" if self.state == "merged" else "open" if self.state == "open" else "cancelled"
         return Issue(number=self.number, title=self.title, url=self.url, progress=progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What a branch requires of a pull request."""
+
+    reviews: int = 0
+    code_owners: bool = False
+    last_push_approval: bool = False
+    resolved_conversations: bool = False
+    checks: tuple[str, ...] = ()
+    up_to_date: bool = False
+    signatures: bool = False
+    linear_history: bool = False
+    methods: tuple[str, ...] = ("squash", "merge", "rebase")
+    merge_queue: bool = False
+    others: tuple[str, ...] = ()
+    unread: str = ""
+    """Why some of the rules could not be read."""
+
+    @property
+    def needs_forges_word(self) -> bool:
+        """Whether there are rules of which only the forge knows if they are met."""
+        known = (self.code_owners, self.last_push_approval, self.resolved_conversations, self.signatures)
+        return any((*known, self.others, self.unread))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """How a pull request stands with the rules of its target."""
+
+    rules: Rules = Rules()
+    verdict: RuleVerdict = "clear"
+    """The forge's own, which is the same for an admin as for anyone."""
+    method: str = "squash"
+    author: str = ""
+    approved_by: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()
+    """The people and teams whose review is still requested."""
+    commenters: tuple[str, ...] = ()
+    is_unsigned: bool = False
+    token_is_admin: bool = False
+    approver_is_admin: bool = False
+    """Of the approval in army."""
+
+
+class Aside(NamedTuple):
+    """A job of CI that has not passed, and that is neither waited for nor repaired."""
+
+    name: str
+    reason: AsideReason
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +180,23 @@ class Ci:
     detail: str = ""
     """Why the outcome is unknown."""
     preview_url: str | None = None
+    aside: tuple[Aside, ...] = ()
+    green: tuple[str, ...] = ()
+    """The names that satisfy a rule which requires them."""
+    required: tuple[str, ...] = ()
+    """The checks that the base requires. They are looked up only once something is red."""
+    is_partial: bool = False
+    """The token sees whole workflows, and not their jobs."""
+    runs: tuple[str, ...] | None = None
+    """The versions of its workflow runs, if those were read."""
+
+
+@dataclass(frozen=True)
+class Attachments:
+    images: dict[str, bytes] = field(default_factory=dict)
+    """By file name."""
+    unread: tuple[str, ...] = ()
+    """The links that gave no image."""
 
 
 @dataclass(frozen=True)
@@ -136,11 +224,15 @@ class Snapshot:
     ci: Ci = Ci()
     ci_sha: str | None = None
     """The commit that `ci` is about. It is read only once army's own check has run."""
+    standing: Standing | None = None
+    standing_for: str = ""
+    """The head and the approval that `standing` is about. It is read only once army would merge."""
     related: dict[str, Issue | None] = field(default_factory=dict)
-    """Its plan, subtasks and dependencies, by `str(ref)`."""
+    """The outlines of its plan, subtasks and dependencies, by `str(ref)`."""
     gone: bool = False
     """Deleted, transferred, or on the project's former forge. `issue` is what the ledger remembers."""
     shown_for: str = ""
     """A digest of what army last brought the labels and comments in line with."""
     taken_at: float = 0
+    glanced_at: float = 0
     ledger_size: int = 0

@@ -77,6 +77,8 @@ class Record:
     reruns: dict[str, e.CiRerun] = field(default_factory=dict)
     reviews: dict[str, e.Reviewed] = field(default_factory=dict)
     approvals: dict[tuple[e.ApprovalKind, str], e.Approved] = field(default_factory=dict)
+    update: e.Updating | None = None
+    enqueued: e.Enqueued | None = None
     stall: e.Stalled | None = None
     shown: e.Shown = field(default_factory=e.Shown)
     handled_comment_ids: set[str] = field(default_factory=set)
@@ -131,6 +133,8 @@ class Record:
                 self._person(event)
             case e.Pushed() | e.Voided() | e.PullOpened() | e.CiRerun() | e.Stalled() | e.Merged() | e.Shown():
                 self._commit(event)
+            case e.Updating() | e.Updated() | e.Enqueued() | e.Dequeued():
+                self._land(event)
             case _:
                 self._cycle(event)
 
@@ -272,6 +276,34 @@ class Record:
             case e.Shown():
                 self.shown = event
 
+    def _land(self, event: e.Event) -> None:
+        self.stall = None
+        match event:
+            case e.Updating():
+                self.update = event
+            case e.Updated() if self.update:
+                self._carry_over(self.update.of, event)
+                self.update = None
+            case e.Enqueued():
+                self.enqueued = event
+            case e.Dequeued():
+                self.enqueued = None
+
+    def _carry_over(self, old: str, new: e.Updated) -> None:
+        """The merge that army tested is the new head's tree. CI must run again."""
+        tested, merged = self.checks.get(("test", old)), self.checks.get(("merge", old))
+        if not (tested and merged and merged.base_sha == new.base_sha and merged.check.outcome != "fail"):
+            return
+        self.checks["test", new.sha] = replace(
+            tested, sha=new.sha, base_sha=new.base_sha, check=merged.check, at=new.at
+        )
+        if (ci := self.checks.get(("ci", old))) and ci.check.outcome == "unknown":
+            self.checks["ci", new.sha] = replace(ci, sha=new.sha)  # The approver knew.
+        if review := self.reviews.get(old):
+            self.reviews[new.sha] = review
+        if approval := self.approvals.pop(("merge", old), None):
+            self.approvals["merge", new.sha] = replace(approval, sha=new.sha)
+
     def _person(self, event: e.Event) -> None:
         match event:
             case e.Approved(kind=kind, sha=sha):
@@ -305,6 +337,7 @@ class Record:
         self.spent_usd = self.rounds = self.conflicts = 0
         self.failures = []
         self.question = self.stall = None
+        self.enqueued = None
         self.waived.update(retry.waived)
         self.checks = {key: each for key, each in self.checks.items() if not each.check.base_failed}
         self.retriage = self.retriage or retry.redo == "triage"

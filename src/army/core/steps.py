@@ -30,6 +30,9 @@ Quick = Literal[
     "record_ci",
     "join_queue",
     "confirm",
+    "update_branch",
+    "enqueue",
+    "dequeue",
     "merge",
 ]
 

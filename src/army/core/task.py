@@ -77,6 +77,7 @@ class Task:
     """A digest of the project's settings that checks run with."""
     shows_pull: bool = True
     """A folder project has no pull request for people to see."""
+    bypass_rules: bool | None = None
     paused: str | None = None
     holds: tuple[Held, ...] = ()
 

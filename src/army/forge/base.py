@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from army.core.findings import Finding
-from army.core.forge_types import Ci, CiJob, Comment, Issue, Pull, Remote, Snapshot
+from army.core.forge_types import Attachments, Ci, CiJob, Comment, Issue, Pull, Remote, Snapshot, Standing
+from army.core.steps import State
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +50,14 @@ class Forge(Protocol):
         """Those that a new look would find unchanged apart from `target_head`, with that brought up to date.
 
         The requests or processes that it takes do not grow with their number. One in doubt is left out.
+        Of a snapshot without a branch, only the issue is asked about.
         """
 
-    def issue(self, number: int) -> Issue | None:
-        """None if there is no such issue (any more), or it is a pull request."""
+    def issue(self, number: int, known: Issue | None = None) -> Issue | None:
+        """None if there is no such issue (any more), or it is a pull request.
+
+        The forge may answer with `known` if the issue's outline and its number of comments are still the same.
+        """
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int: ...
 
@@ -63,8 +68,11 @@ class Forge(Protocol):
     def link_subtask(self, parent: int, child: int) -> None:
         """Show the relation, where the forge can."""
 
-    def create_labels(self) -> None:
+    def create_labels(self, *, priorities: bool = True) -> None:
         """Make the labels that people set available to them."""
+
+    def move_card(self, number: int, state: State) -> None:
+        """In the project's `github_project`."""
 
     def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
         """On an issue or a pull request."""
@@ -78,11 +86,14 @@ class Forge(Protocol):
     def add_comment(self, number: int, body: str, author: str) -> None:
         """A person's comment, without a marker. GitHub shows the token's account in place of `author`."""
 
-    def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
-        """The images in these texts that were uploaded to the forge, by file name."""
+    def attachments(self, texts: Sequence[str], on: Sequence[int] = ()) -> Attachments:
+        """The images in these texts that were uploaded to the forge. The texts are from the issues numbered `on`."""
 
     def pull(self, branch: str) -> Pull | None:
         """The branch's newest pull request, in any state."""
+
+    def pull_as_issue(self, number: int) -> Issue | None:
+        """For a task that depends on it. None if there is no such pull request."""
 
     def pull_branch(self, number: int) -> str | None:
         """The branch of a pull request, if that is one of this repository's own."""
@@ -98,13 +109,24 @@ class Forge(Protocol):
 
     def set_status(self, sha: str, state: Literal["pending", "success", "failure"], description: str) -> None: ...
 
-    def ci(self, sha: str) -> Ci: ...
+    def ci(self, sha: str, *, expected: bool = False) -> Ci:
+        """`expected` says that the commit has workflows, so that it is worth looking for one that has not begun."""
 
     def ci_log(self, job: CiJob) -> str:
         """The end of a failed job's log, or whatever can be read about it."""
 
     def rerun_ci(self, sha: str, jobs: Sequence[CiJob]) -> bool:
         """False if none of them can be run again."""
+
+    def standing(self, pull: Pull) -> Standing:
+        """How it stands with the rules of its target."""
+
+    def is_admin(self, login: str) -> bool: ...
+
+    def enqueue(self, pull: Pull, sha: str) -> None:
+        """Add exactly `sha` to the target's merge queue."""
+
+    def dequeue(self, pull: Pull) -> None: ...
 
     def merge(self, pull: Pull, *, branch: str, sha: str, target_head: str, title: str, message: str) -> str:
         """Land exactly `sha` by the project's `merge_method`, and return the target's new head.

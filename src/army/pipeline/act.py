@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 from army.catalogue import Phrase
 from army.core import events as e
-from army.core.decide import ci_outcome
+from army.core.ci import ci_outcome
 from army.core.forge_types import ELIGIBLE, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
 from army.jobs.stop import request_stop
 from army.pipeline import (
+    branch_rules,
     drafts,
     failures,
     forge_text,
@@ -100,10 +101,14 @@ def _rerun_ci(army: Army, view: View) -> None:
 
 def _record_ci(army: Army, view: View) -> None:
     task, ci, sha = view.task, view.task.snapshot.ci, view.task.head or ""
-    base_sha = task.snapshot.target_head
+    base_sha, forge = task.snapshot.target_head, army.project(task.ref.project).forge
+    # The wait has run out. A poll does not read every task's CI, so it may have ended unseen.
+    if ci.outcome in ("pending", "none") and (now := forge.ci(sha, expected=ci.runs is not None)) != ci:
+        _update_snapshot(army, view, ci=now)
+        return
     match outcome := ci_outcome(task, army.limits, time.time()):
         case "fail":
-            on_base = army.project(task.ref.project).forge.ci(base_sha or "")
+            on_base = forge.ci(base_sha or "")
             check = _failed_ci(army, view, on_base)
             base_sha = None if on_base.outcome == "pending" else base_sha
         case "unknown":
@@ -201,6 +206,9 @@ _STEPS: dict[str, Callable[[Army, View], None]] = {
     "record_ci": _record_ci,
     "join_queue": merge_queue.join,
     "confirm": merge_queue.confirm,
+    "update_branch": branch_rules.update_branch,
+    "enqueue": branch_rules.enqueue,
+    "dequeue": branch_rules.dequeue,
     "merge": _merge,
     "finish": _finish,
     "cancel": _cancel,

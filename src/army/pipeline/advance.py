@@ -55,7 +55,7 @@ def _show(army: Army, view: View) -> None:
 
 
 def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, began: float) -> View:
-    retry_stalled, moves = source == "forge", 0
+    retry_stalled, moves = source in ("forge", "glance"), 0
     tried: set[str] = set()
     for _ in range(MOST_STEPS):
         task, source = observe(army, ref, source, keep=True), "recent"
@@ -66,8 +66,8 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
         due = view.step.do in get_args(Quick) or bool(is_job and starter and starter.wants(view))
         if not due or (view.step.obstacle == "stall" and (not retry_stalled or view.step.do in tried)):
             return view
-        if task.snapshot.taken_at < began - _oldest_look(view):
-            source = "forge"
+        if needed := _look_needed(view, began):
+            source = needed
         elif is_job and starter:
             starter.start(view)
             return army.view(observe(army, ref, "recent"))
@@ -85,9 +85,12 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
     raise ArmyError("pipeline.no_progress", ref=ref, args=ref.args)
 
 
-def _oldest_look(view: View) -> float:
-    """How many seconds before this pass the forge may last have been read for its step."""
-    if view.step.do == "merge":
-        return 0
-    rests_on_the_branches = view.step.do in ("check_merge", "branch", "catch_up", "cancel") or view.step.who == "worker"
-    return 1 if rests_on_the_branches else float("inf")
+def _look_needed(view: View, began: float) -> Source | None:
+    """What must be read again before the step, if the last look is too old for it."""
+    step, seen = view.step, view.task.snapshot
+    if step.do in ("merge", "enqueue", "update_branch"):
+        return "forge" if seen.taken_at < began else None
+    if step.who == "worker" and not seen.head:
+        return "glance" if max(seen.taken_at, seen.glanced_at) < began - 1 else None
+    rests_on_the_branches = step.do in ("check_merge", "branch", "catch_up", "cancel") or step.who == "worker"
+    return "forge" if rests_on_the_branches and seen.taken_at < began - 1 else None

@@ -100,16 +100,18 @@ class Agenda:
         self._next_poll = 0
 
     def add(self, ref: Ref, source: Source) -> None:
-        if self._due.get(ref) != "forge":
+        if source == "forge" or self._due.get(ref, "recent") == "recent":
             self._due[ref] = source
 
     def take(self) -> dict[Ref, Source]:
         due, self._due = self._due, {}
         return due
 
+    def was_woken(self) -> bool:
+        return self._woken_at != _stamp(self.army.wake_file)
+
     def has_news(self) -> bool:
-        woken = self._woken_at != _stamp(self.army.wake_file)
-        return woken or bool(self._due or self._newly_awaited()) or self._tail.has_news()
+        return self.was_woken() or bool(self._due or self._newly_awaited()) or self._tail.has_news()
 
     def expects_news(self) -> bool:
         """Whether something will happen without a person. Another process's job is its own to follow up."""
@@ -191,7 +193,7 @@ class Agenda:
             for ref in refs:
                 self.add(ref, "recent" if ref in settled else "forge")
             if refs:
-                self.army.project(project).forge.create_labels()
+                self.army.project(project).forge.create_labels(priorities=len(refs) > 1)
                 housekeeping.remove_checkouts(self.army, project)
         except Exception as error:
             self.set_aside(project, error)

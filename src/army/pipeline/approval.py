@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from army.catalogue import Phrase
 from army.core import events as e
+from army.core.branch_rules import unmet_rule
 from army.core.errors import ArmyError
 from army.core.forge_types import HOLD
 from army.core.line_comments import LineComment, for_worker
@@ -49,6 +50,12 @@ def record_approval(
         approved = _overruling(view, override)
     elif (offer := offer_of(view, "approve")) and offer.kind and offer.subject:
         approved = e.Approved(kind=offer.kind, sha=offer.subject, scope=task.scope if offer.kind == "plan" else ())
+    elif (
+        (earlier := task.record.approvals.get(("merge", view.sha or "")))
+        and earlier.by != person.name
+        and unmet_rule(task)
+    ):
+        approved = e.Approved(kind="merge", sha=earlier.sha, override=earlier.override)  # This one may be an admin.
     elif earlier := next((each for each in task.record.approvals.values() if each.sha == view.sha), None):
         raise NotRecorded("pipeline.already_approved", by=earlier.by, sha=earlier.sha[:7], next=_its_state(view.step))
     else:

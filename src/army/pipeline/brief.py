@@ -6,11 +6,12 @@ from army.agents.memory_prompt import general_guides
 from army.agents.prompts import system_prompt
 from army.core import memory
 from army.core.briefs import Brief, Earlier
+from army.core.errors import Refused
 from army.core.events import Part, Reviewed, Started
 from army.core.forge_types import Ref
 from army.core.task import Task
 from army.jobs.base import AgentRun, Site, Source
-from army.pipeline import lessons
+from army.pipeline import failures, lessons
 from army.pipeline.army import Army
 from army.workspace.copied_files import remember_secrets
 from army.workspace.guides import find_guides
@@ -32,8 +33,18 @@ def agent_run(army: Army, task: Task, run: Started) -> AgentRun:
         source=source(task, run),
         target_head=run.base_sha or "",
         protected_branches=(seen.base, seen.target),
-        attachments=project.forge.attachments([brief.body, *(comment.body for comment in brief.comments)]),
+        attachments=_images(army, task, brief),
     )
+
+
+def _images(army: Army, task: Task, brief: Brief) -> dict[str, bytes]:
+    """The screenshots in the issue and its comments. The task says which could not be read."""
+    texts, on = [brief.body, *(comment.body for comment in brief.comments)], [task.ref.issue]
+    found = army.project(task.ref.project).forge.attachments(texts, [*on, task.pull.number] if task.pull else on)
+    if found.unread:
+        error = Refused("github.image_unread", links=", ".join(found.unread))
+        failures.record(army, error, "extra", task.ref.project, view=army.view(task))
+    return found.images
 
 
 def site(army: Army, ref: Ref, name: str, *, approved: str | None) -> Site:

@@ -15,6 +15,7 @@ from army.pipeline import brief, budget, failures, merge_queue
 from army.pipeline.army import Army, OpenProject
 from army.workspace.checks import revives_dropped_work
 from army.workspace.fetching import fetch_files
+from army.workspace.workflows import ci_for
 
 
 def check(army: Army, view: View, kind: Literal["test", "merge"], stop: Stop) -> None:
@@ -41,6 +42,8 @@ def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
     result, proof = army.executor.run(
         CommitCheck(site=site, sha=sha, target_head=target_head, not_before=_last_retry(task)), stop
     )
+    seen, has_ci = task.snapshot, task.pull and project.forge.traits.has_pull_pages
+    ci = ci_for(project.mirror, sha, seen.branch, seen.target, base) if has_ci else "absent"
     return Checked(
         kind="test",
         sha=sha,
@@ -48,7 +51,8 @@ def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
         check=result,
         proof=proof,
         recipe=project.recipe,
-        expects_ci=bool(task.pull) and project.forge.traits.has_pull_pages and project.mirror.has_workflows(sha),
+        expects_ci=ci == "expected",
+        skips_ci=ci == "filtered",
     )
 
 

@@ -157,6 +157,11 @@ class Dispatcher:
         finally:
             self._finished.put((ref, failure))
 
+    def _look_after_run(self, ref: Ref) -> Source:
+        """A worker who answers a pull request's reviewers may have got more from them meanwhile."""
+        view = self.agenda.views.get(ref)
+        return "forge" if not view or (view.task.pull and view.step.who != "auditor") else "glance"
+
     def _collect(self, seconds: float) -> None:
         try:
             while True:
@@ -164,7 +169,7 @@ class Dispatcher:
                 seconds = 0
                 self._queue_again()
                 # An agent's run is long, and its result rests on the forge's text and branch: look again.
-                source: Source = "forge" if self._running.pop(ref) == "launch" else "recent"
+                source = self._look_after_run(ref) if self._running.pop(ref) == "launch" else "recent"
                 if failure:
                     self.agenda.set_aside(ref, failure)
                 else:

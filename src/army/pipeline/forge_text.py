@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from army.catalogue import Phrase
 from army.core import commit_message
 from army.core.errors import ArmyError
-from army.core.events import Submitted
+from army.core.events import Submitted, Warned
 from army.core.offers import Offer, offers
 from army.core.task import Task
 from army.core.view import View
@@ -24,6 +24,12 @@ def status_comment(view: View) -> str:
     why = Phrase("why.queued") if step.place else step.why  # Its place would edit every comment at every merge.
     reason = why if lead else step.why[:1].upper() + step.why[1:]
     parts = [f"**army: {step.state}.** {lead}{_prose(reason, 4000)}", _how_to_answer(view)]
+    if is_being_checked(view):  # One text for both, which spares an edit.
+        parts = [f"**army: {step.state}.** army tests the commit, and then the auditor reviews it."]
+    parts += [
+        f"{_TONES['warn']} {_line(why)}"
+        for why in dict.fromkeys(e.reason for e in task.record.events if isinstance(e, Warned))
+    ]
     if (triage := task.record.triage) and triage.output.decision in ("accept", "split"):
         parts.append(f"**Triage.** {_prose(triage.output.summary, 4000)}")
     parts += [_criteria(task), _subtasks(task)]
@@ -33,6 +39,12 @@ def status_comment(view: View) -> str:
     ]
     parts.append(" · ".join(filter(None, facts)))
     return _joined(parts)
+
+
+def is_being_checked(view: View) -> bool:
+    step = view.step
+    is_job = step.who == "auditor" or (step.action == "check" and step.do != "await_ci")
+    return is_job and step.obstacle in (None, "busy") and not view.task.review and not view.task.reserved
 
 
 def pull_title(task: Task) -> str:

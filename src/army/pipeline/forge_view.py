@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Literal, TypeVar, get_args
 
+from army.core.errors import ArmyError, Refused
 from army.core.events import Shown, Warned
-from army.core.forge_types import AUDITED, TRIAGED, Issue, Pull
+from army.core.forge_types import AUDITED, BLOCKED, TRIAGED, Issue, Pull
 from army.core.record import digest
 from army.core.steps import State
 from army.core.task import Task
@@ -15,7 +16,6 @@ from army.pipeline.army import Army
 
 Labelled = TypeVar("Labelled", Issue, Pull)
 
-BLOCKED = "army/blocked"
 _ON_ISSUE = {TRIAGED, *(f"army/{state}" for state in get_args(State))}
 _WATCHED = {TRIAGED, AUDITED, BLOCKED}
 _UNDER_WAY = "Being reviewed"
@@ -48,6 +48,7 @@ def show(army: Army, view: View) -> None:
         with failures.caught(army, view, "extra"):
             pull = _relabelled(project.forge, pull, wanted & {AUDITED}, {AUDITED})
         after = _show_on_pull(army, view, pull, after, reviewed=AUDITED in wanted)
+    after = _move_card(army, view, after)
     # A label that the forge refused must not seem to have been removed by a person.
     after = replace(after, labels=tuple(sorted(wanted & _WATCHED & {*issue.labels, *(pull.labels if pull else ())})))
     seen = replace(task.snapshot, issue=issue, pull=pull or task.snapshot.pull, shown_for=inputs)
@@ -67,9 +68,12 @@ def _show_on_pull(army: Army, view: View, pull: Pull, shown: Shown, *, reviewed:
     task, project = view.task, army.project(view.ref.project)
     # Only when army's text changes, so that what a person adds to it is not undone on every pass.
     title, body = forge_text.pull_title(task), forge_text.pull_body(task)
-    if digest(title, body) != shown.pull_text and (title, body) != (pull.title, pull.body):
-        with failures.caught(army, view, "extra"):
-            project.forge.edit_pull(pull.number, title, body)
+    # Half a proof is not worth a request. A subtask merges without stopping, so this is its only chance.
+    if digest(title, body) != shown.pull_text and (task.parent or not forge_text.is_being_checked(view)):
+        if (title, body) != (pull.title, pull.body):
+            with failures.caught(army, view, "extra"):
+                project.forge.edit_pull(pull.number, title, body)
+        shown = replace(shown, pull_text=digest(title, body))
     state, description = _commit_status(task, reviewed)
     status = f"{task.head} {state}"
     # That the review is under way is not worth a request, unless it takes back a result.
@@ -82,7 +86,20 @@ def _show_on_pull(army: Army, view: View, pull: Pull, shown: Shown, *, reviewed:
         with failures.caught(army, view, "extra"):
             project.forge.request_reviewers(pull.number, project.config.reviewers)
         shown = replace(shown, reviewers_asked=task.head)
-    return replace(shown, pull_text=digest(title, body))
+    return shown
+
+
+def _move_card(army: Army, view: View, shown: Shown) -> Shown:
+    """Once for each state, whatever comes of it: a failure here stops no task, and spends no quota on each tick."""
+    project = army.project(view.ref.project)
+    if not (url := project.config.github_project) or shown.card == (card := f"{view.step.state} {url}"):
+        return shown
+    try:
+        project.forge.move_card(view.ref.issue, view.step.state)
+    except ArmyError as error:
+        failed = Refused("github.project_refused.failed", url=url, why=error.message)
+        failures.record(army, error if isinstance(error, Refused) else failed, "extra", view.ref.project, view=view)
+    return replace(shown, card=card)
 
 
 def _commit_status(task: Task, reviewed: bool) -> tuple[Literal["pending", "success", "failure"], str]:

@@ -13,14 +13,18 @@ from army.core.events import Part, Started, Submitted
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
-from army.pipeline import depends_on, holds, merge_queue, snapshots
+from army.pipeline import branch_rules, depends_on, holds, merge_queue, snapshots
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
 LEASE_SECONDS = 30 * 60
 
-Source = Literal["forge", "recent", "offline"]
-"""`recent` takes the last snapshot, unless the ledger shows that it is outdated. `offline` never asks the forge."""
+Source = Literal["forge", "glance", "recent", "offline"]
+"""`recent` takes the last snapshot, unless the ledger shows that it is outdated. `offline` never asks the forge.
+
+`glance` asks only about the issue's outline and the branches, and takes a whole look if they show that people have
+been at work. The next poll finds what it misses.
+"""
 
 
 def observe(
@@ -53,7 +57,7 @@ class _Look:
         self.cycles = cycles(army.ledger.history(ref))
         self.record = self.cycles[-1]
         self.saved = seen or snapshots.load(army.home, ref)
-        self.known = self.saved.related if self.saved and source != "forge" else {}
+        self.known = self.saved.related if self.saved and source in ("recent", "offline") else {}
         self.related: dict[str, Issue | None] = {}
         self.plan = Record()
         self.last_ending = -1
@@ -79,12 +83,13 @@ class _Look:
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
             recipe=self.project.recipe,
             shows_pull=not self.project.config.is_folder,
+            bypass_rules=self.project.config.bypass_rules,
             paused=pause_reason(),
         )
         if not self.record.ended and self.source != "offline":
-            if self.own is self.saved and self._is_outdated(task):
+            if not (current := self._brought_up_to_date(task)):
                 return _Look(self.army, self.ref, "forge").task()
-            task = self._with_ci(task if self.own is self.saved else self._with_branches(task))
+            task = branch_rules.with_standing(self.project.forge, self._with_ci(current))
         task = merge_queue.with_queue(self.army, self._with_plans_lag(task))
         its_own = (None, holds.POLL, holds.subject_of(self.ref), digest(task.snapshot.target_head, task.recipe))
         standing = holds.standing(self.army, self.ref.project)
@@ -114,9 +119,28 @@ class _Look:
         )
         return Snapshot(issue=issue, head=last_head, gone=not offline, taken_at=0 if offline else self.began)
 
-    def _is_outdated(self, task: Task) -> bool:
-        seen = task.snapshot
-        return seen.branch != plans.branch_of(task) or seen.target_head is None or self.last_ending >= seen.ledger_size
+    def _brought_up_to_date(self, task: Task) -> Task | None:
+        """None if the saved snapshot will not do."""
+        seen, forge = task.snapshot, self.project.forge
+        if self.own is not self.saved:
+            return self._with_branches(task)
+        if seen.branch != plans.branch_of(task):
+            return None
+        target_may_have_moved = seen.target_head is None or self.last_ending >= seen.ledger_size
+        if self.source != "glance" and not target_may_have_moved:
+            return task
+        if seen.gone or not forge.traits.is_remote or (seen.pull and target_may_have_moved):
+            return None
+        if self.source == "glance" and forge.issue(self.ref.issue, known=seen.issue) != seen.issue:
+            return None
+        head = forge.branch_head(seen.branch) if seen.head else None
+        # Once there is a branch, the steps that need the target's head take a whole look first.
+        target_head = seen.target_head if seen.head and not target_may_have_moved else forge.branch_head(seen.target)
+        if (seen.pull and head != seen.head) or (target_head is None and seen.target == seen.base):
+            return None
+        glanced_at = self.began if self.source == "glance" and not seen.head else seen.glanced_at
+        new = replace(seen, head=head, target_head=target_head, glanced_at=glanced_at, ledger_size=self.ledger_size)
+        return self._with_base_head(task, new)
 
     def _with_branches(self, task: Task) -> Task:
         forge, branch, base = self.project.forge, plans.branch_of(task), self.project.base()
@@ -126,9 +150,12 @@ class _Look:
             raise ConfigError("pipeline.no_base", project=self.ref.project, base=base)
         pull = forge.pull(branch) if head or self.record.pull else None
         seen = replace(task.snapshot, base=base, branch=branch, target=target, head=head, target_head=target_head)
+        return self._with_base_head(task, replace(seen, pull=pull, ci_sha=None))
+
+    def _with_base_head(self, task: Task, seen: Snapshot) -> Task:
         about_to_start = task.dependencies and not self.record.last_run and set(task.dependencies.values()) == {"done"}
-        base_head = forge.branch_head(base) if about_to_start and target != base else None
-        return replace(task, snapshot=replace(seen, pull=pull, ci_sha=None, base_head=base_head))
+        base_head = self.project.forge.branch_head(seen.base) if about_to_start and seen.target != seen.base else None
+        return replace(task, snapshot=replace(seen, base_head=base_head))
 
     def _with_plans_lag(self, task: Task) -> Task:
         """Once after its dependencies have landed, or on a busy base it would never start."""
@@ -140,18 +167,21 @@ class _Look:
         return replace(task, parent=replace(task.parent, is_behind=is_behind))
 
     def _with_ci(self, task: Task) -> Task:
-        if not (task.head and task.check("test")) or task.snapshot.ci_sha == task.head:
+        if not (task.head and (tested := task.check("test"))) or task.snapshot.ci_sha == task.head:
             return task
-        return replace(task, snapshot=replace(task.snapshot, ci=self.project.forge.ci(task.head), ci_sha=task.head))
+        ci = self.project.forge.ci(task.head, expected=tested.expects_ci)
+        return replace(task, snapshot=replace(task.snapshot, ci=ci, ci_sha=task.head))
 
     def _issue(self, ref: Ref) -> Issue | None:
         key = str(ref)
         if key in self.known:
             self.related[key] = self.known[key]
         elif key not in self.related and self.source != "offline" and ref.project in self.army.config.projects:
+            its_own = snapshots.load(self.army.home, ref)
+            known = its_own.issue.outline if its_own else self.saved.related.get(key) if self.saved else None
             forge = self.army.project(ref.project).forge
-            issue = forge.issue(ref.issue)
-            self.related[key] = replace(issue, comments=()) if issue else None
+            issue = forge.issue(ref.issue, known) or forge.pull_as_issue(ref.issue)
+            self.related[key] = issue.outline if issue else None
         return self.related.get(key)
 
     def _parent(self) -> Parent | None:

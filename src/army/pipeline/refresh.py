@@ -1,7 +1,6 @@
 """Which tasks need no look of their own, because their forge says that their last snapshots still hold."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import starmap
 
 from army.core.events import Stalled
@@ -36,8 +35,15 @@ def _refreshed(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, tuple
     if not saved:
         return {}
     forge = army.project(project).forge
-    now = {Ref(project, seen.issue.number): seen for seen in forge.refresh([*saved.values()])}
-    issues: dict[str, Issue | None] = {str(ref): seen.issue for ref, seen in now.items()}
+    related = {key: issue for seen in saved.values() for key, issue in seen.related.items() if issue}
+    others = [
+        Snapshot(issue=issue)
+        for key, issue in related.items()
+        if (ref := Ref(project, issue.number)) not in saved and key == str(ref)
+    ]
+    same = {Ref(project, seen.issue.number): seen for seen in forge.refresh([*saved.values(), *others])}
+    now = {ref: seen for ref, seen in same.items() if ref in saved}
+    issues: dict[str, Issue | None] = {str(ref): seen.issue for ref, seen in same.items()}
 
     def is_current(key: str, issue: Issue | None) -> bool:
         """Of a related issue. One in another project is left to a look, which fails for this task alone."""
@@ -45,8 +51,10 @@ def _refreshed(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, tuple
         if name != project:
             return False
         if key not in issues:
-            issues[key] = forge.issue(int(number))
-        return issue == (replace(found, comments=()) if (found := issues[key]) else None)
+            if forge.traits.is_remote:
+                return issue is None  # The look that reads it also saves it, so that the next poll need not.
+            issues[key] = forge.issue(int(number)) or forge.pull_as_issue(int(number))
+        return issue == (found.outline if (found := issues[key]) else None)
 
     return {ref: (saved[ref], seen) for ref, seen in now.items() if all(starmap(is_current, seen.related.items()))}
 

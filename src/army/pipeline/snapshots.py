@@ -1,11 +1,13 @@
 """The last look at each task, shared between processes, so that not every step or page needs the forge."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from army.catalogue import Phrase
 from army.core.forge_types import Ref, Snapshot
 from army.home import Home, replace_file
 
@@ -21,14 +23,21 @@ def _path(home: Home, ref: Ref) -> Path:
 
 def load(home: Home, ref: Ref) -> Snapshot | None:
     try:
-        return _adapter().validate_python(json.loads(_path(home, ref).read_bytes()))
+        stored = json.loads(_path(home, ref).read_bytes())
+        seen = _adapter().validate_python(stored)
     except (FileNotFoundError, ValueError):
         return None
+    if seen.issue.distrust and "distrust" in stored:
+        return replace(
+            seen, issue=replace(seen.issue, distrust=Phrase.from_json(seen.issue.distrust, stored["distrust"]))
+        )
+    return seen
 
 
 def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
     """Only under the task's lock, or an older look could replace a newer."""
-    replace_file(_path(home, ref), json.dumps(_adapter().dump_python(snapshot)))
+    phrases = {"distrust": why.as_json()} if isinstance(why := snapshot.issue.distrust, Phrase) else {}
+    replace_file(_path(home, ref), json.dumps(_adapter().dump_python(snapshot) | phrases))
 
 
 def known(home: Home, project: str) -> list[Ref]:

@@ -9,7 +9,7 @@ from army.core.briefs import Feedback
 from army.core.errors import ArmyError
 from army.core.forge_types import AUDITED, TRIAGED, Comment, Issue, Pull, Ref
 from army.core.task import COMMAND, Task
-from army.pipeline import approval, failures, forge_text, lessons, run_ends
+from army.pipeline import approval, failures, forge_text, lessons, run_ends, snapshots
 from army.pipeline.army import Army
 
 
@@ -30,7 +30,9 @@ def take_in(army: Army, task: Task) -> bool:
         return False
     else:
         return (
-            _void_approval(army, task)
+            _put_labels_back(army, task)
+            or _notice_update(army, task)
+            or _void_approval(army, task)
             or _notice_lost_commit(army, task)
             or _obey(army, task)
             or _hear_review(army, task)
@@ -55,6 +57,25 @@ def begin_cycle(army: Army, task: Task) -> None:
     # A draft was open before it was labelled, and a command may be waiting on it.
     old = tuple(each.id for _, each in _commands(army, task) if not record.scope or each.at < record.scope.at)
     army.ledger.append(e.Opened(title=task.issue.title, old_commands=old), ref)
+
+
+def _put_labels_back(army: Army, task: Task) -> bool:
+    """So that people see what still holds the task, and a trusted one can remove it."""
+    if not (labels := task.issue.taken_off):
+        return False
+    with failures.caught(army, army.view(task), "extra"):
+        army.project(task.ref.project).forge.relabel(task.ref.issue, add=labels)
+        for label in labels:
+            army.ledger.append(e.Warned(reason=Phrase("github.label_put_back", label=label)), task.ref)
+    snapshots.save(army.home, task.ref, replace(task.snapshot, issue=replace(task.issue, taken_off=())))
+    return True
+
+
+def _notice_update(army: Army, task: Task) -> bool:
+    if (update := task.record.update) and update.sha == task.head:
+        army.ledger.append(e.Updated(sha=update.sha, base_sha=update.base_sha), task.ref)
+        return True
+    return False
 
 
 def _void_approval(army: Army, task: Task) -> bool:

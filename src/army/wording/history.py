@@ -44,6 +44,12 @@ def _commit(event: e.Event) -> str | None:
             return Phrase("history.stalled", step=_step(event.step), reason=event.reason)
         case e.Warned():
             return event.reason
+        case e.Updated():
+            return Phrase("rules.history.updated", sha=event.sha[:7], base=event.base_sha[:7])
+        case e.Enqueued():
+            return Phrase("rules.history.enqueued", sha=event.sha[:7])
+        case e.Dequeued():
+            return Phrase("rules.history.dequeued")
         case e.Merged():
             return Phrase("history.merged", sha=event.sha[:7], merge_sha=event.merge_sha[:7])
     return None

@@ -73,8 +73,12 @@ def _facts(task: Task) -> Iterator[_Fact]:
     for kind in ("test", "ci", "merge"):
         if checked := task.check(kind):
             yield from _check_facts(checked, task.snapshot.target)
+    tested = task.check("test")
+    if tested and tested.skips_ci:
+        yield "ci_filtered", {"target": task.snapshot.target}
+    if task.snapshot.ci_sha == task.head:
+        yield from ((f"aside.{reason}", {"name": name}) for name, reason in task.snapshot.ci.aside)
     if proof := task.proof:
-        tested = task.check("test")
         if tested and tested.check.outcome == "pass":
             yield _without_fix(proof)
         if proof.screenshots:

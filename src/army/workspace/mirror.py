@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import yaml
-
 from army.config.schema import Project
 from army.core.errors import ArmyError, Moved, Unavailable
 from army.core.forge_types import Remote
@@ -22,7 +20,6 @@ from army.workspace import lfs, transport
 from army.workspace.mirror_repair import DAMAGE, repair
 
 _FETCH = ("fetch", "--quiet", "--update-shallow", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
-_CI_EVENTS = {"push", "pull_request"}
 _HERE = "--git-dir=."
 """Or git would take a damaged mirror for a plain directory, and use a repository around it."""
 
@@ -190,10 +187,6 @@ class Mirror:
             )
         return tuple(line.strip() for line in log.split("\n") if line.strip())
 
-    def has_workflows(self, sha: str) -> bool:
-        names = git(self.path, "ls-tree", "-z", "--name-only", sha, ".github/workflows/").split("\0")
-        return any(_runs_on_push(self.read(sha, name) or "") for name in names if name.endswith((".yml", ".yaml")))
-
     def diff(self, target_head: str, sha: str) -> str:
         """What `sha` changes since it left the target, as a patch of bounded size."""
         with self._watched():
@@ -248,11 +241,3 @@ class Mirror:
                 raise
             self._ready.unlink(missing_ok=True)
             raise Damaged("git.mirror_damaged", path=self.path, cause=error.message) from None
-
-
-def _runs_on_push(workflow: str) -> bool:
-    try:
-        events = yaml.load(workflow, yaml.BaseLoader)["on"]  # Any other loader reads `on` as true.
-        return not _CI_EVENTS.isdisjoint([events] if isinstance(events, str) else events)
-    except (yaml.YAMLError, KeyError, TypeError):
-        return False

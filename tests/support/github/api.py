@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from support.github import shapes
 from support.github.model import Pull, Refusal
+from support.github.rules import obstacle
 
 ROUTES = []
 
@@ -14,6 +15,7 @@ class Call:
     by: str
     query: dict
     body: dict
+    accept: str = ""
 
 
 class Redirect(Exception):
@@ -23,7 +25,7 @@ class Redirect(Exception):
 
 
 def route(method, path, permission):
-    pattern = re.sub(r"\{\w+\}", "([^/]+)", re.sub(r"(?<=^/commits/)\{ref\}|\{ref\}$", "(.+)", path))
+    pattern = re.sub(r"\{\w+\}", "([^/]+)", re.sub(r"(?<=^/commits/)\{ref\}|\{ref\}$|\{branch\}", "(.+)", path))
 
     def register(handler):
         ROUTES.append((method, re.compile(pattern), "/repos/{owner}/{repo}" + path, permission, handler))
@@ -55,6 +57,7 @@ def _fits(text, field="body", longest=65536):
 
 
 def _newest_first(items, call):
+    items = sorted(items, key=lambda item: item.updated_at) if call.query.get("sort") == "updated" else items
     return [item for item in reversed(items) if call.query.get("state", "open") in ("all", item.state)]
 
 
@@ -88,9 +91,22 @@ def create_issue(repo, call):
     return 201, shapes.issue(repo, repo.issues[number])
 
 
+@route("GET", "/issues/comments", "issues:read")
+def list_all_comments(repo, call):
+    found = (comment for issue in repo.issues.values() for comment in issue.comments)
+    return 200, [shapes.comment(each) for each in sorted(found, key=lambda each: each.updated_at, reverse=True)]
+
+
+def _rendered(repo, call, shape):
+    """Only HTML has links to uploads that work without a browser's login."""
+    ids = re.findall(r"/user-attachments/assets/(a-\d+)", shape["body"] or "")
+    images = "".join(f'<img alt="" src="{repo.hub.signed(id)}">' for id in ids)
+    return shape | ({"body_html": images} if "full+json" in call.accept else {})
+
+
 @route("GET", "/issues/{issue_number}", "issues:read")
 def get_issue(repo, call, number):
-    return 200, shapes.issue(repo, _issue(repo, number))
+    return 200, _rendered(repo, call, shapes.issue(repo, _issue(repo, number)))
 
 
 def _update(repo, call, issue):
@@ -112,7 +128,7 @@ def get_timeline(repo, call, number):
 
 @route("GET", "/issues/{issue_number}/comments", "issues:read")
 def list_comments(repo, call, number):
-    return 200, [shapes.comment(each) for each in _issue(repo, number, "/comments").comments]
+    return 200, [_rendered(repo, call, shapes.comment(each)) for each in _issue(repo, number, "/comments").comments]
 
 
 @route("POST", "/issues/{issue_number}/comments", "issues:write")
@@ -177,6 +193,16 @@ def get_ref(repo, call, ref):
     return 200, {"ref": f"refs/{ref}", "object": {"type": "commit", "sha": sha}}
 
 
+@route("GET", "/git/matching-refs/{ref}", "contents:read")
+def list_refs(repo, call, prefix):
+    files = sorted(file for file in (repo.path / "refs" / prefix).rglob("*") if file.is_file())
+    return 200, [
+        {"ref": str(file.relative_to(repo.path)), "object": {"type": "commit", "sha": file.read_text().strip()}}
+        for file in files
+        if file.suffix != ".lock"
+    ]
+
+
 @route("POST", "/git/refs", "contents:write")
 def create_ref(repo, call):
     raise AssertionError("army makes branches with git; only the probe's empty request comes to this route")
@@ -223,39 +249,9 @@ def update_pull(repo, call, number):
 
 
 def _pull_in_full(repo, pull, *, unknown):
-    state = "unknown" if unknown or pull.state != "open" else _obstacle(repo, pull)[0]
+    state = "unknown" if unknown or pull.state != "open" else obstacle(repo, pull)[0]
     mergeable = None if state == "unknown" else state != "dirty"
     return shapes.pull(repo, pull) | {"merged": bool(pull.merge_sha), "mergeable": mergeable, "mergeable_state": state}
-
-
-def _obstacle(repo, pull):
-    """The `mergeable_state`, and what a merge would be told."""
-    base, head = repo.head(pull.base), repo.head(pull.branch)
-    if pull.draft:
-        return "draft", "Pull Request is still a draft"
-    if not (head and repo.merged_tree(base, head)):
-        return "dirty", "Pull Request is not mergeable"
-    if pull.base != repo.default_branch:
-        return "clean", None
-    if repo.require_up_to_date and not repo.contains(head, base):
-        return "behind", 'Required status check "test" is expected.'
-    refusal = _broken_rule(repo, pull, head)
-    return ("blocked", refusal) if refusal else ("clean", None)
-
-
-def _broken_rule(repo, pull, head):
-    if repo.merge_queue:
-        return "Repository rule violations found\n\nChanges must be made through the merge queue\n\n"
-    latest = {review.by: review.state for review in pull.reviews if review.state != "COMMENTED"}
-    if list(latest.values()).count("APPROVED") < repo.required_reviews:
-        return f"At least {repo.required_reviews} approving review is required by reviewers with write access."
-    for name in repo.required_checks:
-        states = {each["context"]: each["state"] for each in repo.statuses.get(head, ())}
-        states |= {job.name: job.state for job in getattr(repo.ci_run(head), "jobs", ())}
-        if (state := states.get(name)) != "success":
-            words = {None: "expected", "pending": "in progress"}.get(state, "failing")
-            return f'Required status check "{name}" is {words}.'
-    return repo.broken_rule and f"Repository rule violations found\n\n{repo.broken_rule}\n\n"
 
 
 @route("PUT", "/pulls/{pull_number}/merge", "contents:write")
@@ -269,7 +265,10 @@ def merge_pull(repo, call, number):
     if method not in repo.merge_methods:
         kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
         raise Refusal(405, f"{kind} are not allowed on this repository.")
-    if refusal := _obstacle(repo, pull)[1]:
+    state, refusal = obstacle(repo, pull)
+    if repo.merge_queue and pull.base == repo.default_branch and not refusal:
+        refusal = "Repository rule violations found\n\nChanges must be made through the merge queue\n\n"
+    if refusal and (state in ("draft", "dirty") or not (repo.admins_pass and repo.is_admins_token)):
         raise Refusal(405, refusal)
     text = {"title": call.body.get("commit_title"), "message": call.body.get("commit_message", "")}
     sha = repo.merge(pull.number, method=method, by=call.by, **text)

@@ -7,7 +7,12 @@ from support.github.model import Refusal
 
 def _jobs(repo, commit, *kinds):
     run = repo.ci_run(repo.head(commit) or commit)
-    return [(run, job) for job in run.jobs if job.via in kinds and job.state != "waiting"] if run else []
+    return [(run, job) for job in run.jobs if job.via in kinds and not _is_unseen(job)] if run else []
+
+
+def _is_unseen(job):
+    """A workflow that has not begun, or cannot, has no check runs."""
+    return job.via == "actions" and job.state in ("waiting", "action_required", "startup_failure")
 
 
 def _job(repo, id):
@@ -19,9 +24,11 @@ def _job(repo, id):
 
 
 def _run(repo, id):
-    if not (run := next((each for each in repo.runs.values() if each.id == int(id)), None)):
-        raise Refusal(404, "Not Found")
-    return run
+    for run in repo.runs.values():
+        for shape in shapes.workflow_runs(repo, run):
+            if shape["id"] == int(id):
+                return run, shape
+    raise Refusal(404, "Not Found")
 
 
 @route("POST", "/statuses/{sha}", "statuses:write")
@@ -64,14 +71,15 @@ def list_annotations(repo, call, id):
 
 @route("GET", "/actions/runs", "actions:read")
 def list_runs(repo, call):
-    runs = [repo.ci_run(call.query["head_sha"])] if "head_sha" in call.query else repo.runs.values()
-    found = [shapes.workflow_run(repo, run) for run in runs if run and any(job.via == "actions" for job in run.jobs)]
+    runs = [repo.ci_run(call.query["head_sha"])] if "head_sha" in call.query else reversed(repo.runs.values())
+    found = [shape for run in runs if run for shape in shapes.workflow_runs(repo, run)]
     return 200, {"total_count": len(found), "workflow_runs": found}
 
 
 @route("GET", "/actions/runs/{run_id}/jobs", "actions:read")
 def list_jobs(repo, call, id):
-    found = [shapes.job(repo, run, job) for run, job in _jobs(repo, _run(repo, id).sha, "actions")]
+    jobs = _jobs(repo, _run(repo, id)[0].sha, "actions")
+    found = [shapes.job(repo, run, job) for run, job in jobs if shapes.run_id(repo, run, job) == int(id)]
     return 200, {"total_count": len(found), "jobs": found}
 
 
@@ -84,8 +92,8 @@ def get_job_log(repo, call, id):
 
 @route("POST", "/actions/runs/{run_id}/rerun-failed-jobs", "actions:write")
 def rerun_failed_jobs(repo, call, id):
-    run = _run(repo, id)
-    if shapes.workflow_run(repo, run)["status"] != "completed":
+    run, shape = _run(repo, id)
+    if shape["status"] != "completed":
         raise Refusal(403, "This workflow is already running")
     repo.rerun(run.sha)
     return 201, {}

@@ -67,6 +67,11 @@ class Issue:
     edits: list = field(default_factory=list)
     """(by, at), oldest first"""
     sub_issues: list = field(default_factory=list)
+    closed_by: str | None = None
+    listed_labels: list | None = None
+    """What GitHub shows in place of `labels`, while its list lags."""
+    listed_events: int | None = None
+    """How many of `events` it shows, while its history lags."""
     deleted: bool = False
     moved_to: tuple | None = None
 
@@ -81,6 +86,10 @@ class Pull(Issue):
     merge_sha: str | None = None
     reviews: list = field(default_factory=list)
     requested_reviewers: list = field(default_factory=list)
+    resolved: bool = False
+    """All its conversations."""
+    queued: str | None = None
+    """The commit that is in the merge queue."""
 
 
 @dataclass
@@ -92,6 +101,10 @@ class Job:
     via: str = "actions"
     """Or `check` (another App's check run), or `status`."""
     url: str | None = None
+    workflow: str = "CI"
+    run: int = 1
+    """Which of the workflow's runs on this commit: each event that it listens for starts another."""
+    continue_on_error: bool = False
 
 
 @dataclass

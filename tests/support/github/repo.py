@@ -1,6 +1,7 @@
 """One repository: its state, and what people do to it. The API's writes go through the same verbs."""
 
 import re
+from dataclasses import replace
 from functools import wraps
 
 from support.github.gitstore import GitStore
@@ -41,7 +42,19 @@ class Repo(GitStore):
         self.required_checks = []
         self.require_up_to_date = False
         self.merge_queue = False
+        self.code_owner = None
+        self.require_resolution = False
+        self.require_signatures = False
+        self.linear_history = False
         self.broken_rule = None
+        self.rules_in = "protection"
+        """Or `ruleset`."""
+        self.admins_pass = True
+        """As they do unless the protection says otherwise."""
+        self.army_branch_rules = []
+        self.private = False
+        self.lacks = None
+        """`plan`: a free plan has no rules. `server`: an older Enterprise Server has none of the newer calls."""
         self.has_sub_issues = True
         # Faults
         self.mergeable_unknown = False
@@ -51,6 +64,10 @@ class Repo(GitStore):
     @property
     def url(self):
         return f"{self.hub.url}/{self.name}"
+
+    @property
+    def is_admins_token(self):
+        return self.roles.get(self.hub.account) == "admin"
 
     @property
     def pulls(self):
@@ -87,6 +104,7 @@ class Repo(GitStore):
             if isinstance(issue, Pull):
                 self.pull_head(issue)
             self._record(issue, by, "closed")
+            issue.closed_by = by
         issue.state, issue.reason = "closed", reason
 
     @verb
@@ -206,6 +224,28 @@ class Repo(GitStore):
     @verb
     def dismiss_review(self, number, id):
         next(review for review in self.issues[number].reviews if review.id == id).state = "DISMISSED"
+        self._touch(self.issues[number])
+
+    @verb
+    def enqueue(self, pull, by):
+        pull.queued = self.head(pull.branch)
+        self._record(pull, by, "added_to_merge_queue")
+
+    @verb
+    def leave_queue(self, number, *, merged, by="github-merge-queue[bot]"):
+        """The queue's checks have ended, or someone takes the pull request out."""
+        pull = self.issues[number]
+        assert pull.queued == self.head(pull.branch), "that commit is not in the queue"
+        pull.queued = None
+        self._record(pull, by, "removed_from_merge_queue")
+        if merged:
+            self.merge(number, by=by)
+
+    def lag(self, number, *, labels=False, events=False):
+        """From now on the issue's list of labels, or its history, stays as it is. Without either, both catch up."""
+        issue = self.issues[number]
+        issue.listed_labels = list(issue.labels) if labels else None
+        issue.listed_events = len(issue.events) if events else None
 
     def pull_head(self, pull):
         if pull.state == "open" and not self.lagging_heads:
@@ -263,7 +303,9 @@ class Repo(GitStore):
         """The failed jobs are pending until `ci` or `set_ci` says otherwise."""
         run = self.runs[sha]
         run.attempt, run.at = run.attempt + 1, self.hub.now()
-        run.jobs = [Job(j.name, "pending") if j.via == "actions" and j.state != "success" else j for j in run.jobs]
+        run.jobs = [
+            replace(j, state="pending", log="") if j.via == "actions" and j.state != "success" else j for j in run.jobs
+        ]
 
     def _add(self, kind, by, title, body, **more):
         number, now = len(self.issues) + 1, self.hub.now()

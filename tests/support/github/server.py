@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from support.github import api_ci, shapes, spec  # noqa: F401 (api_ci registers its routes)
+from support.github import api_ci, api_rules, shapes, spec  # noqa: F401 (api_ci registers its routes)
 from support.github.api import ROUTES, Call, Redirect
 from support.github.app import App
 from support.github.gitstore import environment
 from support.github.model import OPERATOR, Refusal, Request
+from support.github.projects import ProjectBoard
 from support.github.repo import Repo
 from support.github.wire import Drop, Listener
 
@@ -57,6 +58,7 @@ class GitHub:
         """The time of all that happens while it is set. Else times have fractions, to keep quick tests in order."""
         self.on_write = None
         """`(when, request)`, with `when` "before" or "after", around each write and push. It may raise `Drop`."""
+        self.board = ProjectBoard(self)
         self.requests = []
         """To the API. `transfers` has git's, and the downloads."""
         self.transfers = []
@@ -115,6 +117,9 @@ class GitHub:
         """The link that dropping a file into a comment gives."""
         return f"{self.url}/user-attachments/assets/a-{self.store(content, content_type).rpartition('/')[2]}"
 
+    def signed(self, upload):
+        return f"{self._storage.url}/blob/{upload.partition('-')[2]}/1-{upload}.png?jwt=x&amp;y=z"
+
     def fail(self, pattern, *, after=False, status=502, message="Server Error", times=1):
         """Fail requests whose `METHOD /path` matches: before they act, or after. Status None drops the connection."""
         self._faults.append(Fault(pattern, after, status, message, times))
@@ -122,6 +127,12 @@ class GitHub:
     def limit(self, kind, seconds, *, status=403):
         """`primary`, `secondary`, or `unannounced`: a secondary limit that does not say for how long."""
         self._limit = (kind, time.time() + seconds, status)
+
+    def settle(self, tick):
+        """Tick until army has seen its own writes, in a later second than they were made in."""
+        tick()
+        time.sleep(1)
+        tick()
 
     def heal(self):
         self._faults, self._limit = [], None
@@ -143,10 +154,13 @@ class GitHub:
         if url.path.startswith("/user-attachments/"):
             location = f"{self._storage.url}/blob/{url.path.rpartition('-')[2]}"
             request = Request(method, target, authorised=authorised)
-            return self._run(request, self.transfers, lambda: (302, {"Location": location}, b""))
+            is_private = any(repo.private for repo in self.repos.values())  # Then only a browser's login will do.
+            return self._run(request, self.transfers, lambda: (404 if is_private else 302, {"Location": location}, b""))
         data = json.loads(body) if body else None
         if url.path == "/api/graphql":
-            request = Request("QUERY", "/graphql", data, authorised=authorised)
+            request = Request(
+                "MUTATE" if data["query"].startswith("mutation") else "QUERY", "/graphql", data, authorised=authorised
+            )
         else:
             request = Request(method, target.removeprefix(_API), data, authorised=authorised)
         status, sent, content = self._run(request, self.requests, lambda: self._api(request, headers))
@@ -158,7 +172,7 @@ class GitHub:
         self.transfers.append(Request(method, target, authorised="Authorization" in headers))
         if "Authorization" in headers:
             self.problems.append(f"the token was sent to the storage host with {target}")
-        content, content_type = self._files.get(target, (None, None))
+        content, content_type = self._files.get("/".join(target.split("/")[:3]), (None, None))
         return (404, {}, b"") if content is None else (200, {"Content-Type": content_type}, content)
 
     def _run(self, request, log, act):
@@ -232,16 +246,18 @@ class GitHub:
             return self._limited(*self._limit)
         try:
             with self.lock:
-                if request.method == "QUERY":
+                if request.path == "/graphql":
                     return _json(200, self._graphql(request.body["query"], request.body["variables"]))
-                template, status, data, link = self._route(request)
+                template, status, data, link = self._route(request, headers)
         except Redirect as moved:
             status = moved.status or (301 if request.method == "GET" else 307)
             return _json(status, {"message": "Moved Permanently"}, {"Location": moved.location})
         except Refusal as refusal:
             return _json(refusal.status, refusal.data)
-        # It covers the body alone, which is the worse case for a client: a new page changes only `Link`.
-        etag = f'W/"{hashlib.sha1(json.dumps([template, status, data]).encode()).hexdigest()}"'
+        # It covers the body and the token alone, which is the worse case for a client: a new page changes only `Link`.
+        etag = (
+            f'W/"{hashlib.sha1(json.dumps([template, status, data, headers["Authorization"]]).encode()).hexdigest()}"'
+        )
         if request.method == "GET" and headers.get("If-None-Match") == etag:
             return 304, {"ETag": etag}, b""
         if self.check_replies:
@@ -258,21 +274,30 @@ class GitHub:
         headers = {"Retry-After": int(until - time.time()) + 1} if kind == "secondary" else {}
         return _json(status, {"message": "You have exceeded a secondary rate limit."}, headers)
 
-    def _route(self, request):
+    def _route(self, request, headers):
         url = urlsplit(request.path)
         if url.path == "/user":
             if self.account.endswith("[bot]"):
                 raise Refusal(403, "Resource not accessible by integration")
             return "/user", 200, shapes.user(self.account), {}
-        repo, rest = self._repo_at(url)
         query = dict(parse_qsl(url.query))
+        if "/projectsV2/" in url.path:
+            self._require("projects:write")
+            template, status, data = self.board.answer(request.method, url.path, request.body)
+            assert not spec.check_request(request.method, template, query, request.body, values=True)
+            return template, status, data, {}
+        repo, rest = self._repo_at(url)
         for method, pattern, template, permission, handler in ROUTES:
             if method == request.method and (found := pattern.fullmatch(rest)):
                 self._require(permission)
                 unknown = spec.check_request(method, template, query, request.body, values=self.check_replies)
                 assert not unknown, f"GitHub would ignore {unknown}"
-                status, data = handler(repo, Call(self.account, query, request.body), *map(unquote, found.groups()))
-                data, more = _page(data, query) if method == "GET" else (data, None)
+                status, data = handler(
+                    repo,
+                    Call(self.account, query, request.body, headers.get("Accept", "")),
+                    *map(unquote, found.groups()),
+                )
+                data, more = _page(data, query) if method == "GET" and "matching" not in rest else (data, None)
                 following = f"{self.api}/repositories/{repo.id}{rest}?{urlencode(query | {'page': more})}"
                 return template, status, data, {"Link": f'<{following}>; rel="next"'} if more else {}
         raise AssertionError("the stand-in has no such route")
@@ -288,7 +313,8 @@ class GitHub:
         return repo, found["rest"]
 
     def _graphql(self, query, variables):
-        """Answers the two queries that army has."""
+        if "queuePullRequest" in query or "refUpdateRule" in query:
+            return api_rules.graphql(self, query, variables)
         if "viewer" in query:
             return {"data": {"viewer": {"login": self.account, "databaseId": shapes.user(self.account)["id"]}}}
         issue = self.repos[f"{variables['owner']}/{variables['name']}".lower()].issues[variables["number"]]

@@ -37,7 +37,7 @@ def check_request(method, template, query, body, *, values):
     operation = _spec()["paths"][template][method.lower()]
     unknown = set(query) - {_resolve(each)["name"] for each in operation.get("parameters", ())}
     if (schema := _schema(operation.get("requestBody", {}))) and isinstance(body, dict):
-        first = schema.get("oneOf", [schema])[0]
+        first = {"properties": schema.get("properties", ())} | schema.get("oneOf", [schema])[0]
         unknown |= set(body) - set(first.get("properties", ()))
         missing = [f"{key} wasn't supplied" for key in first.get("required", ()) if key not in body]
         if errors := missing or (values and _errors(schema, body)):
@@ -62,6 +62,10 @@ def complete_reply(method, template, status, data):
 
 
 def _complete_timeline_item(item):
+    if item["event"].endswith(
+        ("merge_queue", "committed")
+    ):  # The first is not described, and the second only sketched.
+        return item, []
     names = {"commented": "timeline-comment", "reviewed": "timeline-reviewed"}
     names |= dict.fromkeys(("closed", "reopened"), "state-change-issue")
     schema = {"$ref": f"#/components/schemas/{names.get(item['event'], item['event'] + '-issue')}-event"}
@@ -73,6 +77,8 @@ def _complete_timeline_item(item):
 def _fill(schema, value):
     schema = _resolve(schema)
     if choices := _choices(schema):
+        if "allOf" in _resolve(choices[0]):  # A ruleset's rules, which come complete.
+            return value
         objects = [each for each in choices if "properties" in each]
         return _fill(objects[0], value) if objects and isinstance(value, dict) else value
     if isinstance(value, list):

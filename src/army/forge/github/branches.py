@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from army.catalogue import Phrase
+from army.config.schema import Project
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
 from army.core.forge_types import Pull
 from army.forge.github.repo import Repo
@@ -28,7 +29,7 @@ _REFUSALS = {
 
 class Branches:
     _repo: Repo
-    _merge_method: str
+    _project: Project
 
     def branch_head(self, branch: str) -> str | None:
         reply = self._repo.get(f"git/ref/heads/{quote(branch)}")
@@ -43,29 +44,31 @@ class Branches:
             reply.expect(Phrase("github.to.delete_branch", branch=branch), 204, EMPTY_REPOSITORY)
 
     def merge(self, pull: Pull, *, branch: str, sha: str, target_head: str, title: str, message: str) -> str:
-        if landed := _landed(raw := self._raw_pull(pull), pull, sha):
+        if landed := _landed(raw := self._repo.pull(pull.number), pull, sha):
             return landed
         if raw["head"]["sha"] != sha:
             raise self._wrong_head(pull, branch, sha)
         # `sha` guards only the head, so the target is read as late as can be.
         if self.branch_head(pull.base) != target_head:
             raise _moved("github.moved.branch", branch=pull.base, sha=target_head[:7])
-        fields = {"sha": sha, "merge_method": self._merge_method, "commit_title": title, "commit_message": message}
+        fields = {
+            "sha": sha,
+            "merge_method": self._project.merge_method,
+            "commit_title": title,
+            "commit_message": message,
+        }
         try:
             reply = self._repo.send("PUT", f"pulls/{pull.number}/merge", fields)
         except Unavailable:
             with suppress(Unavailable):  # It may have merged, with only the reply lost.
-                if landed := _landed(self._raw_pull(pull), pull, sha):
+                if landed := _landed(self._repo.pull(pull.number), pull, sha):
                     return landed
             raise
         if reply.status == 200 and reply.data["merged"]:
             return str(reply.data["sha"])
-        if landed := _landed(raw := self._raw_pull(pull), pull, sha):
+        if landed := _landed(raw := self._repo.pull(pull.number), pull, sha):
             return landed
         raise self._wrong_head(pull, branch, sha) if reply.status == 409 else self._explain(reply, raw, pull)
-
-    def _raw_pull(self, pull: Pull) -> Json:
-        return dict(self._repo.get(f"pulls/{pull.number}").expect(Phrase("github.to.show_pull", number=pull.number)))
 
     def _wrong_head(self, pull: Pull, branch: str, sha: str) -> ArmyError:
         if self.branch_head(branch) != sha:
@@ -74,7 +77,7 @@ class Branches:
 
     def _explain(self, reply: Reply, raw: Json, pull: Pull) -> ArmyError:
         said = reply.message
-        about: Json = {"number": pull.number, "base": pull.base, "method": self._merge_method, "said": said}
+        about: Json = {"number": pull.number, "base": pull.base, "method": self._project.merge_method, "said": said}
         if "Base branch was modified" in said:
             return _moved("github.moved.base", **about)
         if re.search(r"status checks? .*(in progress|pending|queued)", said):

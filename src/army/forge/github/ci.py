@@ -3,58 +3,68 @@
 import re
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 from army.catalogue import Phrase
+from army.config.schema import Project
+from army.core.ci import JobState, Result, sum_up
 from army.core.errors import Refused
 from army.core.forge_types import Ci, CiJob
+from army.forge.github.cache import DAY
 from army.forge.github.downloads import log_tail
-from army.forge.github.repo import REMEMBER_SECONDS, Repo
+from army.forge.github.repo import Repo
+from army.forge.github.rules import OWN_CHECK, read_rules
 from army.forge.github.wire import Json, epoch
 from army.text.escape import one_line
 
 T = TypeVar("T")
 
-CONTEXT = "army"
 LONGEST_DESCRIPTION = 140
-_FAILED = ("failure", "error", "timed_out", "cancelled", "startup_failure")
-_NO_RESULT = ("skipped", "neutral")
-_DEPLOYMENT = re.compile(r"deploy|preview|vercel|netlify|\bpages\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Result:
-    job: CiJob
-    """Its id starts with its kind: `status`, `check`, `job` (of Actions) or `run` (a whole workflow)."""
-    state: str
-    """`pending`, or GitHub's conclusion."""
-    started_at: float
-    link: str | None = None
+_STATES: dict[str, JobState] = {
+    "success": "passed",
+    **dict.fromkeys(("skipped", "neutral"), "skipped"),
+    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
+    "cancelled": "cancelled",
+    **dict.fromkeys(("pending", "queued", "in_progress", "requested"), "running"),
+    **dict.fromkeys(("action_required", "waiting"), "needs_approval"),
+}
+_RED = ("failed", "cancelled")
 
 
 class Checks:
+    """A job's id starts with its kind: `status`, `check`, `job` (of Actions) or `run` (a whole workflow)."""
+
     _repo: Repo
+    _project: Project
 
     def set_status(self, sha: str, state: Literal["pending", "success", "failure"], description: str) -> None:
         # GitHub refuses four-byte characters here, and more than 1,000 statuses on a commit.
         description = one_line(re.sub("[\U00010000-\U0010ffff]", "", description), LONGEST_DESCRIPTION)
-        fields = {"state": state, "description": description, "context": CONTEXT}
+        fields = {"state": state, "description": description, "context": OWN_CHECK}
         if self._repo.recall(f"status of {sha}") != fields:
             self._repo.remember(f"status of {sha}", {})  # Unknown, should the reply be lost.
-            self._repo.send("POST", f"statuses/{sha}", fields).expect(Phrase("github.to.set_status", sha=sha[:7]), 201)
+            reply = self._repo.send("POST", f"statuses/{sha}", fields)
+            reply.expect(Phrase("github.to.set_status", sha=sha[:7]), 201)
             self._repo.remember(f"status of {sha}", fields)
 
-    def ci(self, sha: str) -> Ci:
+    def ci(self, sha: str, *, expected: bool = False, required: Sequence[str] | None = None) -> Ci:
+        """Unless `required` is given, the base's rules are read once something is red."""
         statuses, checks = _if_allowed(self._statuses, sha), self._check_runs(sha)
-        if checks is None:
-            checks = _if_allowed(self._workflow_jobs, sha)
-        elif any(each.job.id.startswith("job:") for each in checks) and all(each.state != "pending" for each in checks):
-            # A job that needs another has no check run until that one has ended.
-            checks += [run for run in map(_from_run, _if_allowed(self._runs, sha) or ()) if run.state == "pending"]
-        sources = {"commit statuses": statuses, "check runs or Actions runs": checks}
+        uses_actions = expected or checks is None or any(map(_is_actions, checks))
+        runs = _if_allowed(self._runs, sha) if uses_actions else None
+        if checks is not None:
+            jobs = _from_check_runs(checks, runs or [])
+        else:
+            jobs = [job for run in _newest_runs(runs or []) for job in self._jobs_of(run)]
+        sources = {"commit statuses": statuses, "check runs or Actions runs": runs if checks is None else checks}
         unread = [f"the token may not read {name}" for name, found in sources.items() if found is None]
-        return _sum_up([*(statuses or ()), *(checks or ())], unread)
+        results = [*(statuses or ()), *jobs]
+        if required is None and any(each.state in _RED for each in results):
+            base = self._project.base or self._repo.details()["default_branch"]
+            required = read_rules(self._repo, base, for_free=True).checks
+        ci = sum_up(results, unread=unread, ignore=self._project.ci_ignore, required=required or ())
+        return replace(ci, is_partial=checks is None, runs=None if runs is None else tuple(map(run_version, runs)))
 
     def ci_log(self, job: CiJob) -> str:
         kind, number, *_ = job.id.split(":")
@@ -71,55 +81,46 @@ class Checks:
         wanted = {job.id for job in jobs if job.id.startswith(("job:", "run:"))}
         started = False
         for run in (_if_allowed(self._runs, sha) if wanted else None) or ():
-            failed = _from_run(run).state in _FAILED
-            if failed and wanted & {each.job.id for each in (_from_run(run), *self._failed_jobs(run))}:
+            if _state(run) in _RED and wanted & {each.job.id for each in (_from_run(run), *self._jobs_of(run))}:
                 reply = self._repo.send("POST", f"actions/runs/{run['id']}/rerun-failed-jobs", {})
                 started |= reply.status == 201
             else:
                 started |= run.get("run_attempt", 1) > 1  # This call has been made before.
         return started
 
-    def _statuses(self, sha: str) -> list[_Result]:
+    def _statuses(self, sha: str) -> list[Result]:
         # The combined `state` is of no use: it counts army's status, and is `pending` when there is none at all.
         return [
-            _Result(
-                CiJob(id=f"status:{raw['id']}", name=raw["context"], url=raw["target_url"]),
-                raw["state"],
-                epoch(raw["created_at"]),
-                raw["target_url"],
+            Result(
+                job=CiJob(id=f"status:{raw['id']}", name=raw["context"], url=raw["target_url"]),
+                state=_STATES[raw["state"]],
+                started_at=epoch(raw["created_at"]),
+                link=raw["target_url"],
             )
             for raw in self._repo.every(f"commits/{sha}/status", Phrase("github.to.show_statuses"), under="statuses")
-            if raw["context"].lower().partition("/")[0] != CONTEXT
+            if raw["context"].lower().partition("/")[0] != OWN_CHECK
         ]
 
-    def _check_runs(self, sha: str) -> list[_Result] | None:
-        """None for a token that may not read them, as no fine-grained one may."""
-        if 0 <= time.time() - self._repo.recall("checks refused").get("at", 0) < REMEMBER_SECONDS:
+    def _check_runs(self, sha: str) -> list[Json] | None:
+        """None for a token that may not read them, as no fine-grained one may. Each refusal costs quota."""
+        if 0 <= time.time() - self._repo.recall("checks refused").get("at", 0) < DAY:
             return None
         try:
-            found = self._repo.every(f"commits/{sha}/check-runs", Phrase("github.to.show_checks"), under="check_runs")
+            return self._repo.every(f"commits/{sha}/check-runs", Phrase("github.to.show_checks"), under="check_runs")
         except Refused as refusal:
             if refusal.code == "forge_forbidden":
                 self._repo.remember("checks refused", {"at": time.time()})
             return None
-        is_job = [(raw["app"] or {}).get("slug") == "github-actions" for raw in found]
-        return [_from_job(raw, "job" if job else "check") for raw, job in zip(found, is_job, strict=True)]
 
     def _runs(self, sha: str) -> list[Json]:
         return self._repo.every("actions/runs", Phrase("github.to.show_runs"), under="workflow_runs", head_sha=sha)
 
-    def _failed_jobs(self, run: Json) -> list[_Result]:
+    def _jobs_of(self, run: Json) -> list[Result]:
+        """The run as one result, and a red one as its jobs."""
+        if _state(run) not in _RED:
+            return [_from_run(run)]
         jobs = self._repo.every(f"actions/runs/{run['id']}/jobs", Phrase("github.to.show_jobs"), under="jobs")
-        return [_from_job(raw, "job") for raw in jobs if raw["conclusion"] in _FAILED]
-
-    def _workflow_jobs(self, sha: str) -> list[_Result]:
-        """Each workflow run as one result, and a failed one as its failed jobs."""
-        runs = {_from_run(run): run for run in self._runs(sha)}
-        return [
-            result
-            for whole in _not_superseded(list(runs))
-            for result in (whole.state in _FAILED and self._failed_jobs(runs[whole])) or [whole]
-        ]
+        return [_from_job(raw, "job", run) for raw in jobs] or [_from_run(run)]
 
     def _check_report(self, number: str) -> str:
         reply = self._repo.get(f"check-runs/{number}")
@@ -132,44 +133,63 @@ class Checks:
         return "\n".join(filter(None, (output["title"], output["summary"], output["text"], *lines)))
 
 
+def run_version(run: Json) -> str:
+    return f"{run['id']} {run.get('run_attempt', 1)} {run['status']} {run['conclusion']}"
+
+
+def _from_check_runs(checks: list[Json], runs: list[Json]) -> list[Result]:
+    by_suite = {run.get("check_suite_id"): run for run in runs}
+    jobs = [_from_job(raw, "job" if _is_actions(raw) else "check", by_suite.get(_suite(raw))) for raw in checks]
+    # A run has no check runs while it awaits approval or if its file is broken, and none for a job that needs another.
+    suites, has_running = set(map(_suite, checks)), any(each.state == "running" for each in jobs)
+    unseen = (
+        run
+        for run in _newest_runs(runs)
+        if run.get("check_suite_id") not in suites or (_state(run) == "running" and not has_running)
+    )
+    return [*jobs, *map(_from_run, unseen)]
+
+
+def _newest_runs(runs: list[Json]) -> list[Json]:
+    """The last of each workflow. With `cancel-in-progress`, a commit's two runs may cancel either one."""
+    ranked = sorted(runs, key=lambda run: (_state(run) not in ("cancelled", "skipped"), run["id"]))
+    return list({run["workflow_id"]: run for run in ranked}.values())
+
+
+def _from_job(raw: Json, kind: str, run: Json | None) -> Result:
+    # Without the run, only the suite tells two workflows' jobs of one name apart.
+    workflow = run["workflow_id"] if run else _suite(raw) if kind == "job" else (raw["app"] or {}).get("slug")
+    return Result(
+        job=CiJob(id=f"{kind}:{raw['id']}", name=raw["name"], url=raw["html_url"]),
+        state=_state(raw),
+        workflow=str(workflow),
+        order=raw["id"],
+        started_at=epoch(raw["started_at"]),
+        may_fail=run is not None and _state(run) == "passed",
+        link=raw["details_url"] if kind == "check" else None,
+    )
+
+
+def _from_run(raw: Json) -> Result:
+    job = CiJob(id=f"run:{raw['id']}:{raw.get('run_attempt', 1)}", name=raw.get("name") or "CI", url=raw["html_url"])
+    started_at = epoch(raw.get("run_started_at") or raw["created_at"])
+    return Result(job=job, state=_state(raw), workflow=f"run of {raw['workflow_id']}", started_at=started_at)
+
+
+def _state(raw: Json) -> JobState:
+    return _STATES.get(raw["conclusion"] if raw["status"] == "completed" else raw["status"], "stale")
+
+
+def _is_actions(check_run: Json) -> bool:
+    return (check_run["app"] or {}).get("slug") == "github-actions"
+
+
+def _suite(check_run: Json) -> int | None:
+    return (check_run.get("check_suite") or {}).get("id")
+
+
 def _if_allowed(read: Callable[[str], list[T]], sha: str) -> list[T] | None:
     try:
         return read(sha)
     except Refused:
         return None
-
-
-def _state(raw: Json) -> str:
-    return str(raw["conclusion"]) if raw["status"] == "completed" else "pending"
-
-
-def _from_job(raw: Json, kind: str) -> _Result:
-    job = CiJob(id=f"{kind}:{raw['id']}", name=raw["name"], url=raw["html_url"])
-    return _Result(job, _state(raw), epoch(raw["started_at"]), raw["details_url"] if kind == "check" else None)
-
-
-def _from_run(raw: Json) -> _Result:
-    job = CiJob(id=f"run:{raw['id']}:{raw.get('run_attempt', 1)}", name=raw.get("name") or "CI", url=raw["html_url"])
-    return _Result(job, _state(raw), epoch(raw.get("run_started_at") or raw["created_at"]))
-
-
-def _not_superseded(results: list[_Result]) -> list[_Result]:
-    """With `cancel-in-progress`, the run for a pull request cancels the one for the push of the same commit."""
-    ran = {each.job.name for each in results if each.state not in ("cancelled", "skipped")}
-    return [each for each in results if each.state != "cancelled" or each.job.name not in ran]
-
-
-def _sum_up(results: list[_Result], unread: list[str]) -> Ci:
-    results = _not_superseded(results)
-    failed = tuple(each.job for each in results if each.state in _FAILED)
-    passed = [each for each in results if each.state == "success"]
-    links = (each.link for each in passed if _DEPLOYMENT.search(each.job.name))
-    preview = next((link for link in links if link and link.startswith(("https://", "http://"))), None)
-    if running := [each.started_at for each in results if each.state == "pending"]:
-        return Ci(outcome="pending", failed=failed, started_at=max(running), preview_url=preview)
-    if failed:
-        return Ci(outcome="fail", failed=failed, preview_url=preview)
-    undecided = (each for each in results if each.state not in ("success", *_NO_RESULT))
-    if doubts := unread + [f"{each.job.name} ended as `{each.state}`" for each in undecided]:
-        return Ci(outcome="unknown", detail="; ".join(doubts), preview_url=preview)
-    return Ci(outcome="pass" if passed else "none", preview_url=preview)

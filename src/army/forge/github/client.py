@@ -28,6 +28,8 @@ class Client:
         self._has_limits = False  # Enterprise Server has none by default, and then sends no headers about them.
         self.sent = 0
         """How many requests it has made."""
+        self.now = 0.0
+        """GitHub's time at the last reply."""
 
     @cached_property
     def _app(self) -> App | None:
@@ -62,11 +64,25 @@ class Client:
         if reply.status == 200 and "etag" in reply.headers:
             headers = {name: reply.headers[name] for name in ("etag", "link") if name in reply.headers}
             self.cache.put(url, {"at": time.time(), "data": reply.data, "headers": headers})
+        if reply.status == 404 and kept:
+            self.cache.drop(url)
         return reply
+
+    def rendered(self, url: str) -> Reply:
+        """With each text as HTML too. Its links to uploads are signed for a few minutes, so it is not kept."""
+        return self._request("GET", url, headers={"Accept": "application/vnd.github.full+json"})
 
     def last_seen(self, url: str) -> Any:
         """What this URL gave before, however long ago."""
         return (self.cache.get(url) or {}).get("data")
+
+    def last_seen_pages(self, path: str) -> list[Json]:
+        items: list[Json] = []
+        url: str | None = f"{path}?per_page={PAGE_SIZE}"
+        while url and (kept := self.cache.get(url)):
+            items += kept["data"]
+            url = following[1] if (following := _NEXT_PAGE.search(kept["headers"].get("link", ""))) else None
+        return items
 
     def pages(self, path: str, doing: str, *, under: str | None = None, **query: str) -> Iterator[list[Json]]:
         """`under` names the list, where GitHub wraps it in an object."""
@@ -76,8 +92,9 @@ class Client:
             data = reply.expect(doing)
             items = data[under] if under else data
             following = _NEXT_PAGE.search(reply.headers.get("link", ""))
-            if len(items) >= PAGE_SIZE and not following:
-                self.cache.drop(url)  # A 304 for a full last page would hide a new page after it.
+            # A 304 for a full last page would hide a new page after it, unless what is new comes first.
+            if len(items) >= PAGE_SIZE and not following and query.get("direction") != "desc":
+                self.cache.drop(url)
             yield items
             url = following[1] if following else None
 
@@ -98,6 +115,8 @@ class Client:
                 raise self._pacer.back_off(reply.headers)
             if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
                 Reply(403, answer).expect(doing)
+            if "UNPROCESSABLE" in kinds:
+                Reply(422, answer).expect(doing)
             raise unavailable("github.forge_unavailable.query", doing=doing, said=reply.message)
         return dict(answer["data"])
 
@@ -113,6 +132,7 @@ class Client:
             (self._app.forget_token if self._app else forget_token)()
             if self.login == login:
                 break
+        self.now = reply.sent_at
         self._has_limits |= "x-ratelimit-limit" in reply.headers
         if reply.status == 429 or (reply.status == 403 and _is_rate_limit(reply)):
             raise self._pacer.back_off(reply.headers)

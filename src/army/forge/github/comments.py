@@ -60,7 +60,8 @@ class Comments:
         doing = Phrase("github.to.comment", number=on.number)
         with self._repo.creating():
             # `on` may be older than a write whose reply was lost.
-            for raw in self._repo.every(f"issues/{on.number}/comments", doing):
+            is_new = self._repo.is_first_try(f"comment {key} on {on.number}") and not seen
+            for raw in () if is_new else self._repo.every(f"issues/{on.number}/comments", doing):
                 is_it = unmarked(raw.get("body"))[0] == key and self._repo.is_army(raw["user"])
                 if is_it and (updated := self._update_comment(read_comment(self._repo, raw), key, body)):
                     return updated

@@ -6,27 +6,30 @@ from urllib.parse import urlsplit
 
 from army.config.schema import Project
 from army.core.findings import Finding
-from army.core.forge_types import Remote, Snapshot
+from army.core.forge_types import Attachments, Remote, Snapshot
 from army.forge.base import ForgeTraits
 from army.forge.github.branches import Branches
+from army.forge.github.cache import DAY
+from army.forge.github.changes import Changes
 from army.forge.github.ci import Checks
 from army.forge.github.comments import Comments
-from army.forge.github.downloads import uploaded_images
+from army.forge.github.downloads import Uploads
 from army.forge.github.hosts import api_of, named_certificates
 from army.forge.github.issues import Issues
+from army.forge.github.landing import Landing
 from army.forge.github.probe import probe
+from army.forge.github.projects import Projects
 from army.forge.github.pulls import Pulls
 from army.forge.github.repo import Repo
 from army.home import Home
 from army.text.escape import for_github
 
 
-class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
+class GitHubForge(Issues, Comments, Pulls, Checks, Branches, Landing, Projects):
     def __init__(self, project: Project, home: Home) -> None:
         assert project.repo, "a project without `repo` uses the local forge"
         api = api_of(project.site)
         self._repo = Repo(api, project.repo, home)
-        self._merge_method = project.merge_method
         self._project = project
         identity = f"{urlsplit(api).netloc}/{project.repo}".casefold()
         self.traits = ForgeTraits(is_remote=True, has_pull_pages=True, identity=identity, escape=for_github)
@@ -52,12 +55,18 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches):
         return Remote(url, env)
 
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-        return []
+        if not self._poll:
+            self.eligible()
+        assert self._poll
+        base = self._project.base or self._repo.details(max_age=DAY)["default_branch"]
+        return Changes(self, self._repo, self._poll.issues, base).unchanged(
+            snapshots, sent_before=self._poll.sent_before
+        )
 
-    def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
+    def attachments(self, texts: Sequence[str], on: Sequence[int] = ()) -> Attachments:
         if not any("://" in text for text in texts):
-            return {}
-        return uploaded_images(texts, _origin(self._repo.details()["html_url"]), self._repo.client.login.token)
+            return Attachments()
+        return Uploads(self._repo, _origin(self._repo.details()["html_url"]), on).in_texts(texts)
 
 
 def _origin(url: str) -> str:

@@ -1,14 +1,17 @@
 """Issues and labels."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 from urllib.parse import quote
 
 from army.catalogue import Phrase
 from army.core.errors import ArmyError, Refused
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
 from army.forge.github.comments import comments_in, marked, read_timeline, unmarked
+from army.forge.github.labels import changes_of, note_write, own_writes, read_labels
 from army.forge.github.repo import Repo, labels_of, login_of
-from army.forge.github.trust import last_change_of, vet
+from army.forge.github.trust import vet
 from army.forge.github.wire import Json, epoch
 from army.text.escape import clip
 
@@ -25,36 +28,58 @@ PEOPLES_LABELS = {
 }
 
 
+class Poll(NamedTuple):
+    issues: list[Json]
+    """The eligible ones."""
+    sent_before: int
+    """The client's count of requests when it began."""
+
+
 class Issues:
     _repo: Repo
+    _poll: Poll | None = None
 
     def eligible(self) -> dict[int, tuple[str, ...]]:
+        doing, sent = Phrase("github.to.list_issues", repo=self._repo.name), self._repo.client.sent
         try:
-            found = self._repo.every(
-                "issues", Phrase("github.to.list_issues", repo=self._repo.name), labels=ELIGIBLE, state="open"
-            )
+            found = self._repo.every("issues", doing, labels=ELIGIBLE, state="open", sort="updated", direction="desc")
         except Refused:
             self._repo.details(fresh=True)  # Has the better words if the whole repository is out of sight.
             raise
-        return {raw["number"]: labels_of(raw) for raw in found if not raw.get("pull_request")}
+        self._poll = Poll([raw for raw in found if not raw.get("pull_request")], sent)
+        return {raw["number"]: labels_of(raw) for raw in sorted(self._poll.issues, key=lambda raw: -raw["number"])}
 
-    def issue(self, number: int) -> Issue | None:
+    def issue(self, number: int, known: Issue | None = None) -> Issue | None:
         if (raw := self._raw_issue(number)) is None:
             return None
-        labels = labels_of(raw)
-        timeline = read_timeline(self._repo, number) if raw["comments"] or ELIGIBLE in labels else []
-        body, distrust = vet(self._repo, raw, timeline) if ELIGIBLE in labels else (raw.get("body"), None)
-        return Issue(
+        version, read_at = self._repo.version(raw), self._repo.client.now
+        issue = Issue(
             number=number,
             title=raw["title"],
-            body=unmarked(body)[1],
+            body=unmarked(raw.get("body"))[1],
             url=raw["html_url"],
             author=login_of(raw["user"]),
             created_at=epoch(raw["created_at"]),
-            progress=_progress(raw),
-            labels=labels,
+            progress=self._progress(raw),
+            labels=labels_of(raw),
+            version=version,
+            read_at=read_at,
+        )
+        if known and known.outline == issue.outline and len(known.comments) in (0, raw["comments"]):
+            return replace(known, version=version, read_at=read_at)
+        has_history = raw["comments"] or ELIGIBLE in issue.labels or own_writes(self._repo, number)
+        labels = read_labels(self._repo, raw, read_timeline(self._repo, number) if has_history else [])
+        comments = comments_in(self._repo, labels.timeline)
+        is_vetted = ELIGIBLE in labels.names
+        body, distrust = vet(self._repo, raw, labels.timeline) if is_vetted else (raw.get("body"), None)
+        return replace(
+            issue,
+            body=unmarked(body)[1],
+            labels=labels.names,
+            taken_off=labels.taken_off,
             distrust=distrust,
-            comments=comments_in(self._repo, timeline),
+            comments=comments,
+            version=version if labels.is_settled and len(comments) >= raw["comments"] else None,
         )
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int:
@@ -80,35 +105,47 @@ class Issues:
         self._repo.send("PATCH", f"issues/{number}", fields).expect(Phrase("github.to.close", number=number), 200, GONE)
 
     def link_subtask(self, parent: int, child: int) -> None:
-        if raw := self._raw_issue(child):
+        if raw := self._repo.last_seen(f"issues/{child}") or self._raw_issue(child):
             reply = self._repo.send("POST", f"issues/{parent}/sub_issues", {"sub_issue_id": raw["id"]})
             # 404: a server without sub-issues. 422: linked already, or the parent is full.
             reply.expect(Phrase("github.to.link", child=child, parent=parent), 201, 404, GONE, 422)
 
-    def create_labels(self) -> None:
-        if self._repo.recall("labels") == {"made": list(PEOPLES_LABELS)}:
-            return
-        present = {label["name"].lower() for label in self._repo.every("labels", Phrase("github.to.list_labels"))}
-        for name, (color, description) in PEOPLES_LABELS.items():
-            if name.lower() not in present:
-                reply = self._repo.send("POST", "labels", {"name": name, "color": color, "description": description})
-                if "already_exists" not in reply.message:
-                    reply.expect(Phrase("github.to.create_label", label=name), 201)
-        self._repo.remember("labels", {"made": list(PEOPLES_LABELS)})
+    def create_labels(self, *, priorities: bool = True) -> None:
+        made = self._repo.recall("labels").get("made", [])
+        wanted = [name for name in PEOPLES_LABELS if name not in made and (priorities or not name.startswith("P"))]
+        in_use = {name for raw in (self._poll.issues if self._poll else ()) for name in labels_of(raw)}
+        for name in (name for name in wanted if name.lower() not in in_use):
+            color, description = PEOPLES_LABELS[name]
+            reply = self._repo.send("POST", "labels", {"name": name, "color": color, "description": description})
+            if "already_exists" not in reply.message:
+                reply.expect(Phrase("github.to.create_label", label=name), 201)
+        if wanted:
+            self._repo.remember("labels", {"made": [*made, *wanted]})
 
     def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
         # Never the whole set at once: that would undo what a person changed meanwhile.
         if add:
             reply = self._repo.send("POST", f"issues/{number}/labels", {"labels": sorted(add)})
             reply.expect(Phrase("github.to.label", number=number), 200, GONE)
+            for label in add:
+                note_write(self._repo, number, label, "labeled")
         for label in remove:
             reply = self._repo.send("DELETE", f"issues/{number}/labels/{quote(label, safe='')}")
             reply.expect(Phrase("github.to.unlabel", label=label, number=number), 200, 404, GONE)
+            if reply.status == 200:
+                note_write(self._repo, number, label, "unlabeled")
 
     def removed_by_trusted(self, number: int, label: str) -> str | None:
-        change = last_change_of(label, read_timeline(self._repo, number))
+        change = (changes_of(label, read_timeline(self._repo, number)) or [{}])[-1]
         removed = change.get("event") == "unlabeled" and self._repo.trusts(change["actor"])
         return login_of(change["actor"]) if removed else None
+
+    def _progress(self, raw: Json) -> Progress:
+        """An author may close their own issue as completed, which must not free the tasks that wait for it."""
+        if raw["state"] == "open":
+            return "open"
+        is_completed, by = raw.get("state_reason") in ("completed", None), raw.get("closed_by")
+        return "done" if is_completed and (by is None or self._repo.trusts(by)) else "cancelled"
 
     def _raw_issue(self, number: int) -> Json | None:
         reply = self._repo.get(f"issues/{number}")
@@ -136,9 +173,3 @@ class Issues:
             if page and page[-1]["number"] <= read_to:  # Newest first.
                 break
         return index
-
-
-def _progress(raw: Json) -> Progress:
-    if raw["state"] == "open":
-        return "open"
-    return "done" if raw.get("state_reason") in ("completed", None) else "cancelled"

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from army.config.schema import Project
+from army.core.errors import Refused
 from army.core.findings import Finding, fail, ok, warn
+from army.forge.github.probe_rules import probe_rules
+from army.forge.github.projects import Board
 from army.forge.github.repo import Repo
 
 # GitHub checks the permission before the request. These name nothing, so a token that may write is told 422 or 404.
@@ -20,6 +23,7 @@ _ALLOWS = {"squash": "allow_squash_merge", "merge": "allow_merge_commit", "rebas
 
 def probe(repo: Repo, project: Project) -> Iterator[Finding]:
     details, name = repo.details(fresh=True), project.name
+    repo.remember("checks refused", {})  # The permission may have been given since.
     yield from _settings(repo, project)
     granted = []
     for permission, path, allowed, ability in _WRITES:
@@ -36,6 +40,17 @@ def probe(repo: Repo, project: Project) -> Iterator[Finding]:
         yield fail(name, "army cannot read CI, so its result is always unknown.", "Give the token Actions: read.")
     if granted:
         yield ok(name, f"GitHub allows, on {repo.name}: {'; '.join(granted)}.")
+    yield from probe_rules(repo, project)
+    if project.github_project:
+        yield _project_board(repo, project.name, project.github_project)
+
+
+def _project_board(repo: Repo, name: str, url: str) -> Finding:
+    try:
+        Board(repo, url).status_field()
+    except Refused as refusal:
+        return warn(name, refusal.message, refusal.next)
+    return ok(name, f"{url} can be read, and has a Status field. Moving a card was not tried.")
 
 
 def _settings(repo: Repo, project: Project) -> Iterator[Finding]:

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from army.catalogue import Phrase
 from army.core.errors import Refused
-from army.core.forge_types import ChangeRequest, Comment, Pull
+from army.core.forge_types import ChangeRequest, Comment, Issue, Pull
 from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
+from army.forge.github.labels import read_labels
+from army.forge.github.landing import is_in_queue
 from army.forge.github.repo import Repo, labels_of, login_of
 from army.forge.github.wire import Json, epoch, lagging
 from army.text.escape import clip
@@ -18,7 +20,14 @@ class Pulls:
 
     def pull(self, branch: str) -> Pull | None:
         raw = self._newest_pull(branch)
-        return self._with_discussion(_pull(raw)) if raw else None
+        return self._with_discussion(raw) if raw else None
+
+    def pull_as_issue(self, number: int) -> Issue | None:
+        listed = self._repo.get(f"issues/{number}")  # As a poll will see it.
+        if listed.status != 200 or not listed.data.get("pull_request"):
+            return None
+        version, read_at = self._repo.version(listed.data), self._repo.client.now
+        return replace(_pull(self._repo.pull(number)).as_issue(), version=version, read_at=read_at)
 
     def pull_branch(self, number: int) -> str | None:
         reply = self._repo.get(f"pulls/{number}")
@@ -30,8 +39,9 @@ class Pulls:
 
     def open_pull(self, branch: str, target: str, title: str, body: str) -> Pull:
         # GitHub refuses a second one only for the same target, and a person may have changed that.
-        if (raw := self._newest_pull(branch)) and raw["state"] == "open":
-            return self._with_discussion(_pull(raw))
+        is_new = self._repo.is_first_try(f"pull request of {branch}")
+        if not is_new and (raw := self._newest_pull(branch)) and raw["state"] == "open":
+            return self._with_discussion(raw)
         reply = self._repo.send("POST", "pulls", {"head": branch, "base": target} | _text(title, body))
         if reply.status == 422 and "already exists" in reply.message:
             if (found := self.pull(branch)) and found.state == "open":
@@ -69,11 +79,21 @@ class Pulls:
         own = [raw for raw in found if raw["head"]["ref"] == branch and _is_own_branch(raw)]
         return max(own, key=lambda raw: (raw["state"] == "open", raw["number"]), default=None)
 
-    def _with_discussion(self, pull: Pull) -> Pull:
-        timeline = read_timeline(self._repo, pull.number)
-        pull = replace(pull, comments=comments_in(self._repo, timeline))
-        reviewed = pull.state == "open" and any(item.get("event") == "reviewed" for item in timeline)
-        return self._with_reviews(pull) if reviewed else pull
+    def _with_discussion(self, raw: Json) -> Pull:
+        version, read_at = self._repo.version(raw, is_pull=True), self._repo.client.now
+        labels = read_labels(self._repo, raw, timeline := read_timeline(self._repo, raw["number"]))
+        events = [item.get("event") for item in timeline]
+        pull = replace(
+            _pull(raw),
+            labels=labels.names,
+            comments=comments_in(self._repo, timeline),
+            is_reviewed="reviewed" in events,
+            in_queue=is_in_queue(timeline),
+            queue_exits=events.count("removed_from_merge_queue"),
+            version=version if labels.is_settled else None,
+            read_at=read_at,
+        )
+        return self._with_reviews(pull) if pull.state == "open" and pull.is_reviewed else pull
 
     def _with_reviews(self, pull: Pull) -> Pull:
         doing = Phrase("github.to.show_reviews", number=pull.number)

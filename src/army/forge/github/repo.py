@@ -1,12 +1,15 @@
 """One repository as one token sees it: its current name, army's account, and who has write access."""
 
+import time
+from typing import Any
 from urllib.parse import quote
 
 from army.catalogue import Phrase
 from army.core.errors import ConfigError, Refused
+from army.core.record import digest
 from army.forge.github.cache import DAY
 from army.forge.github.client import Client
-from army.forge.github.wire import Json, Reply
+from army.forge.github.wire import Json, Reply, epoch
 from army.home import Home
 from army.process.locks import Lock
 
@@ -25,14 +28,39 @@ class Repo:
         seen = self.client.last_seen(f"/repos/{self._configured}")
         return str(seen["full_name"]) if seen else self._configured
 
-    def details(self, *, fresh: bool = False) -> Json:
-        reply = self.client.get(f"/repos/{self._configured}", max_age=0 if fresh else REMEMBER_SECONDS)
+    def details(self, *, fresh: bool = False, max_age: float = REMEMBER_SECONDS) -> Json:
+        reply = self.client.get(f"/repos/{self._configured}", max_age=0 if fresh else max_age)
         if reply.status == 404:
             raise ConfigError("github.repo_not_found", repo=self._configured, source=self.client.login.source)
         return dict(reply.expect(Phrase("github.to.show_repository", repo=self._configured)))
 
     def get(self, path: str, *, max_age: float = 0) -> Reply:
         return self.client.get(f"/repos/{self.name}/{path}", max_age=max_age)
+
+    def get_unless_refused(self, path: str, *, ask_again: bool) -> Reply:
+        """A refusal costs quota each time, so the last one stands for a day unless `ask_again`."""
+        refusal = self.recall(f"refusal of {path}")
+        if not ask_again and 0 <= time.time() - refusal.get("at", 0) < DAY:
+            return Reply(refusal["status"], refusal["data"])
+        reply = self.get(path)
+        if reply.status != 200:
+            self.remember(f"refusal of {path}", {"at": time.time(), "status": reply.status, "data": reply.data})
+        elif refusal:
+            self.remember(f"refusal of {path}", {})
+        return reply
+
+    def last_seen(self, path: str) -> Any:
+        return self.client.last_seen(f"/repos/{self.name}/{path}")
+
+    def last_seen_timeline(self, number: int) -> list[Json]:
+        return self.client.last_seen_pages(f"/repos/{self.name}/issues/{number}/timeline")
+
+    def pull(self, number: int) -> Json:
+        return dict(self.get(f"pulls/{number}").expect(Phrase("github.to.show_pull", number=number)))
+
+    def version(self, item: Json, *, is_pull: bool = False) -> str | None:
+        """Of what has just been read. None within the second of its last change, when another could leave no trace."""
+        return None if 0 <= epoch(item["updated_at"]) - self.client.now < 2 else version_of(item, is_pull=is_pull)
 
     def every(self, path: str, doing: str, *, under: str | None = None, **query: str) -> list[Json]:
         pages = self.client.pages(f"/repos/{self.name}/{path}", doing, under=under, **query)
@@ -51,6 +79,12 @@ class Repo:
 
     def remember(self, what: str, value: Json) -> None:
         self.client.cache.put(f"{self._configured} {what}", value)
+
+    def is_first_try(self, what: str) -> bool:
+        """False if army has set out to create this before, and so must look whether it did."""
+        tried = self.recall(f"tried {what}")
+        self.remember(f"tried {what}", {"at": time.time()})
+        return not tried
 
     def creating(self) -> Lock:
         """Held from looking a key up to creating its issue or comment."""
@@ -83,17 +117,28 @@ class Repo:
             return False
         if self.is_army(user):
             return True
-        if user.get("type") != "User":
-            return False
-        reply = self.get(f"collaborators/{quote(user['login'], safe='')}/permission", max_age=REMEMBER_SECONDS)
+        return user.get("type") == "User" and self.permission(user["login"]) in ("admin", "write")
+
+    def is_admin(self) -> bool:
+        """Whether the token is an admin's, whom branch protection lets pass by default."""
+        return not self.client.login.bot and bool(self.details().get("permissions", {}).get("admin"))
+
+    def permission(self, login: str) -> str:
+        reply = self.get(f"collaborators/{quote(login, safe='')}/permission", max_age=REMEMBER_SECONDS)
         if reply.status == 403:
-            about = {"login": user["login"], "repo": self.name, "account": self.account()["login"]}
+            about = {"login": login, "repo": self.name, "account": self.account()["login"]}
             raise Refused("github.forge_forbidden.access", said=reply.message, **about)
-        return reply.status != 404 and reply.expect(Phrase("github.to.show_access"))["permission"] in ("admin", "write")
+        return "none" if reply.status == 404 else str(reply.expect(Phrase("github.to.show_access"))["permission"])
 
 
 def login_of(user: Json | None) -> str:
     return str(user["login"]) if user else "ghost"
+
+
+def version_of(item: Json, *, is_pull: bool) -> str:
+    """The same in every list that has the item. Not all of them count a pull request's comments."""
+    fields = ("updated_at", "state", "title", "body", *(() if is_pull else ("comments",)))
+    return digest([item.get(name) or None for name in fields], sorted(labels_of(item)))
 
 
 def labels_of(item: Json) -> tuple[str, ...]:

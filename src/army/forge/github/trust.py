@@ -1,32 +1,34 @@
-"""Whether `auto-eligible` counts: someone with write access set it, and nobody without has edited the text since."""
-
-import time
+"""Whether `auto-eligible` counts: someone with write access set it, and nobody without has edited or reopened since."""
 
 from army.catalogue import Phrase
 from army.core.forge_types import ELIGIBLE
+from army.forge.github.labels import changes_of, is_overdue
 from army.forge.github.repo import Repo, login_of
 from army.forge.github.wire import Json, epoch, lagging
 
-EVENT_LAG_SECONDS = 60
 # REST shows no edits of a body. `editor` is only the last one, and ticking a checkbox makes a person that.
 _EDITS = """query($owner:String!,$name:String!,$number:Int!){repository(owner:$owner,name:$name){issue(number:$number){
 body lastEditedAt editor{...who} userContentEdits(first:100){nodes{editedAt editor{...who}}}}}}
 fragment who on Actor{login type:__typename ...on User{id:databaseId} ...on Bot{id:databaseId}}"""
 
 
-def last_change_of(label: str, timeline: list[Json]) -> Json:
-    changes = (item for item in reversed(timeline) if item.get("event") in ("labeled", "unlabeled"))
-    return next((item for item in changes if item["label"]["name"].lower() == label.lower()), {})
-
-
 def vet(repo: Repo, issue: Json, timeline: list[Json]) -> tuple[str, str | None]:
     """The body that was judged, and why the label does not count for it, if it does not."""
     body = issue.get("body") or ""
-    labelling = last_change_of(ELIGIBLE, timeline)
-    if labelling.get("event") != "labeled":
-        if time.time() - epoch(issue["updated_at"]) < EVENT_LAG_SECONDS:
+    labelling = (changes_of(ELIGIBLE, timeline) or [{}])[-1]
+    turns = [item for item in timeline if item.get("event") in ("closed", "reopened")]
+    turn = turns[-1] if turns and issue["state"] == "open" else {}
+    for last, is_late in ((labelling, labelling.get("event") != "labeled"), (turn, turn.get("event") == "closed")):
+        if is_late and not is_overdue(repo, f"event of {issue['number']} after {last.get('id')}"):
             raise lagging("github.forge_lagging.labelling", number=issue["number"])
+    if labelling.get("event") != "labeled":
         return body, Phrase("github.distrust.unknown", label=ELIGIBLE)
+    if turn in timeline[timeline.index(labelling) :] and not (
+        turn["event"] == "reopened" and repo.trusts(turn["actor"])
+    ):
+        return body, Phrase(
+            "github.distrust.reopened", who=_outsider(turn["actor"] if turn["event"] == "reopened" else None)
+        )
     if not repo.trusts(labelling["actor"]):
         return body, Phrase("github.distrust.label", label=ELIGIBLE, who=_outsider(labelling["actor"]))
     for item in timeline[timeline.index(labelling) :]:
@@ -49,6 +51,10 @@ def _edit_history(repo: Repo, issue: Json, labelling: Json) -> Json:
     kept = repo.recall(f"edits of {number}")
     if kept.get("occasion") == occasion and kept["body"] == (issue.get("body") or ""):
         return kept
+    if repo.trusts(issue["user"]) and epoch(issue["updated_at"]) <= epoch(labelling["created_at"]):
+        untouched = {"body": issue.get("body") or "", "lastEditedAt": None, "editor": None, "userContentEdits": None}
+        repo.remember(f"edits of {number}", untouched | {"occasion": occasion})
+        return untouched
     owner, name = issue["repository_url"].split("/")[-2:]
     answer = repo.client.graphql(
         _EDITS, Phrase("github.to.show_edits", number=number), owner=owner, name=name, number=number

@@ -10,7 +10,7 @@ from zlib import crc32
 from army.config.schema import Project
 from army.core.errors import Moved, Refused
 from army.core.findings import Finding
-from army.core.forge_types import Ci, CiJob, Pull, Remote, Snapshot
+from army.core.forge_types import Ci, CiJob, Issue, Pull, Remote, Snapshot, Standing
 from army.forge.base import ForgeTraits
 from army.forge.local.issues import FIRST_PULL, LocalIssues, storable
 from army.forge.local.repository import LocalRepository
@@ -76,6 +76,10 @@ class LocalForge(LocalIssues):
         base = self._target(row, heads) if state == "open" else pull.base
         return replace(pull, base=base, state=state, merge_sha=merge_sha)
 
+    def pull_as_issue(self, number: int) -> Issue | None:
+        pull = self.pull(branch) if (branch := self.pull_branch(number)) else None
+        return pull.as_issue() if pull and pull.number == number else None
+
     def pull_branch(self, number: int) -> str | None:
         with self._database.reading() as db:
             query = "SELECT branch FROM pulls WHERE project = ? AND number = ?"
@@ -115,7 +119,7 @@ class LocalForge(LocalIssues):
         with self._database.writing() as db:
             db.executemany("UPDATE pulls SET head = ? WHERE project = ? AND branch = ? AND state = 'open'", rows)
 
-    def ci(self, sha: str) -> Ci:
+    def ci(self, sha: str, *, expected: bool = False) -> Ci:
         return Ci()
 
     def ci_log(self, job: CiJob) -> str:
@@ -123,6 +127,19 @@ class LocalForge(LocalIssues):
 
     def rerun_ci(self, sha: str, jobs: Sequence[CiJob]) -> bool:
         return False
+
+    def standing(self, pull: Pull) -> Standing:
+        """A branch here has no rules, and so no admins and no merge queue."""
+        return Standing()
+
+    def is_admin(self, login: str) -> bool:
+        return False
+
+    def enqueue(self, pull: Pull, sha: str) -> None:
+        raise AssertionError("no rule asks for it")
+
+    def dequeue(self, pull: Pull) -> None:
+        raise AssertionError("nothing is queued")
 
     def merge(self, pull: Pull, *, branch: str, sha: str, target_head: str, title: str, message: str) -> str:
         from army.forge.local.merge import merged_commit

@@ -7,7 +7,8 @@ from sqlite3 import Connection, Row
 
 from army.config.schema import Project
 from army.core.errors import ConfigError, Refused
-from army.core.forge_types import ELIGIBLE, Comment, Issue, Pull
+from army.core.forge_types import ELIGIBLE, Attachments, Comment, Issue, Pull
+from army.core.steps import State
 from army.forge.local.database import Database
 from army.git.branches import main_work_tree
 from army.home import Home, operator
@@ -32,7 +33,7 @@ class LocalIssues:
         with self._database.reading() as db:
             return {number: self._labels(db, number) for (number,) in db.execute(query, (self._name, ELIGIBLE))}
 
-    def issue(self, number: int) -> Issue | None:
+    def issue(self, number: int, known: Issue | None = None) -> Issue | None:
         if not 0 < number < FIRST_PULL:
             return None
         with self._database.reading() as db:
@@ -61,8 +62,11 @@ class LocalIssues:
     def link_subtask(self, parent: int, child: int) -> None:
         """There is no page to show it on; the ledger has the relation."""
 
-    def create_labels(self) -> None:
+    def create_labels(self, *, priorities: bool = True) -> None:
         """Any label can be used without being made first."""
+
+    def move_card(self, number: int, state: State) -> None:
+        """Only GitHub's issues have cards."""
 
     def relabel(self, number: int, *, add: Collection[str] = (), remove: Collection[str] = ()) -> None:
         take_off = f"UPDATE labels SET removed_by = ? WHERE {_ONE} AND name = ? AND removed_by IS NULL"
@@ -94,9 +98,9 @@ class LocalIssues:
             self._require(db, number)
             db.execute(insert, (self._name, number, storable(author), storable(body), time.time()))
 
-    def attachments(self, texts: Sequence[str]) -> dict[str, bytes]:
+    def attachments(self, texts: Sequence[str], on: Sequence[int] = ()) -> Attachments:
         """Nothing can be uploaded here."""
-        return {}
+        return Attachments()
 
     def _issue(self, db: Connection, number: int) -> Issue | None:
         query = f"SELECT number, title, body, author, created_at, progress FROM issues WHERE {_ONE}"

@@ -1,0 +1,158 @@
+"""Which snapshots still hold, from a few lists that cover the whole repository and are free while unchanged."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot
+from army.forge.github.ci import run_version
+from army.forge.github.landing import verdict_of
+from army.forge.github.repo import Repo, version_of
+from army.forge.github.rules import read_rules
+from army.forge.github.wire import Json, epoch
+
+if TYPE_CHECKING:
+    from army.forge.github.forge import GitHubForge
+
+MOST_REQUESTS = 10
+"""For one poll, with its list of eligible issues."""
+_RECENT_ITEMS = 100
+_NEWEST_FIRST = f"sort=updated&direction=desc&per_page={_RECENT_ITEMS}"
+
+
+@dataclass(frozen=True)
+class _Recheck:
+    """Reading one part of one task again, because no list shows that it has changed."""
+
+    number: int
+    part: str
+    requests: int
+    is_awaited: bool
+    holds: Callable[[], bool]
+
+
+class Changes:
+    """One poll. Each list is read only if some task needs it."""
+
+    def __init__(self, forge: "GitHubForge", repo: Repo, eligible: list[Json], base: str) -> None:
+        self._forge, self._repo, self._base = forge, repo, base
+        self._eligible = {raw["number"]: raw for raw in eligible}
+        self._rules: dict[str, Rules] = {}
+
+    def unchanged(self, snapshots: Sequence[Snapshot], *, sent_before: int) -> list[Snapshot]:
+        """`sent_before` is the client's count of requests when the poll began."""
+        for target in {seen.target for seen in snapshots if seen.standing}:
+            self._rules[target] = read_rules(self._repo, target, for_free=True)
+        same = [
+            replace(seen, target_head=self._head(seen.target)) if seen.branch else seen
+            for seen in filter(self._holds, snapshots)
+        ]
+        checked, changed = self._repo.recall("rechecks"), set()
+        turns = {f"{each.number} {each.part}": each for seen in same if seen.branch for each in self._rechecks(seen)}
+        in_turn = sorted(turns, key=lambda name: (not turns[name].is_awaited, checked.get(name, 0)))
+        for name in in_turn:
+            if name == in_turn[0] or self._repo.client.sent - sent_before + turns[name].requests <= MOST_REQUESTS:
+                checked[name] = time.time()
+                changed |= set() if turns[name].holds() else {turns[name].number}
+        self._repo.remember("rechecks", {name: at for name, at in checked.items() if name in turns})
+        return [seen for seen in same if seen.issue.number not in changed]
+
+    def _holds(self, seen: Snapshot) -> bool:
+        if (ELIGIBLE in seen.issue.labels and seen.issue.progress == "open") != (seen.issue.number in self._eligible):
+            return False
+        if not self._is_unchanged(seen.issue) or (seen.pull and not self._is_unchanged(seen.pull)):
+            return False
+        if not seen.branch:
+            return True
+        return (
+            not (seen.standing and seen.standing.rules != self._rules[seen.target])
+            and self._army_heads is not None
+            and (seen.base, seen.head) == (self._base, self._head(seen.branch))
+            and (self._head(seen.target) is not None or seen.target_head is None)
+            and not self._has_edited_comment(seen)
+            and not (
+                seen.ci_sha and seen.ci.runs is not None and self._runs.get(seen.ci_sha, set()) - set(seen.ci.runs)
+            )
+        )
+
+    def _is_unchanged(self, item: Issue | Pull) -> bool:
+        if item.version is None:
+            return False
+        if raw := self._eligible.get(item.number) or self._recent.get(item.number):
+            return item.version == version_of(raw, is_pull=isinstance(item, Pull))
+        # A change since it was read would have put it on the page. If the page is all there is, it is gone.
+        return len(self._recent) == _RECENT_ITEMS and item.read_at > min(
+            epoch(e["updated_at"]) for e in self._recent.values()
+        )
+
+    def _has_edited_comment(self, seen: Snapshot) -> bool:
+        comments = (*seen.issue.comments, *(seen.pull.comments if seen.pull else ()))
+        return any(each.trusted and self._comments.get(each.id, each.body) != each.body for each in comments)
+
+    def _head(self, branch: str) -> str | None:
+        return (self._army_heads or {}).get(branch) if branch.startswith("army/") else self._base_head
+
+    def _rechecks(self, seen: Snapshot) -> Iterator[_Recheck]:
+        forge, number, ci, pull, standing = self._forge, seen.issue.number, seen.ci, seen.pull, seen.standing
+        if sha := seen.ci_sha:
+            has_runs = ci.runs is not None
+            is_awaited = bool(standing) or ci.outcome in ("pending", "unknown", "fail") or (has_runs and not ci.runs)
+            yield _Recheck(
+                number,
+                "ci",
+                2 + has_runs,
+                is_awaited,
+                lambda: forge.ci(sha, expected=has_runs, required=ci.required) == ci,
+            )
+        if pull and standing and standing.rules.needs_forges_word:
+            yield _Recheck(
+                number, "rules", 1, True, lambda: verdict_of(self._repo.pull(pull.number)) == standing.verdict
+            )
+        if pull:
+            is_awaited = pull.in_queue or bool(pull.change_requests)
+            yield _Recheck(
+                number, "pull", 4 if pull.is_reviewed else 2, is_awaited, lambda: forge.pull(seen.branch) == pull
+            )
+        yield _Recheck(number, "issue", 4, bool(seen.issue.distrust), lambda: forge.issue(number) == seen.issue)
+
+    @cached_property
+    def _recent(self) -> dict[int, Json]:
+        """The issues and pull requests that changed last."""
+        return {raw["number"]: raw for raw in self._list(f"issues?state=all&{_NEWEST_FIRST}") or ()}
+
+    @cached_property
+    def _comments(self) -> dict[str, str]:
+        return {str(raw["id"]): raw.get("body") or "" for raw in self._list(f"issues/comments?{_NEWEST_FIRST}") or ()}
+
+    @cached_property
+    def _army_heads(self) -> dict[str, str] | None:
+        found = self._list("git/matching-refs/heads/army/")
+        return (
+            None if found is None else {raw["ref"].removeprefix("refs/heads/"): raw["object"]["sha"] for raw in found}
+        )
+
+    @cached_property
+    def _base_head(self) -> str | None:
+        """Reading the base's rules has given its head too."""
+        summary = self._repo.last_seen(f"branches/{quote(self._base)}") if self._base in self._rules else None
+        return (
+            summary["commit"]["sha"]
+            if summary and summary["name"] == self._base
+            else self._forge.branch_head(self._base)
+        )
+
+    @cached_property
+    def _runs(self) -> dict[str, set[str]]:
+        """The newest runs of Actions, by commit."""
+        reply = self._repo.get("actions/runs?per_page=50")
+        runs: dict[str, set[str]] = {}
+        for run in reply.data["workflow_runs"] if reply.status == 200 else ():
+            runs.setdefault(run["head_sha"], set()).add(run_version(run))
+        return runs
+
+    def _list(self, path: str) -> list[Json] | None:
+        reply = self._repo.get(path)
+        return list(reply.data) if reply.status == 200 else None
