@@ -26,6 +26,7 @@ CASES = {
     "a full disk in a poll": (FULL, "poll", "all disk"),
     "a quota": (OSError(errno.EDQUOT, ""), "step", "all disk"),
     "a full disk in git's words": (error("fatal: No space left on device"), "step", "all disk"),
+    "and in its other words": (error("index.lock write error. Out of diskspace"), "run", "all disk"),
     "a full disk in SQLite's words": (sqlite3.OperationalError("database or disk is full"), "look", "all disk"),
     "the same from the local forge": (error("database or disk is full", Unavailable), "step", "all disk"),
     "the forge is down": (error(kind=Unavailable), "step", "project forge"),

@@ -24,7 +24,7 @@ Scope = Literal["attempt", "round", "warning", "task", "project", "all", "card",
 _BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing", "work_gone"}
 _BAD_TREES = {"gate_refused", "tree_unusable"}
 _MISSING_HERE = {"claude_missing", "program_missing", "sandbox_unavailable", "wrong_tools"}
-_NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
+_NO_SPACE = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded|database or disk is full")
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,9 @@ class Launch:
         with failures.blaming_the_job(self.army):
             result = self.result = self.army.executor.run(spec, self.stop, self.on_activity)
             self.where = "run"
-            if result.agent.cause == "disk" or (result.unsaved and is_disk_full(result.unsaved)):
+            # git does not always say why it could not write.
+            no_room = result.unsaved and (is_disk_full(result.unsaved) or budget.low_disk(self.army))
+            if no_room or result.agent.cause == "disk":
                 raise OSError(errno.ENOSPC, result.agent.reason)
         return result
 
