@@ -14,6 +14,7 @@ from pathlib import Path
 
 from army.config.schema import Project
 from army.core.errors import ArmyError
+from army.core.faults import is_disk_full
 from army.git.run import TIMEOUT_SECONDS, GitError, run_git, settings
 from army.workspace import build_output, lfs
 
@@ -97,7 +98,7 @@ class Files:
         try:
             done = run_git(self.root, *self._options, *args, env=env, stdin=os.fsencode(stdin), timeout=limit)
         except GitError as error:
-            if "No space left" in error.stderr or "quota exceeded" in error.stderr:
+            if is_disk_full(error):
                 raise
             raise ArmyError("git.tree_unusable", said=error.stderr) from None
         return [field for field in os.fsdecode(done.stdout).split("\0") if field]
