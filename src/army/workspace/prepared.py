@@ -63,7 +63,7 @@ class Environment:
             project.model_dump(mode="json", include={"setup", "workdir", "env", "readable"}),
             {path: self._tracked[path] for path in (*self._inputs, *self._links)},
             {path: files.digest(path) for path in sorted(copied)},
-            _toolchain(project),
+            toolchain(project),
         )
         self._root = _root(home) / project.name / self._key
         self._own = self._root / (_SHARED if tree in approved else f"task-{task}")
@@ -175,7 +175,7 @@ def _last_used(environment: Path) -> float:
     return _stamp(environment / "manifest.json")[0] / 1e9
 
 
-def _toolchain(project: Project) -> object:
+def toolchain(project: Project) -> object:
     """It changes when a compiler, an interpreter or a package manager is replaced."""
     path = project.env.get("PATH") or os.environ.get("PATH")
     found = filter(None, (shutil.which(name, path=path) for name in _TOOLCHAINS))

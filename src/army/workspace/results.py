@@ -20,6 +20,7 @@ from army.process.locks import Lock
 from army.process.supervise import POLL_SECONDS
 from army.workspace.checkout import Workspace
 from army.workspace.disk import remove_tree
+from army.workspace.prepared import toolchain
 from army.workspace.sandbox_policy import surroundings
 
 KEEP_SECONDS = 24 * 3600
@@ -48,7 +49,8 @@ class Results:
         copied = [project.path / name for name in project.copy_files if project.path]
         files = sorted(file for source in copied for file in (source, *source.rglob("*")) if file.is_file())
         contents = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        return digest(project.model_dump(mode="json"), workspace.config.settings.sandbox, variables, programs, contents)
+        settings = project.model_dump(mode="json"), workspace.config.settings.sandbox
+        return digest(settings, variables, toolchain(project), programs, contents)
 
 
 class Entry:
