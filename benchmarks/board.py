@@ -22,7 +22,10 @@ CHANGES = 9
 
 
 def multiply(world, tasks, still_open):
-    """Copies of two tasks that really ran, one merged and one awaiting approval: their lines and their snapshots."""
+    """Copies of two tasks that really ran, one merged and one awaiting approval: their lines and their snapshots.
+
+    Returns the number of the second.
+    """
     world.approve(merged := world.ready())
     world.worker.will(deliver({"other.py": "other = 1\n"}))
     waiting = world.ready()
@@ -39,12 +42,13 @@ def multiply(world, tasks, still_open):
                 ledger.write(json.dumps({name: own.get(name, value) for name, value in line.items()}) + "\n")
             snapshots.save(world.home, copy.ref, seen)
     assert len(world.army.ledger.open_tasks()) == still_open  # This also builds the index, as any tick would have.
+    return waiting
 
 
 def first_page(tasks, still_open, forge):
     """Seconds from the printed link to the page; for it once every task has been read; and for it after a change."""
     with tempfile.TemporaryDirectory() as root, scratch_home(Path(root)), open_world(Path(root), forge) as world:
-        multiply(world, tasks, still_open)
+        waiting = multiply(world, tasks, still_open)
         cold = []
         for _ in range(LAUNCHES):
             with launched() as (client, link):
@@ -54,7 +58,7 @@ def first_page(tasks, still_open, forge):
             warm = [seconds(client, link.partition("?")[0]) for _ in range(REQUESTS)]
             changed = []
             for number in range(CHANGES):
-                world.do("comment", 2, "mei", f"Remark {number}")
+                world.do("comment", waiting, "mei", f"Remark {number}")
                 changed.append(seconds(client, link.partition("?")[0]))
         return statistics.median(cold), statistics.median(warm), statistics.median(changed)
 

@@ -17,7 +17,8 @@ RECENT_MERGES = 100
 def with_queue(army: Army, task: Task) -> Task:
     """For a task that may be cleared to land. Its target is brought up to army's own merges since the last look."""
     snapshot, ledger = task.snapshot, army.ledger
-    if not (snapshot.target_head and (("merge", task.head) in task.record.approvals or (task.parent and task.review))):
+    may_land = ("merge", task.head) in task.record.approvals or (task.parent and task.review)
+    if task.record.ended or not (snapshot.target_head and may_land):
         return task
     projects, target_head = army.projects_in_same_repo(task.ref.project), snapshot.target_head
     merges = ledger.events(e.Merged, last=RECENT_MERGES)
