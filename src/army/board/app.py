@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from army.board import actions, compose, diff_page, live, pages, task_pages
+from army.board import actions, compose, diff_page, eval_pages, live, pages, task_pages
 from army.board.cache import Desk
 from army.board.render import language_of, page
 from army.board.state import BoardState
@@ -30,6 +30,8 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/activity", pages.activity),
     ("GET", "/insights", pages.insights),
     ("GET", "/agents", pages.agents),
+    ("GET", "/evals", eval_pages.evals),
+    ("GET", "/evals/{project}/{number:int}/{commit}", eval_pages.eval_task),
     ("GET", "/search", pages.results),
     ("GET", "/new", compose.new_form),
     ("POST", "/new", compose.create),

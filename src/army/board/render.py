@@ -32,7 +32,7 @@ from army.wording.history import narrate
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["list", "fence", "code", "blockquote", "backticks", "newline"])
-_ACTORS = (*get_args(Who), "chat", "briefing", "report")
+_ACTORS = (*get_args(Who), "chat", "briefing", "report", "eval")
 """Any other name is a handle, or from the original scripts' ledger."""
 
 

@@ -33,6 +33,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "board": ("board", "Serve the live board"),
         "search": ("board", "Search tasks, messages and runs"),
         "cost": ("cost", "What was spent, and on what"),
+        "eval": ("eval", "Score the whole team on a project's own history"),
         "redline": ("redline", "Ask the red-line hook about a command"),
     },
     "Decide": {

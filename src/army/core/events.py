@@ -130,7 +130,7 @@ class Started(Event):
     role: Role
     model: str | None = None
     purpose: str = "task"
-    """Or `chat`, `briefing`, `report`, which have no issue and take no slot."""
+    """Or `chat`, `briefing`, `report`, `eval`, which have no issue."""
     sha: str | None = None
     """The branch's head when it started."""
     base_sha: str | None = None
@@ -140,6 +140,12 @@ class Started(Event):
     """The ids of the comments that the agent was given."""
     handle: str | None = None
     """Set for an attached agent, which army neither starts nor pays for."""
+    transcript: str | None = None
+    """Where it is, if not among this installation's logs."""
+
+    @property
+    def takes_slot(self) -> bool:
+        return not self.handle and (self.ref is not None or self.purpose == "eval")
 
     @property
     def result(self) -> str:

@@ -121,7 +121,14 @@ class Army:
         """What is kept of an attached agent's run: its lease and its evidence."""
         return self.home.data / "runs" / run
 
+    @property
+    def turn_lock(self) -> Lock:
+        """Held by a dispatcher while one of its tasks waits for room to run. An eval starts no agent meanwhile."""
+        return self.lock("turn")
+
     def transcript(self, run: Started) -> Path:
+        if run.transcript:
+            return Path(run.transcript)
         folder = self.home.task_log(*run.ref) if run.ref else self.home.log / f"_{run.purpose}"
         return folder / f"{run.run}.jsonl"
 

@@ -49,8 +49,8 @@ def today(army: Army) -> Day:
 
 
 def has_slot(army: Army) -> bool:
-    runs = (run for run in army.ledger.unfinished_runs() if run.ref and not run.handle)
-    return sum(army.job_lock(run.ref or "").is_held() for run in runs) < army.settings.concurrency
+    runs = (run for run in army.ledger.unfinished_runs() if run.takes_slot)
+    return sum(army.job_lock(run.ref or run.run).is_held() for run in runs) < army.settings.concurrency
 
 
 def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Started:
@@ -65,7 +65,8 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
                 raise GateClosed("pipeline.held", reason=hold.reason)
         reserved = sum(other.budget_usd for other in army.ledger.unfinished_runs())
         left_today = army.limits.day_usd - day.spent_usd - reserved
-        if left_today < SMALLEST_BUDGET_USD or (run.ref and not has_slot(army)):
+        gives_way = run.purpose == "eval" and army.turn_lock.is_held()
+        if left_today < SMALLEST_BUDGET_USD or gives_way or (run.takes_slot and not has_slot(army)):
             raise GateClosed("pipeline.no_room")
         run = replace(run, budget_usd=max(min(army.limits.run_usd, most_usd, left_today), SMALLEST_BUDGET_USD))
         army.ledger.append(run)

@@ -10,19 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from army.catalogue import Phrase
+from army.config.schema import Project
 from army.core.briefs import Brief
-from army.core.errors import ArmyError
+from army.core.errors import ArmyError, Interrupted
 from army.core.events import Started, StopOutcome, Submitted
 from army.core.forge_types import Ref
 from army.core.jobs import AgentJob, AgentResult, CheckResult, Role, ShouldStop
 from army.core.outputs import Delivery
 from army.core.record import Record
 from army.core.task import Task
-from army.jobs.base import OnActivity, Prose, checkout_name
+from army.jobs.base import AgentRun, JobLost, OnActivity, Prose, RunResult, checkout_name
 from army.jobs.stop import Stop
 from army.pipeline import budget, failures, housekeeping, run_ends
 from army.pipeline.army import Army
-from army.pipeline.budget import GateClosed as GateClosed
+from army.pipeline.budget import GateClosed as GateClosed, new_run_id as new_run_id
 from army.pipeline.run_ends import Bill, review as review, stop as stop, triage as triage
 
 if TYPE_CHECKING:
@@ -53,6 +55,14 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
         return budget.admit(army, run, most_usd=army.limits.task_usd - task.record.spent_usd)
     army.ledger.append(run)
     return run
+
+
+def take_ports(army: Army, project: Project, locks: ExitStack) -> None:
+    """Have the project's `ports` to oneself until `locks` closes. Raises `GateClosed` while another job has them."""
+    if project.ports:
+        if not (lock := army.lock(f"ports/{project.name}")).acquire(wait=False):
+            raise GateClosed("jobs.no_room")
+        locks.callback(lock.release)
 
 
 def refuse_author(handle: str, ref: Ref, record: Record) -> None:
@@ -150,6 +160,29 @@ def run_without_task(
         budget.update_holds(army, result, None)
         stop(army, run, result.ending, result.reason, Bill.of(result))
         return result
+
+
+def run_for_eval(army: Army, spec: AgentRun, transcript: Path, do: Callable[[AgentRun], RunResult]) -> RunResult:
+    """Pass a run of an eval's private installation through this one's gate, and pay for it. Raises `GateClosed`."""
+    run = Started(run=spec.site.name, role=spec.role, model=spec.model, purpose="eval", transcript=str(transcript))
+    lock = army.job_lock(run.run)
+    with ExitStack() as cleanup, lock:
+        cleanup.callback(lock.path.unlink, missing_ok=True)
+        housekeeping.record_lost_runs(army)  # There may be no dispatcher to free what a killed eval had reserved.
+        run = budget.admit(army, run, most_usd=spec.budget_usd)
+        try:
+            result = do(replace(spec, budget_usd=run.budget_usd))
+        except Exception as error:
+            reason = error.args[0] if isinstance(error, Interrupted) else failures.explain(error).message
+            stop(army, run, "lost" if isinstance(error, JobLost) else "held", reason, run_ends.recorded_bill(army, run))
+            raise
+        agent = result.agent
+        if agent.ending == "failed" and run.budget_usd <= min(agent.usage.cost_usd or 0, spec.budget_usd - 0.01):
+            agent = replace(agent, ending="stopped", reason=Phrase("jobs.budget_used_up"))  # The day's, not its own.
+        if agent.cause != "machine":  # A mistyped model of the eval's must not hold the real tasks.
+            budget.update_holds(army, agent, None)
+        stop(army, run, agent.ending, agent.reason, Bill.of(agent))
+        return replace(result, agent=agent)
 
 
 def try_commit(army: Army, project: str, sha: str) -> CheckResult:

@@ -11,7 +11,6 @@ from army.jobs.base import OnActivity
 from army.jobs.stop import Stop
 from army.pipeline import checking, runs
 from army.pipeline.army import Army
-from army.pipeline.budget import GateClosed
 from army.pipeline.launch import Launch, choose_model
 
 
@@ -32,12 +31,8 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
     task, step, project = view.task, view.step, army.project(view.ref.project)
     stop_file = army.stop_file(task.ref)
     stop = Stop(stop_file, also_stop)
-    shared = [f"ports/{project.config.name}"] if project.config.ports else []
     with ExitStack() as locks:
-        for lock in map(army.lock, shared):
-            if not lock.acquire(wait=False):
-                raise GateClosed("jobs.no_room")
-            locks.callback(lock.release)
+        runs.take_ports(army, project.config, locks)
         locks.enter_context(army.job_lock(task.ref))
         stop_file.unlink(missing_ok=True)
         if step.do != "launch":

@@ -58,6 +58,7 @@ def surroundings(home: Home, config: Config, project: Project) -> Confinement:
 def _private_paths(home: Home, config: Config, project: Project) -> set[Path]:
     paths = {Path.home(), home.root, home.ledger, home.log, home.docs, home.im_env, Path(env.state_file())}
     paths |= {home.data.resolve(), home.cache.resolve()}  # Either may be a link to another disk.
+    paths |= set(home.also_hidden)
     paths |= {Path(env.location(name, "")) for name in _CREDENTIAL_DIRECTORIES if os.environ.get(name)}
     if (app := app_settings(home)) and os.path.isfile(app.key):
         paths.add(Path(app.key).resolve())

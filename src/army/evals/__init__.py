@@ -1,0 +1,1 @@
+"""`army eval`: the whole team, scored on changes from the repository's own history."""
