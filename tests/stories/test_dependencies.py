@@ -73,7 +73,7 @@ def merged_with_proof(world):
     proof = "\n".join(finding.text for finding in findings(world.view(issue).task))
     world.approve(issue)
     assert world.state(issue) == "done"
-    assert "exit 0" in proof and "Its tests fail without the fix" in proof
+    assert "exit 0" in proof and "only fail to import or build" in proof  # Each only loads the file that it adds.
     return proof
 
 

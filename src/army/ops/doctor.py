@@ -124,10 +124,11 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
 
 
 def _channel(army: Army, *, deep: bool) -> Iterator[Finding]:
-    yield from chats.probe(army.home, send=deep)
+    found = list(chats.probe(army.home, send=deep))
+    yield from found
     for fault in status.chat_faults(army):
         yield warn("chat", fault, "This goes once a card has got through.")
-    if not people.has_channel(army):
+    if not people.has_channel(army) or {finding.status for finding in found} == {"fail"}:
         on_github = any(army.project(name).forge.traits.is_remote for name in army.config.projects)
         message = "Nothing tells you when it is your turn."
         if on_github and app_settings(army.home):
