@@ -1,6 +1,7 @@
 """A tick looks only at what has changed, and misses nothing."""
 
 import subprocess
+import time
 from unittest.mock import patch
 
 import pytest
@@ -8,6 +9,7 @@ from support.cast import FIX, REGRESSION, Act, ask
 from support.crowd import fill
 
 from army.pipeline import status
+from army.pipeline.advance import advance
 
 
 def git_processes(action):
@@ -64,6 +66,39 @@ def test_a_change_after_a_quiet_tick_is_seen(world, change, state):
     change(world)
 
     assert world.tick().agenda.views["shop", issue].step.state == state
+
+
+def test_tasks_at_rest_get_no_pass_until_the_settings_or_the_ledger_change(world):
+    fill(world, 3)
+
+    def passes():
+        with patch("army.pipeline.dispatch.advance", wraps=advance) as passed:
+            assert len(world.tick().agenda.views) == 3
+        return len({call.args[1] for call in passed.call_args_list})
+
+    assert passes() == 0
+    world.push("main", {"news.txt": "1\n"})
+    assert passes() == 0
+    world.comment(1, "A remark")
+    assert (passes(), passes()) == (1, 0)
+    world.configure(project={"notes": "New"})
+    assert passes() == 3
+    (world.home.cache / "resting.pickle").write_bytes(b"half")
+    assert passes() == 3
+
+
+def test_a_task_at_rest_still_has_its_timers(world):
+    world.configure(project={"test": "false"})
+    issue = world.open_issue()
+    for _ in range(3):
+        world.tick()
+    assert world.view(issue).step.why.key == "why.red_base" and len(world.lines("checked")) == 1
+
+    real = time.time
+    with patch("time.time", lambda: real() + 2 * 3600):
+        world.tick()
+
+    assert len(world.lines("checked")) == 2
 
 
 def test_a_task_sees_the_end_of_an_issue_that_is_no_task(world):

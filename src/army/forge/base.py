@@ -47,7 +47,7 @@ class Forge(Protocol):
         """The open issues labelled `auto-eligible`, with their labels. The only request of an idle tick."""
 
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-        """Those that a new look would find unchanged apart from `target_head`, with that brought up to date.
+        """Those that need no look of their own, each as such a look would find it.
 
         The requests or processes that it takes do not grow with their number. One in doubt is left out.
         Of a snapshot without a branch, only the issue is asked about.

@@ -13,7 +13,7 @@ from army.core.jobs import Activity
 from army.core.view import View
 from army.ledger.lines import Line
 from army.ledger.tail import Tail
-from army.pipeline import budget, failures, holds, housekeeping, status
+from army.pipeline import budget, failures, holds, housekeeping, outbox, resting, status
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
 from army.pipeline.refresh import settled_tasks
@@ -60,6 +60,8 @@ class Agenda:
         self._tries: Counter[Ref | str] = Counter()
         self._retry_at: dict[Ref | str, float] = {}
         self._tail = Tail(army.ledger)
+        self._resting = {} if only else resting.load(army)
+        """As the last dispatcher left them. They are good for the first poll alone."""
         self._next_poll = 0.0
         self._woken_at = _stamp(army.wake_file)
         self._registry = Reloader(army.home.registry, army.config)
@@ -95,6 +97,12 @@ class Agenda:
             else:
                 self._poll_project(what, self.army.ledger.open_tasks())
         return polling or bool(news or retries)
+
+    def save_resting(self) -> None:
+        """At the end of a tick in which every task came to wait."""
+        as_of = resting.stamp(self.army)
+        if not (self.only or self.has_news()):
+            resting.save(self.army, self.views.values(), as_of)
 
     def poll_next(self) -> None:
         self._next_poll = 0
@@ -180,6 +188,7 @@ class Agenda:
         status.note_tick(army)
         for project in army.config.projects:
             self._poll_project(project, open_tasks)
+        self._resting = {}
         for hold in army.ledger.holds():
             if hold.project and hold.project not in army.config.projects:
                 holds.lift(army, hold)
@@ -191,7 +200,15 @@ class Agenda:
             refs = status.tasks_of(self.army, project, open_tasks)
             settled = settled_tasks(self.army, project, (ref for ref in open_tasks if ref.project == project))
             for ref in refs:
-                self.add(ref, "recent" if ref in settled else "forge")
+                if ref not in settled:
+                    self.add(ref, "forge")
+                elif (last := self._resting.pop(ref, None)) and (
+                    view := resting.resumed(self.army, last, settled[ref])
+                ):
+                    self.views[ref] = view
+                    outbox.about_task(self.army, view)  # A chat may be new, or may have been out of reach.
+                else:
+                    self.add(ref, "recent")
             if refs:
                 self.army.project(project).forge.create_labels(priorities=len(refs) > 1)
                 housekeeping.remove_checkouts(self.army, project)
@@ -206,7 +223,7 @@ class Agenda:
             if problem := self._registry.problem:
                 self.listener.problem("the last good configuration stays in use", problem)
             else:
-                self.army = Army(self.army.home, self._registry.config)
+                self.army, self._resting = Army(self.army.home, self._registry.config), {}
         return self.army
 
 

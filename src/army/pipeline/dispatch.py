@@ -65,6 +65,7 @@ class Dispatcher:
                 if self.agenda.has_news() and not pause_reason():
                     continue
                 if not (watch or self._running or self._queued or self._turned_away or self.agenda.expects_news()):
+                    self.agenda.save_resting()
                     break
                 self._collect(NAP_SECONDS)
         finally:

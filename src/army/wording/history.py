@@ -31,7 +31,7 @@ def _commit(event: e.Event) -> str | None:
     match event:
         case e.Pushed():
             return Phrase("history.pushed", sha=event.sha[:7])
-        case e.Voided():
+        case e.Voided(lost=False):
             return Phrase("history.voided", sha=event.sha[:7])
         case e.PullOpened(url=str()):
             return Phrase("history.pull_opened", number=event.pr, url=event.url)
