@@ -42,6 +42,7 @@ class Dispatcher:
         """Queued again only when something has happened, since each try may ask the forge."""
         self._running: dict[Ref, str] = {}
         self._finished: queue.SimpleQueue[tuple[Ref, Exception | None]] = queue.SimpleQueue()
+        self._turn = army.turn_lock
 
     @property
     def army(self) -> Army:
@@ -69,6 +70,7 @@ class Dispatcher:
                     break
                 self._collect(NAP_SECONDS)
         finally:
+            self._turn.release()
             self.stopping = self.stopping or Phrase("jobs.exiting")
             while self._running:
                 self._collect(NAP_SECONDS)
@@ -95,6 +97,13 @@ class Dispatcher:
                 self._advance(view.ref, "forge" if view.step.obstacle == "stall" else "recent", self)
         for ref in unshown:
             self._advance(ref, "recent")
+        self._claim_next_turn(not has_slot or bool(self._turned_away))
+
+    def _claim_next_turn(self, is_waiting: bool) -> None:
+        if not is_waiting:
+            self._turn.release()
+        elif not self._turn.is_held():
+            self._turn.acquire(wait=False)
 
     def _in_turn(self) -> list[View]:
         """Most urgent first. Triage stays a slot's worth ahead of the workers, or a batch would end on one task."""
