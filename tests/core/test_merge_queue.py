@@ -8,6 +8,7 @@ from support.tasks import APPROVED, BASE, HEAD, NEW_BASE, OTHER, task
 
 from army.core import events as e
 from army.core.forge_types import Ref
+from army.core.jobs import Tally
 from army.core.merge_queue import Queue, line_up
 
 FIRST, SECOND = Ref("shop", 7), Ref("shop", 8)
@@ -58,6 +59,8 @@ def test_the_line_up(others, events, target, ahead, tested):
 BEHIND = Queue(before=(FIRST,), ahead=(OTHER,))
 SAME = e.Compared(base_sha=NEW_BASE, same=True)
 STALLED = [*JOINED, e.Stalled(step="merge", sha=HEAD, reason="Refused.")]
+RED_BASE = replace(t.checked("fail", "merge", HEAD, base_failed=NEW_BASE), base_sha=NEW_BASE)
+EXCUSED = [*JOINED, tried(OTHER, tests=Tally(already_failing=("old",)))]
 STEPS = {
     "nothing in the way": (task(), "merge army None"),
     "the base has moved": (task(target_head=NEW_BASE), "join_queue army None"),
@@ -82,8 +85,24 @@ STEPS = {
         task([*JOINED, tried(OTHER, outcome="fail", base_failed=OTHER), SAME], target_head=NEW_BASE),
         "check_merge army 1",
     ),
+    "the base is red, while others wait": (
+        task([*APPROVED, RED_BASE], target_head=NEW_BASE, queue=BEHIND),
+        "wait person None",
+    ),
+    "a red test was excused by what has landed": (
+        task(EXCUSED, target_head=NEW_BASE, queue=Queue(tested=True)),
+        "confirm army 1",
+    ),
+    "a red test was excused by what never landed": (task(EXCUSED, target_head=NEW_BASE), "check_merge army 1"),
     "refused, while others wait": (task(STALLED, queue=BEHIND), "wait person None"),
     "refused, and alone": (task(STALLED), "merge person None"),
+    **{
+        f"{step} is refused, while others wait": (
+            task([*JOINED, e.Stalled(step=step, sha=HEAD, reason="Refused.")], queue=BEHIND),
+            "wait person None",
+        )
+        for step in ("update_branch", "enqueue")
+    },
 }
 
 

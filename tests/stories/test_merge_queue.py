@@ -138,6 +138,20 @@ def test_a_merge_that_the_forge_refuses_keeps_nobody_waiting(github_world, tmp_p
     assert queue.landed() == [first, behind, refused]
 
 
+def test_on_a_red_base_they_wait_outside_the_queue_until_it_is_mended(queue, world):
+    issues = queue.ready(2)
+    world.push("main", {"clash-a": "x", "clash-b": "x"})
+    queue.approve(issues)
+
+    world.tick()
+    assert len(world.lines("joined_queue")) == 2
+    assert [world.status(issue)["next"]["who"] for issue in issues] == ["person", "person"]
+
+    world.push("main", {"clash-b": None})
+    world.tick()
+    assert ([world.state(issue) for issue in issues], world.worker.runs) == (["done", "done"], 2)
+
+
 def test_approving_in_a_terminal_lands_those_ahead_too(queue, world):
     issues = queue.ready(3)
     queue.approve(issues[:2])

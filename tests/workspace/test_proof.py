@@ -1,5 +1,6 @@
 """Checks with a `test_report`, named `checks` and kept results, through a runner that is a shell script."""
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
@@ -130,6 +131,15 @@ def test_a_report_that_was_committed_or_lies_outside_is_not_read(repo, tmp_path)
 def test_a_file_that_jest_leaves_out_of_its_report_is_not_hidden_by_a_long_red_test(repo):
     result, _ = check(repo, FIX | {"run.sh": f"echo '● Test suite failed to run'{RUNNER}"})
     assert (result.outcome, result.base_failed, result.report_problem) == ("fail", None, "unexplained")
+
+
+def test_a_runner_that_stops_at_a_long_red_test_hides_no_newly_red_one(repo):
+    tests = "def test_a(): pass\ndef test_old(): assert 0\ndef test_z(): assert open('app.txt').read()\n"
+    test = f"{sys.executable} -m pytest -x -q --junitxml=report.xml test_app.py"
+    base = repo.commit({"test_app.py": tests})
+    result, _ = check(repo, {"app.txt": ""}, base, test=test, readable=[sys.prefix, sys.base_prefix])
+    assert (result.outcome, result.base_failed, result.report_problem) == ("fail", base, "unexplained")
+    assert result.tests.already_failing == ("test_app::test_old",)
 
 
 def test_the_report_that_a_worker_leaves_is_not_committed(repo):

@@ -19,6 +19,7 @@ RED_BASE_RECHECK_SECONDS = 3600
 
 _ACTIONS: dict[Role, Action] = {"pm": "triage", "worker": "work", "auditor": "review"}
 _RUNNING: dict[Role, State] = {"pm": "triage", "worker": "in-progress", "auditor": "review"}
+_LANDING_STEPS = ("check_merge", "confirm", "update_branch", "enqueue", "merge")
 
 
 def decide(task: Task, limits: Limits, now: float) -> Step:
@@ -285,12 +286,15 @@ def _approval(task: Task) -> Step | None:
 
 
 def _landing(task: Task, now: float) -> Step:
-    """A change that cannot land at once joins the merge queue. One that has stalled stays out, and waits for it."""
+    """A change that cannot land at once joins the merge queue.
+
+    One that has stalled, or would wait for a person at the front, stays out. Two such would take turns without end.
+    """
     record, queue = task.record, task.queue
-    stall = record.stall
-    if stall and stall.sha == task.head and stall.step in ("check_merge", "confirm", "merge"):
-        return _blocked(stall.reason) if queue.before else _at_the_front(task, now)
-    step = _behind_others(task) if queue.ahead else _at_the_front(task, now)
+    stall, front = record.stall, _at_the_front(task, now)
+    if stall and stall.sha == task.head and stall.step in _LANDING_STEPS:
+        return _blocked(stall.reason) if queue.before else front
+    step = _behind_others(task) if queue.ahead and front.who == "army" else front
     if step.who != "army" or (step.action == "merge" and step.do != "wait" and not record.queued):
         return step
     if not record.queued or record.queued.sha != task.head:
@@ -309,13 +313,20 @@ def _tentative(task: Task) -> Checked | None:
     return tried if tried and (tried.sha, tried.recipe) == (task.head, task.recipe) else None
 
 
+def _may_confirm(task: Task) -> bool:
+    """A red test is no longer excused if it was a change ahead that broke it, and that change has left the queue."""
+    if not (tried := _tentative(task)):
+        return False
+    return task.queue.tested or not (tried.check.tests and tried.check.tests.already_failing)
+
+
 def _at_the_front(task: Task, now: float) -> Step:
     tested = task.check("test")
     if tested and tested.base_sha != task.snapshot.target_head:
         merged = task.check("merge")
         if not merged or merged.base_sha != task.snapshot.target_head or _is_outdated(task, merged, now):
             why = Phrase("why.target_moved", target=task.snapshot.target)
-            return _army("confirm", "review", why, "check") if _tentative(task) else _job("check_merge", task, why)
+            return _army("confirm", "review", why, "check") if _may_confirm(task) else _job("check_merge", task, why)
         if red := _red(task, merged):
             return red
     # The rules above have already asked for all of this. It is said again so that merging is never what is left over.

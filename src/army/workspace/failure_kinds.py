@@ -1,4 +1,4 @@
-"""Telling, from what a test runner printed, a failed assertion from a failure to import or build."""
+"""Reading from what a test runner printed why it failed, and whether it ran every test."""
 
 import re
 from typing import Literal
@@ -18,8 +18,16 @@ _LOAD = re.compile(
     r"|NoClassDefFoundError|ClassNotFoundException|LoadError|undefined reference"  # Java, Ruby, C
     r"|No such file or directory|: cannot open |: (?:command )?not found"  # A file that the change adds
 )
+_EARLY_STOP = re.compile(
+    r"^!+ .*stopping after \d+ failures|^warning: .* not run due to test failure",  # pytest, nextest
+    re.MULTILINE,
+)
 
 
 def cause_of(output: str) -> Cause | None:
     """One failed assertion is enough: it shows behaviour that the change alters, whatever else did not load."""
     return "assertion" if _ASSERTION.search(output) else "load" if _LOAD.search(output) else None
+
+
+def stopped_early(output: str) -> bool:
+    return bool(_EARLY_STOP.search(output))

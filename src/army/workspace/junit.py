@@ -25,7 +25,7 @@ class DamagedReport(Exception):
 class Report:
     tests: dict[str, Status]
     has_unnamed_errors: bool = False
-    """It counts more failures than it names, as gotestsum does for a package that does not build."""
+    """There may be more failures than it names: a package did not build, or the runner stopped at the first."""
 
     def named(self, *statuses: Status) -> set[str]:
         return {name for name, status in self.tests.items() if status in statuses}

@@ -10,6 +10,7 @@ from typing import Literal
 from army.core.jobs import CheckResult, ShouldStop
 from army.workspace import disk, junit, runlog
 from army.workspace.checkout import Checkout, Workspace
+from army.workspace.failure_kinds import stopped_early
 
 LARGEST_REPORT_BYTES = 50_000_000
 """Of all its files together. A hundred thousand tests take a quarter of it."""
@@ -105,7 +106,9 @@ def _with_report(test: CheckResult, files: dict[Path, float], before: dict[Path,
         return Measurement(test=test, report_problem="damaged")
     if not (report.red or report.named("passed")):
         return Measurement(test=test, report_problem="empty")
+    output = runlog.output_of(test)
     # jest-junit leaves a file that does not load out of its report, unless it is told otherwise.
-    if junit.JEST_UNLOADED in runlog.output_of(test) and not any(junit.JEST_UNLOADED in name for name in report.red):
+    lacks_a_file = junit.JEST_UNLOADED in output and not any(junit.JEST_UNLOADED in name for name in report.red)
+    if lacks_a_file or stopped_early(output):
         report = replace(report, has_unnamed_errors=True)
     return Measurement(test=test, report=report)
