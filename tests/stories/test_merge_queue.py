@@ -115,7 +115,7 @@ def test_a_pause_in_the_middle_loses_no_place(queue, world):
     with world.dispatching():
         eventually(lambda: queue.merge_checks == 3)
         world.pause()
-    assert [world.status(issue)["queue"] for issue in issues] == [None, 1, 2, 3]
+    assert [world.status(issue).get("queue") for issue in issues] == [None, 1, 2, 3]
 
     queue.gate.unlink()
     world.resume()

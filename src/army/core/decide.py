@@ -23,7 +23,18 @@ _LANDING_STEPS = ("check_merge", "confirm", "update_branch", "enqueue", "merge")
 
 
 def decide(task: Task, limits: Limits, now: float) -> Step:
-    step = (
+    step = _before_landing(task, limits, now) or branch_rules.waiting(task) or _landing(task, now)
+    step = _unless_prevented(step, task, now)
+    return replace(step, why=Phrase("why.in_queue", place=step.place, why=step.why)) if step.place else step
+
+
+def has_only_to_land(task: Task, limits: Limits, now: float) -> bool:
+    """Whether all that is left is the branch's rules, the merge queue and the merge."""
+    return _before_landing(task, limits, now) is None
+
+
+def _before_landing(task: Task, limits: Limits, now: float) -> Step | None:
+    return (
         _ending(task)
         or branch_rules.in_queue(task)
         or _occupied(task, now)
@@ -38,11 +49,7 @@ def decide(task: Task, limits: Limits, now: float) -> Step:
         or _ci(task, limits, now)
         or _audit(task, limits)
         or _approval(task)
-        or branch_rules.waiting(task)
-        or _landing(task, now)
     )
-    step = _unless_prevented(step, task, now)
-    return replace(step, why=Phrase("why.in_queue", place=step.place, why=step.why)) if step.place else step
 
 
 def _ending(task: Task) -> Step | None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from army.catalogue import Phrase
-from army.core.decide import decide
+from army.core.decide import decide, has_only_to_land
 from army.core.events import ApprovalKind, Approved
 from army.core.record import cycles
 from army.core.steps import State, Step
+from army.core.task import Task
 from army.core.view import View
 
 Verb = Literal["approve", "reject", "overrule", "retry", "comment", "edit", "hold", "cancel"]
@@ -70,9 +71,12 @@ def needs_person(view: View) -> Need | None:
 
 def after_overruling(view: View) -> Step:
     """What would be next if a person set aside the auditor's verdict, or a rejection, and approved the head."""
-    task = view.task
+    return decide(_overruled(view.task), view.limits, view.now)
+
+
+def _overruled(task: Task) -> Task:
     approved = Approved(kind="merge", sha=task.head or "", override="supposed")
-    return decide(replace(task, record=cycles([*task.record.events, approved])[-1]), view.limits, view.now)
+    return replace(task, record=cycles([*task.record.events, approved])[-1])
 
 
 def _decisions(view: View) -> Iterator[Offer]:
@@ -84,7 +88,7 @@ def _decisions(view: View) -> Iterator[Offer]:
         yield Offer(verb="approve", effect=effect, kind=kind, subject=view.sha, to=_AFTER_APPROVAL[kind], leads=True)
     if retry := _retry(view):
         yield retry
-    if not (kind or approved) and task.check("test") and after_overruling(view).do in ("merge", "check_merge"):
+    if not (kind or approved) and task.check("test") and has_only_to_land(_overruled(task), view.limits, view.now):
         effect = Phrase("offer.overrule", **about)
         yield Offer(verb="overrule", effect=effect, kind="merge", subject=task.head, text="needed")
     # An approval can be taken back for as long as the commit has not landed.

@@ -56,6 +56,6 @@ class View:
             "pr": self.pr,
             "sha": self.sha,
             "round": self.round,
-            "queue": self.step.place,
+            **({"queue": self.step.place} if self.step.place else {}),
             "next": {"action": self.step.action, "who": self.step.who, "reason": self.step.why},
         }
