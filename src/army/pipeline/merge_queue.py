@@ -6,7 +6,6 @@ from army.core import events as e
 from army.core.merge_queue import line_up
 from army.core.task import Task
 from army.core.view import View
-from army.git.run import merge_trees
 from army.pipeline import holds
 from army.pipeline.army import Army
 
@@ -60,7 +59,7 @@ def expected_target(army: Army, view: View) -> str:
     )
     mirror.fetch(onto, *ahead)
     for sha in ahead:
-        tree, conflicts = merge_trees(mirror.path, onto, sha)
+        tree, conflicts = mirror.merge(onto, sha)
         if not conflicts:  # Its own check finds a conflict, and drops it from the line-up.
             onto = mirror.private_commit(tree, onto, sha)
     return onto
@@ -75,5 +74,5 @@ def merged_tree(army: Army, view: View, onto: str) -> str | None:
     """None if the task's head conflicts with `onto`."""
     mirror, head = army.project(view.ref.project).mirror, view.task.head or ""
     mirror.fetch(onto, head)
-    tree, conflicts = merge_trees(mirror.path, onto, head)
+    tree, conflicts = mirror.merge(onto, head)
     return None if conflicts else tree
