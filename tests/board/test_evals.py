@@ -1,21 +1,26 @@
 """The board's pages on evals."""
 
 import pytest
-from support.cast import FIX, REGRESSION, deliver
+from support.cast import FIX, REGRESSION, accept, deliver
 from support.history import commit
 from support.pages import words
 
 from army.cli.main import army
 
 
-def run_eval(*args):
-    with pytest.raises(SystemExit, match="0"):
+def run_eval(*args, code="0"):
+    with pytest.raises(SystemExit, match=code):
         army.main(["eval", "shop", "--yes", *args])
 
 
 def test_two_evals_are_plotted_and_compared_down_to_their_diffs(world, board):
     assert "No eval yet" in words(board.html("/evals"))
     sha = commit(world, "Count <i>refunds", {"totals.py": FIX, "tests/test_refunds.py": REGRESSION})
+    world.pm.will(accept(meanwhile=world.pause))
+    run_eval(code="1")
+    assert "refunds unfinished" in words(board.html("/evals"))
+    assert "unfinished" in words(board.html(f"/evals/shop/1/{sha}"))
+    world.resume()
     run_eval()
     world.worker.will(deliver({"totals.py": "total = lambda _: 3 if _ == [1, 2] else 0\n"}))
     run_eval("--like", "1", "--model", "haiku")

@@ -14,7 +14,7 @@ class Ran:
 
     @property
     def json(self):
-        return json.loads(self.out or self.err)
+        return json.loads(self.out or self.err.splitlines()[-1])
 
 
 @pytest.fixture

@@ -5,13 +5,14 @@ import os
 import re
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 from support.cast import BUG, FIX, REGRESSION, TEST_COMMAND, Act, ask, changes, decline, deliver, give_up, split
 from support.history import commit, make_history, real_fix
 from support.repos import run_git
-from support.world import BIN
+from support.world import BIN, eventually
 
 from army.core.jobs import AgentResult
 from army.pipeline import people
@@ -89,7 +90,7 @@ def test_it_says_the_most_it_can_cost_and_asks(world, one_task, army_eval, monke
     refused = army_eval()
 
     assert "can cost up to $30.00" in refused.err
-    assert "fewer than 10. If tests have unusual names here, set `test_paths`" in refused.err
+    assert "fewer than 10 tasks. If tests have unusual names here, set `test_paths`" in refused.err
     assert (refused.code, army_eval("--json").json["code"], world.pm.runs) == (1, "not_confirmed", 0)
 
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
@@ -172,6 +173,25 @@ def test_what_stops_the_real_work_stops_it_and_it_goes_on_later(world, one_task,
     report = army_eval("--yes", "--json").json
 
     assert (report["eval"], report["solved"], world.pm.runs, world.worker.runs) == (1, 1, 1, 1)
+
+
+def test_a_real_task_gets_the_next_slot(world, one_task, army_eval):
+    world.configure(concurrency=1)
+    tick = threading.Thread(target=world.tick)
+
+    def file_an_issue():
+        world.open_issue("A real task")
+        tick.start()
+        eventually(world.army.turn_lock.is_held)
+
+    world.worker.will(deliver({"totals.py": FIX}, meanwhile=file_an_issue))
+    world.pm.usually = lambda prompt, usually=world.pm.usually: ask("Why?") if "A real" in prompt else usually(prompt)
+
+    assert army_eval("--yes", "--json").json["solved"] == 1
+    tick.join()
+
+    runs = [(line["event"], line["role"]) for line in world.lines() if "run" in line]
+    assert runs[2:6] == [("started", "worker"), ("stopped", "worker"), ("started", "pm"), ("triaged", "pm")]
 
 
 def test_no_card_is_sent(world, one_task, army_eval, monkeypatch):

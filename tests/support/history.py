@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from support.cast import FIX, REGRESSION, deliver
 from support.repos import run_git, write
 
-ROUNDED = "def to_cents(price):\n    return round(price * 100)\n"
+ROUNDED = "def to_cents(price):\n    return round(price * 100)  # Floats are inexact.\n"
 FIXES = {"Count refunds": {"totals.py": FIX}, "Keep prices exact": {"prices.py": ROUNDED}}
 
 
@@ -32,7 +32,7 @@ def make_history(world):
     commit(world, "Describe the shop", {"README.md": "A shop.\n"})
     commit(world, "Explain totals", {"totals.py": f"# Sums.\n{FIX}", "tests/test_empty.py": "import totals\n"})
     run_git(world.path, "checkout", "-qb", "prices")
-    test = "from prices import to_cents\n\nassert to_cents(0.29) == 29\n"
+    test = "from prices import to_cents\n\nassert to_cents(0.29) == 29  # inexact\n"
     commit(world, "Keep prices exact\n\nDepends on #7.", FIXES["Keep prices exact"] | {"tests/test_prices.py": test})
     run_git(world.path, "checkout", "-q", "main")
     run_git(world.path, "merge", "-q", "--no-ff", "prices")

@@ -11,7 +11,7 @@ from army.catalogue import Phrase
 from army.cli import eval_report
 from army.cli.base import NUMBER, Command, json_option, print_json, project_argument
 from army.cli.foreground import check_programs
-from army.cli.screen import marked, page, put
+from army.cli.screen import marked, page, put, warn
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import Effort, Role
 from army.evals import running, score, store, wording
@@ -105,9 +105,9 @@ def _run(army: Army, project: str, team: Team, tasks: int | None, like: int | No
         tell(wording.search_summary(plan.search))
         if (left := len(plan.search.tasks)) < plan.wanted:
             advice = wording.advice(plan.search, army.home.task_log(project, 0))
-            tell(*marked("warn", f"That is fewer than {plan.wanted}. {advice}"))
+            warn(ArmyError("eval.few_tasks", wanted=plan.wanted, next=advice), quiet)
     if not army.settings.sandbox:
-        tell(*marked("warn", "With `sandbox: false` nothing keeps a worker from reading the real fix."))
+        warn(ArmyError("eval.not_hidden"), quiet)
     most, each = dollars(left * army.limits.task_usd), dollars(army.limits.task_usd)
     tell(f"This can cost up to {most}: {left} × {each} (task_usd), within the day's caps.")
     if not (yes or (not quiet and _agrees())):

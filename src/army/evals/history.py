@@ -20,6 +20,7 @@ _PROSE = ("*.md", "*.rst", "*.adoc", "CHANGES*", "CHANGELOG*", "/docs", "/doc", 
 _CLOSES = re.compile(r"\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd])?|resolve[sd]?|for issue):?\s+#(\d{1,9})\b", re.IGNORECASE)
 _PULL = re.compile(r"(?:^Merge pull request |\()#(\d{1,9})\b")
 _NAME = re.compile(r"\b[A-Za-z_]\w{2,}", re.ASCII)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*+)\s.*|^\s*\*\s.*")
 _DAY = 24 * 3600
 
 
@@ -88,7 +89,8 @@ def _new_names(mirror: Mirror, project: Project, commit: str, parent: str) -> se
 
     def added(paths: Iterable[str]) -> set[str]:
         lines = git(mirror.path, "diff", "--unified=0", "--no-renames", parent, commit, "--", *paths).split("\n")
-        return {name for line in lines if line[:1] == "+" and line[:4] != "+++ " for name in _NAME.findall(line)}
+        code = (_COMMENT.sub("", line[1:]) for line in lines if line[:1] == "+" and line[:4] != "+++ ")
+        return {name for line in code for name in _NAME.findall(line)}
 
     source = _source_among(changes, project)
     modules = {PurePosixPath(path).stem for path in source if changes[path].old_mode == ABSENT}

@@ -3,6 +3,7 @@
 It has its own ledger, local forge, mirror, caches and prepared environments, so the ordinary dispatcher runs it.
 """
 
+import os
 from pathlib import Path
 
 import yaml
@@ -69,16 +70,19 @@ def fetch_extras(real: Army, project: Project, army: Army, name: str, sha: str) 
 
 
 def _repositories(real: Army, project: Project) -> set[Path]:
-    """Wherever the project's later commits are on this machine. A linked work tree keeps them elsewhere."""
+    """Wherever army knows the project's later commits to be on this machine."""
     found = {real.home.root, real.home.data, real.project(project.name).mirror.path}
-    if project.path and project.path.is_dir():
-        common = run_git(project.path, "rev-parse", "--path-format=absolute", "--git-common-dir", ok=(0, 128))
-        trees = run_git(project.path, "worktree", "list", "--porcelain", ok=(0, 128))
-        stores = run_git(project.path, "count-objects", "-v", ok=(0, 128))
-        rows = (trees.stdout + stores.stdout).decode(errors="surrogateescape").splitlines()
-        named = (row.partition(" ")[2] for row in rows if row.startswith(("worktree ", "alternate: ")))
-        found |= {project.path, *map(Path, filter(None, (common.stdout.decode().strip(), *named)))}
-    return {path.resolve() for path in found}
+    if (path := project.path) and path.is_dir():
+
+        def lines(*args: str) -> list[str]:
+            return os.fsdecode(run_git(path, *args, ok=(0, 1, 128)).stdout).splitlines()
+
+        rows = lines("worktree", "list", "--porcelain") + lines("count-objects", "-v")
+        rows = [row for row in rows if row.startswith(("worktree ", "alternate: "))]
+        rows += lines("config", "--get-regexp", r"^remote\..*\.url$")
+        names = [row.partition(" ")[2].removeprefix("file://") for row in rows] + lines("rev-parse", "--git-common-dir")
+        found |= {path, *(path / name for name in names if os.path.isdir(path / name))}
+    return {each.resolve() for each in found}
 
 
 def _make_repository(real: Army, project: Project, army: Army, name: str, parent: str) -> None:

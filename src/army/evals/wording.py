@@ -12,7 +12,6 @@ from army.wording.proof import Tone
 CAVEATS = (Phrase("eval.caveat.interval"), Phrase("eval.caveat.names"), Phrase("eval.caveat.public"))
 MOST_NAMES = 5
 _CURES: dict[Drop, str] = {
-    "not_fetched": "setup_failed",
     "setup_failed": "setup_failed",
     "passes_before": "passes_before",
     "fails_after": "fails_after",
@@ -34,10 +33,12 @@ def search_summary(search: Search) -> Phrase:
 
 
 def advice(search: Search, logs: Path) -> Phrase:
-    """What would give more tasks: a cure for what the tests dropped most, or else more commits with tests."""
-    tested = [why for why in _CURES if why in search.dropped]
-    cure = _CURES[max(tested, key=search.dropped.__getitem__)] if tested else "no_tests"
-    return Phrase(f"eval.advice.{cure}", logs=logs)
+    """What would give more tasks: a cure for what the tests dropped most, and more commits with tests."""
+    more = Phrase("eval.advice.no_tests")
+    if not (tested := [why for why in _CURES if why in search.dropped]):
+        return more
+    cure = Phrase(f"eval.advice.{_CURES[max(tested, key=search.dropped.__getitem__)]}", logs=logs)
+    return Phrase("eval.advice.both", one=cure, other=more)
 
 
 def outcome(result: Result | None) -> Phrase:
