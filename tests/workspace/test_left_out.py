@@ -50,6 +50,15 @@ CASES = {
 }
 
 
+def test_installed_packages_are_ordinary_files_where_the_repository_tracks_some(repo):
+    tip = repo.commit({"fixtures/node_modules/a/index.js": "", "fixtures/a.egg-info/PKG-INFO": ""})
+    new = dict.fromkeys(("fixtures/node_modules/b/index.js", "fixtures/a.egg-info/top_level.txt"), "")
+    with repo.checkout(tip, branch="work") as checkout:
+        write(checkout.path, new | {"node_modules/c/index.js": "", "app.egg-info/PKG-INFO": ""})
+        seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=checkout.path, text=True)
+        assert (repo.changed(checkout.take(), tip), set(seen.split())) == (dict.fromkeys(new, "A"), set(new))
+
+
 @pytest.mark.parametrize(("script", "delivered", "named"), CASES.values(), ids=CASES)
 def test_a_change_is_delivered_or_named(repo, tmp_path, script, delivered, named):
     Repo(tmp_path / "inner", {"a": "1"})

@@ -9,16 +9,29 @@ from pathlib import Path, PurePosixPath
 from army.config.schema import Project
 from army.workspace.path_kinds import MANIFESTS
 
-PATTERNS = (
+_PATTERNS = (
     *("__pycache__/", "*.py[co]", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/"),
     *("*.egg-info/", ".eggs/", ".venv", ".coverage", ".coverage.*", "htmlcov/"),
     *("node_modules", ".nyc_output/", ".next/", ".turbo/", ".parcel-cache/", ".eslintcache", "*.tsbuildinfo"),
     *(".gradle/", ".DS_Store"),
 )
+_INSTALLED = {"node_modules": r"(?:^|/)node_modules/", "*.egg-info/": r"\.egg-info/"}
+"""Some repositories track these, as fixtures or as vendored code."""
 _OUTPUT_NAMES = ("build", "dist", "target", "coverage")
 _HAS_OUTPUT_NAME = re.compile(f"({'|'.join(_OUTPUT_NAMES)})/")
 _BUILD_FILES = (*MANIFESTS, "Makefile")
 _OUTPUT_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+def litter(tracked: Collection[str]) -> list[str]:
+    """The patterns of tools' own files. Installed packages of a kind that is tracked are litter only at the top."""
+    patterns = list(_PATTERNS)
+    for pattern, directory in _INSTALLED.items():
+        if found := list(filter(None, map(re.compile(directory).search, tracked))):
+            patterns.remove(pattern)
+            if all(each.string.count("/", 0, each.end()) > 1 for each in found):
+                patterns.append(f"/{pattern}")
+    return patterns
 
 
 def exclusions(project: Project, tracked: Collection[str]) -> str:
@@ -31,7 +44,7 @@ def exclusions(project: Project, tracked: Collection[str]) -> str:
         *report_patterns(project),
         *(f"/{glob.escape(str(directory))}/" for directory in sorted(output)),
     )
-    return "".join(f"{line}\n" for line in (*PATTERNS, *anchored))
+    return "".join(f"{line}\n" for line in (*litter(tracked), *anchored))
 
 
 def report_patterns(project: Project) -> list[str]:

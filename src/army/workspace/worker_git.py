@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from army.config.schema import Project
@@ -33,9 +34,6 @@ class Files:
         self._env = {"GIT_DIR": str(mirror), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
         self._options = settings({"core.excludesFile": os.devnull, "core.attributesFile": os.devnull})
         self._options += lfs.options(mirror) if shutil.which("git-lfs") and not project.is_folder else []
-        self._litter = [
-            f"--exclude={each}" for each in (*build_output.PATTERNS, *build_output.report_patterns(project))
-        ]
         self._own_index = {"GIT_INDEX_FILE": str(root / ".git/index")}
         self.own_objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": '"{}"'.format(root / ".git/objects")}
         """Lets git read the worker's commits too."""
@@ -102,6 +100,11 @@ class Files:
                 raise
             raise ArmyError("git.tree_unusable", said=error.stderr) from None
         return [field for field in os.fsdecode(done.stdout).split("\0") if field]
+
+    @cached_property
+    def _litter(self) -> list[str]:
+        patterns = (*build_output.litter(self.git("ls-files", "-z")), *build_output.report_patterns(self.project))
+        return [f"--exclude={each}" for each in patterns]
 
     def _as_checked_out(self, paths: Collection[str]) -> set[str]:
         if not paths:
