@@ -124,6 +124,22 @@ def test_a_branch_that_must_be_up_to_date_keeps_its_audit_and_its_approval(world
     assert world.lines("updated")[0]["sha"] == world.lines("merged")[1]["sha"]
 
 
+def test_a_token_that_cannot_read_check_runs_still_brings_a_branch_up_to_date(world):
+    world.repo.require_up_to_date, world.repo.required_checks, world.hub.denied = True, ["test"], {"checks:read"}
+    world.repo.ci = lambda *_: [Job()]
+    issue = world.ready()
+    world.push("main", {"other.txt": ""})
+    approve_in_a_comment(world, issue)
+    assert (is_merged(world), len(world.lines("updated"))) == (True, 1)
+
+
+def test_armys_own_status_is_kept_as_a_required_check(world):
+    world.repo.required_checks = ["army"]
+    world.configure(project={"test": None})
+    approve_in_a_comment(world, issue := world.ready())
+    assert (is_merged(world), "`army`" in world.reason(issue)) == (False, True)
+
+
 @pytest.mark.parametrize(("rules_in", "lacks"), [("ruleset", None), ("protection", "server")])
 def test_a_merge_queue_is_followed_to_its_end(world, rules_in, lacks):
     repo = world.repo

@@ -39,6 +39,8 @@ def landing(task: Task, merge: Step) -> Step:
         return replace(merge, do="enqueue", why=Phrase("rules.enqueue", target=target))
     if tested.base_sha != task.snapshot.target_head and (standing.rules.up_to_date or standing.verdict == "behind"):
         return replace(merge, do="update_branch", why=Phrase("rules.update", target=target))
+    if standing.verdict == "behind":  # Outdated, and it may hide a rule that is unmet.
+        return Step("wait", "review", "merge", "army", Phrase("rules.still_behind", target=target))
     return merge
 
 
@@ -52,7 +54,8 @@ def unmet_rule(task: Task) -> Phrase | None:
         return Phrase("rules.unmet.reviews", target=target, who=_reviewers(standing), **counts)
     missing = [name for name in rules.checks if name not in task.snapshot.ci.green]
     # A token that cannot read check runs knows no job's name, and must take the forge's word.
-    if missing and not (task.snapshot.ci.is_partial and standing.verdict == "clear"):
+    # Of a branch that is behind, the forge says no more until it is brought up to date.
+    if missing and not (task.snapshot.ci.is_partial and standing.verdict in ("clear", "behind")):
         return Phrase("rules.unmet.checks", target=target, checks=", ".join(missing))
     if standing.method not in rules.methods and not rules.merge_queue:
         return Phrase("rules.unmet.method", target=target, method=standing.method, allowed=", ".join(rules.methods))

@@ -35,6 +35,8 @@ def read_rules(repo: Repo, branch: str, *, for_free: bool = False) -> Rules:
     # `protected` counts rulesets too.
     if found["protected"] and found.get("protection", {}).get("enabled", True):
         rules = _with_protection(rules, repo, branch, found.get("protection", {}), for_free)
+    if OWN_CHECK in rules.checks:
+        rules = replace(rules, others=(*rules.others, f"the check `{OWN_CHECK}`"))
     return replace(rules, checks=tuple(name for name in dict.fromkeys(rules.checks) if name != OWN_CHECK))
 
 
