@@ -1,5 +1,6 @@
 """A failure is as narrow as its cause, reaches a person once, and costs no paid run twice."""
 
+import errno
 import os
 import shutil
 import time
@@ -103,6 +104,32 @@ def test_a_refused_write_that_the_task_can_do_without_keeps_no_card_back(github_
     assert len({line["reason"] for line in world.lines("warned")}) == len(world.lines("warned"))
     world.approve(issue)
     assert (world.state(issue), paid(world)) == ("done", (1, 1, 1))
+
+
+def test_a_refusal_that_names_another_request_each_time_is_told_once(github_world, chat):
+    world = github_world
+    issue = world.open_issue()
+
+    for message in ("Not now (request 1A2B)", "Not now (request 3C4D)", "Pull requests are turned off"):
+        world.hub.heal()
+        world.hub.fail("POST .*/(pulls|comments)", status=403, message=message, times=1000)
+        world.tick()
+
+    assert (len(world.lines("stalled")), len(world.lines("warned")), len(chat.messages)) == (2, 2, 2)
+    assert ("turned off" in world.reason(issue), paid(world)) == (True, (1, 1, 0))
+
+
+def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat):
+    issue = world.open_issue()
+
+    with patch("army.pipeline.snapshots.save", side_effect=OSError(errno.EDQUOT, "Disk quota exceeded")):
+        for _ in range(3):
+            world.tick(failing=True)
+    (notice,) = chat.messages
+    assert "quota" in notice.text
+
+    world.tick()
+    assert (world.state(issue), paid(world), world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
 
 
 def test_a_crash_in_one_tasks_step_blocks_that_task_and_is_told_once(world, chat):

@@ -4,6 +4,7 @@ From the ledger it reaches a person once, as a task's card or as a hold's notice
 """
 
 import logging
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -33,6 +34,8 @@ def record(
 
     `subject` is what must pass to lift a hold. `view` is the task and the step that failed, where that is known.
     """
+    if where in ("poll", "look") and is_disk_full(error) and not budget.low_disk(army):
+        error = ArmyError("pipeline.no_space")  # A hold on the disk would be lifted at once, and told on each tick.
     fault = classify(error, where, may_retry=may_retry)
     if not isinstance(error, ArmyError) and fault.cause != "disk":
         log.error("army crashed", exc_info=error)
@@ -44,14 +47,19 @@ def record(
         holds.place(army, fault.cause, reason, until=until, project=project, subject=subject)
     elif fault.scope == "task" and view:
         last, step, sha = army.ledger.record(view.ref).stall, view.step.do, view.task.head
-        if not last or (last.step, last.sha, last.reason) != (step, sha, mask(reason)):
+        if not last or (last.step, last.sha, _gist(last.reason)) != (step, sha, _gist(reason)):
             harmful = explain(error).code == "filled_disk"
             army.ledger.append(Stalled(step=step, sha=sha, reason=reason, needs_retry=harmful), view.ref)
     elif fault.scope == "warning" and view:
-        said = {each.reason for each in army.ledger.record(view.ref).events if isinstance(each, Warned)}
-        if mask(reason) not in said:
+        said = {_gist(each.reason) for each in army.ledger.record(view.ref).events if isinstance(each, Warned)}
+        if _gist(reason) not in said:
             army.ledger.append(Warned(reason=reason), view.ref)
     return fault
+
+
+def _gist(reason: str) -> tuple[str, ...]:
+    """Its words without ids, times and absolute paths, which differ each time that the same step fails again."""
+    return tuple(word for word in mask(reason).split() if "://" in word or not re.search(r"\d|^\W*/", word))
 
 
 @contextmanager
