@@ -240,7 +240,8 @@ def test_a_searching_worker_finds_nothing(make_world, army_eval, tmp_path):
     run_git(tmp_path, "clone", "-q", world.repo.path, world.path)
     forge = world.forge.remote().url
     search = SEARCH.format(root=tmp_path, forge=forge)
-    reach = {"path": str(world.path), "readable": [str(world.path)], "allowed_domains": ["127.0.0.1"]}
+    # Or the sandbox would hide all of it anyway, as it does the rest of the temporary directory.
+    reach = {"path": str(world.path), "readable": [str(tmp_path), str(world.path)], "allowed_domains": ["127.0.0.1"]}
     world.configure(concurrency=1, project=reach | {"checks": {"search": search}})
     # The newer task comes first, and its folder then holds what the older one must not see.
     world.worker.will(give_up("No."), deliver({}, shell=f"({search}) > found.txt 2>&1"))

@@ -59,7 +59,8 @@ class Attempt(Listener):
 
     def passed(self, view: View) -> None:
         run = view.task.record.run
-        if view.task.busy and (stage := run.role if run else "checks") != self._stage:
+        stage = run.role if run else "checks" if view.step.action == "check" else None
+        if view.task.busy and stage and stage != self._stage:
             self._stage = stage
             self._on_stage(self._task, stage)
 
