@@ -126,6 +126,19 @@ def test_the_text_is_the_linked_issues(any_world, army_eval):
     assert (world.forge.issue(issue).comments, world.forge.issue(issue).labels) == ((), ())
 
 
+def test_a_shallow_clone_with_a_submodule_and_a_local_file(world, army_eval, tmp_path):
+    world.make_repository(tmp_path / "library", {"rates.txt": "7\n"})
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "library")
+    commit(world, "Use the library", {".gitignore": "local.cfg\n"})
+    commit(world, "Count refunds", {"totals.py": FIX, "tests/test_refunds.py": REGRESSION})
+    run_git(tmp_path, "clone", "-q", "--depth=2", world.path.as_uri(), "shallow")
+    (tmp_path / "shallow/local.cfg").write_text("debug\n")
+    test = f"test -s local.cfg && test -s library/rates.txt && {TEST_COMMAND}"
+    world.configure(project={"path": str(tmp_path / "shallow"), "copy_files": ["local.cfg"], "test": test})
+
+    assert [each["outcome"] for each in army_eval("--yes", "--json").json["results"]] == ["solved"]
+
+
 def test_the_same_tasks_with_other_settings_are_shown_side_by_side(world, one_task, army_eval):
     army_eval("--yes")
     commit(world, "Add prices", {"prices.py": "\n", "tests/test_prices.py": "import prices\n"})
