@@ -1,10 +1,14 @@
 """Requests to GitHub, as the stand-in counts them. A 304 is a request, and costs no quota."""
 
-from support.cast import SHOP, deliver
+from support.cast import SHOP, deliver, issue_of, split
+from support.github import Job
 
+from army.core.forge_types import Ref
+from army.pipeline import status
 from benchmarks.rig import INSTALLED, command, new_world
 
 REPOSITORIES = 100
+WAITING = 50
 
 
 def idle_tick():
@@ -26,6 +30,38 @@ def label_to_merge(world):
     command(INSTALLED / "army-dispatch", "--live")()
     command(INSTALLED / "army", "approve", "shop", str(issue), "--sha", world.head(f"army/issue-{issue}"))()
     assert world.repo.pulls[-1].merge_sha
+    return counted(world)
+
+
+def plan_to_merge():
+    with new_world("github", real=True) as world:
+        world.worker.usually = lambda prompt: deliver({f"part-{issue_of(prompt)}": ""})
+        world.pm.will(split("schema", ("reader", 1), ("writer", 1), ("command", 2, 3), ("manual", 4)))
+        plan = world.open_issue()
+        for _ in ("the plan", "its merge"):
+            command(INSTALLED / "army-dispatch", "--live")()
+            sha = status.last_view(world.army, Ref("shop", plan)).sha
+            command(INSTALLED / "army", "approve", "shop", str(plan), "--sha", sha)()
+        assert world.repo.pulls[-1].merge_sha
+        return counted(world)
+
+
+def quiet_tick():
+    """Half of the tasks wait for a merge's approval, and half for leave to start."""
+    with new_world("github") as world:
+        world.hub.check_replies = False
+        world.configure(limits={"day_runs": 1000, "day_usd": 1000})
+        world.repo.ci = lambda *_: [Job()]
+        for number in range(WAITING):
+            world.open_issue(labels=["auto-eligible", *["red-line"] * (number % 2)])
+        world.hub.settle(world.tick)
+        world.hub.requests.clear()
+        command(INSTALLED / "army-dispatch", "--live")()
+        assert len(world.repo.pulls) == WAITING // 2
+        return counted(world)
+
+
+def counted(world):
     return f"{len(world.hub.requests)} ({world.hub.quota_used} of them cost quota)"
 
 
@@ -35,6 +71,8 @@ def measure():
         first, second = label_to_merge(world), label_to_merge(world)
     return [
         (f"Idle tick over {REPOSITORIES} repositories", idle_tick(), "no run, no quota, at most 100 requests"),
-        ("GitHub requests from label to merge", second, "at most 60"),
-        ("The same for a repository's first issue, which also creates the labels", first, "at most 60"),
+        (f"Requests of a quiet tick with {WAITING} tasks waiting", quiet_tick(), "at most 10, and no quota"),
+        ("GitHub requests from label to merge", second, "at most 50"),
+        ("The same for a repository's first issue, which also creates labels", first, "at most 50"),
+        ("The same for a plan of five parts", plan_to_merge(), "at most 250"),
     ]

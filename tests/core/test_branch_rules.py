@@ -49,6 +49,7 @@ ROWS = {
         WAITS + "conversations",
     ),
     "signatures": (under(signatures=True, verdict="blocked", is_unsigned=True), WAITS + "signatures"),
+    "no verdict yet": (under(code_owners=True, verdict="unknown"), "wait review army rules.undecided"),
     "the last push": (under(last_push_approval=True, verdict="blocked"), WAITS + "last_push"),
     "a rule that army does not know": (under(others=("code scanning",), verdict="blocked"), WAITS + "one_of"),
     "unread, under an admin's token": (under(unread="403", token_is_admin=True, bypass_rules=False), WAITS + "unread"),

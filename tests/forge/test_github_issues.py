@@ -196,7 +196,7 @@ def test_an_issue_of_unknown_outcome_is_opened_once_however_many_came_since(hub,
         shutil.rmtree(Home.from_env().cache)
 
     assert new_forge().create_issue("plan 1 --> a", "A", "") == 2
-    assert len(requests_of(hub, lambda: forge.create_issue("later", "Later", ""))) == 2
+    assert len(requests_of(hub, lambda: forge.create_issue("later", "Later", ""))) == 1
 
 
 def test_a_strangers_issue_cannot_take_a_key(shop, forge):

@@ -41,6 +41,8 @@ def landing(task: Task, merge: Step) -> Step:
         return replace(merge, do="update_branch", why=Phrase("rules.update", target=target))
     if standing.verdict == "behind":  # Outdated, and it may hide a rule that is unmet.
         return Step("wait", "review", "merge", "army", Phrase("rules.still_behind", target=target))
+    if standing.rules.needs_forges_word and standing.verdict == "unknown" and not _may_bypass(task):
+        return Step("wait", "review", "wait", "army", Phrase("rules.undecided", target=target))
     return merge
 
 
@@ -72,14 +74,18 @@ def _wait(task: Task) -> Step | None:
         return Step("wait", "blocked", "retry", "person", Phrase("rules.dropped", target=task.snapshot.target))
     if not standing or not (why := unmet_rule(task)):
         return None
-    if task.bypass_rules is False:
-        return Step("wait", "review", "wait", "person", why)
-    if not (task.bypass_rules or standing.approver_is_admin):
-        hint = Phrase("rules.or_bypass", why=why) if standing.token_is_admin else why
-        return Step("wait", "review", "wait", "person", hint)
+    if not _may_bypass(task):
+        an_admin_could = task.bypass_rules is None and standing.token_is_admin
+        return Step("wait", "review", "wait", "person", Phrase("rules.or_bypass", why=why) if an_admin_could else why)
     if stall and (stall.step, stall.sha) == ("merge", task.head):  # The forge lets nobody past.
         return Step("wait", "blocked", "retry", "person", why)
     return None
+
+
+def _may_bypass(task: Task) -> bool:
+    if task.bypass_rules is not None:
+        return task.bypass_rules
+    return bool(task.snapshot.standing and task.snapshot.standing.approver_is_admin)
 
 
 def _why_blocked(standing: Standing, target: str) -> Phrase:

@@ -302,7 +302,8 @@ def _landing(task: Task, now: float) -> Step:
     if stall and stall.sha == task.head and stall.step in _LANDING_STEPS:
         return _blocked(stall.reason) if queue.before else front
     step = _behind_others(task) if queue.ahead and front.who == "army" else front
-    if step.who != "army" or (step.action == "merge" and step.do != "wait" and not record.queued):
+    waits_for_forge = (step.do, step.action) == ("wait", "wait")
+    if step.who != "army" or waits_for_forge or (step.action == "merge" and step.do != "wait" and not record.queued):
         return step
     if not record.queued or record.queued.sha != task.head:
         return _army("join_queue", "review", step.why, "merge")

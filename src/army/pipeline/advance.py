@@ -91,6 +91,6 @@ def _look_needed(view: View, began: float) -> Source | None:
     if step.do in ("merge", "enqueue", "update_branch"):
         return "forge" if seen.taken_at < began else None
     if step.who == "worker" and not seen.head:
-        return "glance" if max(seen.taken_at, seen.glanced_at) < began - 1 else None
+        return "glance" if max(seen.taken_at, seen.glanced_at) < began - 10 else None
     rests_on_the_branches = step.do in ("check_merge", "branch", "catch_up", "cancel") or step.who == "worker"
     return "forge" if rests_on_the_branches and seen.taken_at < began - 1 else None

@@ -78,7 +78,7 @@ def for_run(army: Army, task: Task, run: Started) -> Brief:
     """The brief, without what only a checkout can tell."""
     project, brief = army.project(task.ref.project), _about_the_task(task, run)
     # The base's guides, since a change must not be able to rewrite its own reviewer's instructions.
-    base_head = approved_head(task) or project.forge.branch_head(task.snapshot.base) or ""
+    base_head = approved_head(task) or task.snapshot.base_head or project.forge.branch_head(task.snapshot.base) or ""
     project.mirror.fetch(base_head)
     of_plan = memory.instructions(army.ledger.record(task.parent.ref).events) if task.parent else ()
     said = (*of_plan, *memory.instructions(task.record.events))

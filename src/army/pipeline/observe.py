@@ -34,6 +34,8 @@ def observe(
     # The lock is looked at before the ledger: a run that ends in between must not seem lost.
     busy = army.job_lock(ref).is_held()
     look = _Look(army, ref, source, seen)
+    if source == "glance" and look.record.scope and look.record.scope.parent and look.record.reviews:
+        look = _Look(army, ref, "forge")  # A subtask's merge is next, and needs a whole look anyway.
     task = replace(look.task(), busy=busy)
     if keep and task.snapshot != look.saved:
         snapshots.save(army.home, ref, task.snapshot)
@@ -126,7 +128,8 @@ class _Look:
             return self._with_branches(task)
         if seen.branch != plans.branch_of(task):
             return None
-        target_may_have_moved = seen.target_head is None or self.last_ending >= seen.ledger_size
+        is_waiting = "open" in task.dependencies.values() or (task.parent and not task.parent.approved)
+        target_may_have_moved = not is_waiting and (seen.target_head is None or self.last_ending >= seen.ledger_size)
         if self.source != "glance" and not target_may_have_moved:
             return task
         if seen.gone or not forge.traits.is_remote or (seen.pull and target_may_have_moved):
@@ -252,4 +255,8 @@ class _Look:
     def _open_body(self, ref: Ref) -> str | None:
         if self._progress(ref) != "open":
             return None
+        # On a remote forge, each open task's own snapshot is as good: polls keep it up to date.
+        is_tracked = self.project.forge.traits.is_remote and self.army.ledger.record(ref).is_open
+        if is_tracked and (its_own := snapshots.load(self.army.home, ref)):
+            return its_own.issue.body
         return issue.body if (issue := self._issue(ref)) else ""

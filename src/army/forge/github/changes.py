@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot
@@ -21,16 +21,16 @@ MOST_REQUESTS = 10
 """For one poll, with its list of eligible issues."""
 _RECENT_ITEMS = 100
 _NEWEST_FIRST = f"sort=updated&direction=desc&per_page={_RECENT_ITEMS}"
+_AWAITED, _CI, _DISCUSSION = 0, 600, 6 * 3600
+"""How many seconds after its last reading a part is due again. The longest overdue go first."""
 
 
-@dataclass(frozen=True)
-class _Recheck:
+class _Recheck(NamedTuple):
     """Reading one part of one task again, because no list shows that it has changed."""
 
-    number: int
     part: str
     requests: int
-    is_awaited: bool
+    interval: int
     holds: Callable[[], bool]
 
 
@@ -46,19 +46,34 @@ class Changes:
         """`sent_before` is the client's count of requests when the poll began."""
         for target in {seen.target for seen in snapshots if seen.standing}:
             self._rules[target] = read_rules(self._repo, target, for_free=True)
-        same = [
-            replace(seen, target_head=self._head(seen.target)) if seen.branch else seen
-            for seen in filter(self._holds, snapshots)
-        ]
-        checked, changed = self._repo.recall("rechecks"), set()
-        turns = {f"{each.number} {each.part}": each for seen in same if seen.branch for each in self._rechecks(seen)}
-        in_turn = sorted(turns, key=lambda name: (not turns[name].is_awaited, checked.get(name, 0)))
-        for name in in_turn:
-            if name == in_turn[0] or self._repo.client.sent - sent_before + turns[name].requests <= MOST_REQUESTS:
-                checked[name] = time.time()
-                changed |= set() if turns[name].holds() else {turns[name].number}
-        self._repo.remember("rechecks", {name: at for name, at in checked.items() if name in turns})
+        if len(snapshots) > 1:
+            self._read_lists(snapshots)
+        same = [seen for seen in snapshots if self._holds(seen)]
+        same = [replace(seen, target_head=self._head(seen.target)) if seen.branch else seen for seen in same]
+        changed = self._recheck([seen for seen in same if seen.branch], sent_before + MOST_REQUESTS)
         return [seen for seen in same if seen.issue.number not in changed]
+
+    def _read_lists(self, snapshots: Sequence[Snapshot]) -> None:
+        """Even if every task has changed anyway, so that the first quiet poll is free already."""
+        for seen in snapshots:
+            if seen.pull or seen.issue.number not in self._eligible:
+                _ = self._recent
+            if seen.branch:
+                _ = self._army_heads, self._base_head, self._has_edited_comment(seen), self._has_new_run(seen)
+
+    def _recheck(self, snapshots: list[Snapshot], limit: int) -> set[int]:
+        """Spend the requests up to `limit` on what no list shows, in turns. Returns the issues that have changed."""
+        read_at, changed = self._repo.recall("rechecks"), set()
+        parts = {f"{seen.issue.number} {each.part}": (seen, each) for seen in snapshots for each in self._parts(seen)}
+        due = {name: max(read_at.get(name, 0), seen.taken_at) + each.interval for name, (seen, each) in parts.items()}
+        for turn, name in enumerate(sorted(due, key=due.__getitem__)):
+            seen, part = parts[name]
+            if turn == 0 or self._repo.client.sent + part.requests <= limit:
+                read_at[name] = time.time()
+                if not part.holds():
+                    changed.add(seen.issue.number)
+        self._repo.remember("rechecks", {name: at for name, at in read_at.items() if name in parts})
+        return changed
 
     def _holds(self, seen: Snapshot) -> bool:
         if (ELIGIBLE in seen.issue.labels and seen.issue.progress == "open") != (seen.issue.number in self._eligible):
@@ -73,10 +88,13 @@ class Changes:
             and (seen.base, seen.head) == (self._base, self._head(seen.branch))
             and (self._head(seen.target) is not None or seen.target_head is None)
             and not self._has_edited_comment(seen)
-            and not (
-                seen.ci_sha and seen.ci.runs is not None and self._runs.get(seen.ci_sha, set()) - set(seen.ci.runs)
-            )
+            and not self._has_new_run(seen)
         )
+
+    def _has_new_run(self, seen: Snapshot) -> bool:
+        """Or one that has ended, or been started again."""
+        known = seen.ci.runs
+        return bool(seen.ci_sha and known is not None and self._runs.get(seen.ci_sha, set()) - set(known))
 
     def _is_unchanged(self, item: Issue | Pull) -> bool:
         if item.version is None:
@@ -84,9 +102,8 @@ class Changes:
         if raw := self._eligible.get(item.number) or self._recent.get(item.number):
             return item.version == version_of(raw, is_pull=isinstance(item, Pull))
         # A change since it was read would have put it on the page. If the page is all there is, it is gone.
-        return len(self._recent) == _RECENT_ITEMS and item.read_at > min(
-            epoch(e["updated_at"]) for e in self._recent.values()
-        )
+        times = [epoch(raw["updated_at"]) for raw in self._recent.values()]
+        return len(times) == _RECENT_ITEMS and item.read_at > min(times)
 
     def _has_edited_comment(self, seen: Snapshot) -> bool:
         comments = (*seen.issue.comments, *(seen.pull.comments if seen.pull else ()))
@@ -95,28 +112,20 @@ class Changes:
     def _head(self, branch: str) -> str | None:
         return (self._army_heads or {}).get(branch) if branch.startswith("army/") else self._base_head
 
-    def _rechecks(self, seen: Snapshot) -> Iterator[_Recheck]:
-        forge, number, ci, pull, standing = self._forge, seen.issue.number, seen.ci, seen.pull, seen.standing
+    def _parts(self, seen: Snapshot) -> Iterator[_Recheck]:
+        forge, issue, ci, pull, standing = self._forge, seen.issue, seen.ci, seen.pull, seen.standing
         if sha := seen.ci_sha:
             has_runs = ci.runs is not None
-            is_awaited = bool(standing) or ci.outcome in ("pending", "unknown", "fail") or (has_runs and not ci.runs)
-            yield _Recheck(
-                number,
-                "ci",
-                2 + has_runs,
-                is_awaited,
-                lambda: forge.ci(sha, expected=has_runs, required=ci.required) == ci,
-            )
-        if pull and standing and standing.rules.needs_forges_word:
-            yield _Recheck(
-                number, "rules", 1, True, lambda: verdict_of(self._repo.pull(pull.number)) == standing.verdict
-            )
+            is_awaited = standing or ci.outcome in ("pending", "unknown", "fail") or (has_runs and not ci.runs)
+            read = partial(forge.ci, sha, expected=has_runs, required=ci.required)
+            yield _Recheck("ci", 2 + has_runs, _AWAITED if is_awaited else _CI, lambda: read() == ci)
+        if pull and standing and (standing.rules.needs_forges_word or standing.verdict == "blocked"):
+            yield _Recheck("rules", 1, _AWAITED, lambda: verdict_of(self._repo.pull(pull.number)) == standing.verdict)
         if pull:
-            is_awaited = pull.in_queue or bool(pull.change_requests)
-            yield _Recheck(
-                number, "pull", 4 if pull.is_reviewed else 2, is_awaited, lambda: forge.pull(seen.branch) == pull
-            )
-        yield _Recheck(number, "issue", 4, bool(seen.issue.distrust), lambda: forge.issue(number) == seen.issue)
+            interval = _AWAITED if pull.in_queue or pull.change_requests else _DISCUSSION
+            yield _Recheck("pull", 4 if pull.is_reviewed else 2, interval, lambda: forge.pull(seen.branch) == pull)
+        interval = _AWAITED if issue.distrust else _DISCUSSION
+        yield _Recheck("issue", 4, interval, lambda: forge.issue(issue.number) == issue)
 
     @cached_property
     def _recent(self) -> dict[int, Json]:

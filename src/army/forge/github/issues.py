@@ -84,12 +84,12 @@ class Issues:
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int:
         with self._repo.creating():
-            index = self._index_own_issues()
+            is_new = self._repo.is_first_try(f"issue {key}")
+            index = (is_new and self._repo.recall("own issues")) or self._index_own_issues()
             if key not in index["keys"]:
                 fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body), "labels": list(labels)}
-                index["keys"][key] = self._repo.send("POST", "issues", fields).expect(
-                    Phrase("github.to.open_issue"), 201
-                )["number"]
+                reply = self._repo.send("POST", "issues", fields)
+                index["keys"][key] = reply.expect(Phrase("github.to.open_issue"), 201)["number"]
             self._repo.remember("own issues", index)
         return int(index["keys"][key])
 
@@ -105,7 +105,7 @@ class Issues:
         self._repo.send("PATCH", f"issues/{number}", fields).expect(Phrase("github.to.close", number=number), 200, GONE)
 
     def link_subtask(self, parent: int, child: int) -> None:
-        if raw := self._repo.last_seen(f"issues/{child}") or self._raw_issue(child):
+        if raw := self._raw_issue(child):
             reply = self._repo.send("POST", f"issues/{parent}/sub_issues", {"sub_issue_id": raw["id"]})
             # 404: a server without sub-issues. 422: linked already, or the parent is full.
             reply.expect(Phrase("github.to.link", child=child, parent=parent), 201, 404, GONE, 422)

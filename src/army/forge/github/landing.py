@@ -7,11 +7,12 @@ from army.config.schema import Project
 from army.core.errors import Refused
 from army.core.forge_types import Pull, Rules, RuleVerdict, Standing
 from army.forge.github.comments import read_timeline
-from army.forge.github.repo import Repo, login_of
+from army.forge.github.repo import REMEMBER_SECONDS, Repo, login_of
 from army.forge.github.rules import read_rules
 from army.forge.github.wire import Json, lagging
 
-QUEUE_POLLS = (0.2, 0.5, 1, 2, 4)
+_QUEUE_POLLS = (0.2, 0.5, 1, 2, 4)
+_VERDICT_POLLS = (0.5, 1.5)
 _VERDICTS: dict[str, RuleVerdict] = {
     "blocked": "blocked",
     "behind": "behind",
@@ -28,13 +29,22 @@ class Landing:
     _project: Project
 
     def standing(self, pull: Pull) -> Standing:
-        rules = read_rules(self._repo, pull.base)
-        if rules == Rules():
+        # A plan's own branch seldom has rules, and its subtasks land one after the other.
+        unruled = f"no rules on {pull.base}"
+        if (
+            pull.base.startswith("army/")
+            and 0 <= time.time() - self._repo.recall(unruled).get("at", 0) < REMEMBER_SECONDS
+        ):
+            return Standing()
+        if (rules := read_rules(self._repo, pull.base)) == Rules():
+            self._repo.remember(unruled, {"at": time.time()})
             return Standing()
         raw = self._repo.pull(pull.number)
+        for seconds in _VERDICT_POLLS:  # The first request only sets GitHub to work it out.
+            if verdict_of(raw) == "unknown" and raw["state"] == "open" and rules.needs_forges_word:
+                time.sleep(seconds)
+                raw = self._repo.pull(pull.number)
         verdict = verdict_of(raw)
-        if verdict == "unknown" and raw["state"] == "open" and rules.needs_forges_word:
-            raise lagging("github.forge_lagging.mergeable", number=pull.number)
         doing = Phrase("github.to.show_reviews", number=pull.number)
         reviews = self._repo.every(f"pulls/{pull.number}/reviews", doing) if rules.reviews else []
         is_blocked = verdict == "blocked"
@@ -71,7 +81,7 @@ class Landing:
                 self._repo.client.graphql(_ENQUEUE, doing, id=self._repo.pull(pull.number)["node_id"], sha=sha)
             return
         result = reply.expect(doing, 200, 202, 400, 409)  # 409: asked before, and still under way.
-        for seconds in QUEUE_POLLS:
+        for seconds in _QUEUE_POLLS:
             if result.get("status") == "pending":
                 time.sleep(seconds)
                 result = self._repo.get(f"{path}/{result['details']['uuid']}").expect(doing)

@@ -11,7 +11,7 @@ from army.forge.github.repo import Repo
 from army.forge.github.wire import Json
 
 OWN_CHECK = "army"
-"""The context of army's commit status. Where it is required, GitHub's verdict on the pull request covers it."""
+"""The context of army's commit status."""
 _NOT_IN_THE_PLAN = "Upgrade to GitHub"
 _HARMLESS = ("creation", "deletion", "non_fast_forward", "copilot_code_review")
 # What REST keeps from all but admins, and a merge queue, which REST shows only in a ruleset.
@@ -66,20 +66,16 @@ def _with_protection(rules: Rules, repo: Repo, branch: str, summary: Json, for_f
     def is_on(name: str, in_graphql: str = "") -> bool:
         return bool((protection.get(name) or {}).get("enabled") or seen.get(in_graphql))
 
-    rules = _with_rule(
-        rules,
-        "pull_request",
-        {
-            "required_approving_review_count": reviews.get("required_approving_review_count")
-            or seen.get("requiredApprovingReviewCount"),
-            "require_code_owner_review": reviews.get("require_code_owner_reviews")
-            or seen.get("requiresCodeOwnerReviews"),
-            "require_last_push_approval": reviews.get("require_last_push_approval"),
-            "required_review_thread_resolution": is_on(
-                "required_conversation_resolution", "requiresConversationResolution"
-            ),
-        },
-    )
+    count = reviews.get("required_approving_review_count") or seen.get("requiredApprovingReviewCount")
+    owners = reviews.get("require_code_owner_reviews") or seen.get("requiresCodeOwnerReviews")
+    resolved = is_on("required_conversation_resolution", "requiresConversationResolution")
+    as_in_a_ruleset = {
+        "required_approving_review_count": count,
+        "require_code_owner_review": owners,
+        "require_last_push_approval": reviews.get("require_last_push_approval"),
+        "required_review_thread_resolution": resolved,
+    }
+    rules = _with_rule(rules, "pull_request", as_in_a_ruleset)
     switches = {
         "required_signatures": is_on("required_signatures", "requiresSignatures"),
         "required_linear_history": is_on("required_linear_history", "requiresLinearHistory"),
@@ -116,6 +112,7 @@ def _with_rule(rules: Rules, kind: str, given: Json) -> Rules:
                 resolved_conversations=rules.resolved_conversations
                 or bool(given.get("required_review_thread_resolution")),
                 methods=tuple(method for method in rules.methods if method in allowed),
+                others=(*rules.others, *["required reviewers"] * bool(given.get("required_reviewers"))),
             )
         case "required_status_checks":
             names = (each["context"] for each in given.get("required_status_checks", ()))

@@ -23,15 +23,12 @@ def vet(repo: Repo, issue: Json, timeline: list[Json]) -> tuple[str, str | None]
             raise lagging("github.forge_lagging.labelling", number=issue["number"])
     if labelling.get("event") != "labeled":
         return body, Phrase("github.distrust.unknown", label=ELIGIBLE)
-    if turn in timeline[timeline.index(labelling) :] and not (
-        turn["event"] == "reopened" and repo.trusts(turn["actor"])
-    ):
-        return body, Phrase(
-            "github.distrust.reopened", who=_outsider(turn["actor"] if turn["event"] == "reopened" else None)
-        )
     if not repo.trusts(labelling["actor"]):
         return body, Phrase("github.distrust.label", label=ELIGIBLE, who=_outsider(labelling["actor"]))
+    reopener = turn["actor"] if turn.get("event") == "reopened" else None
     for item in timeline[timeline.index(labelling) :]:
+        if item is turn and not repo.trusts(reopener):
+            return body, Phrase("github.distrust.reopened", who=_outsider(reopener))
         if item.get("event") == "renamed" and not repo.trusts(item["actor"]):
             return body, Phrase("github.distrust.title", label=ELIGIBLE, who=_outsider(item["actor"]))
     history = _edit_history(repo, issue, labelling)
