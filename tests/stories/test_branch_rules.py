@@ -185,3 +185,17 @@ def test_doctor_says_what_the_rules_mean(world):
         ("warn", "`army/*`. It forbids creating them"),
     ):
         assert any(line.startswith(status) and words in line for line in said), (words, said)
+
+
+def test_githubs_verdict_is_asked_again_while_a_task_waits_for_it(world):
+    world.repo.required_checks, world.hub.denied = ["test"], {"checks:read"}
+    world.repo.ci = lambda *_: [Job()]
+    issue = world.ready()
+    world.repo.mergeable_unknown = True
+    approve_in_a_comment(world, issue)
+    world.hub.settle(world.tick)
+    assert not is_merged(world)
+
+    world.repo.mergeable_unknown = False  # Nothing's `updated_at` moves.
+    world.tick()
+    assert is_merged(world)

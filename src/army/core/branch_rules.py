@@ -39,9 +39,8 @@ def landing(task: Task, merge: Step) -> Step:
         return replace(merge, do="enqueue", why=Phrase("rules.enqueue", target=target))
     if tested.base_sha != task.snapshot.target_head and (standing.rules.up_to_date or standing.verdict == "behind"):
         return replace(merge, do="update_branch", why=Phrase("rules.update", target=target))
-    if standing.verdict == "behind":  # Outdated, and it may hide a rule that is unmet.
-        return Step("wait", "review", "merge", "army", Phrase("rules.still_behind", target=target))
-    if standing.rules.needs_forges_word and standing.verdict == "unknown" and not _may_bypass(task):
+    is_undecided = standing.verdict == "unknown" and standing.rules.needs_forges_word and not _may_bypass(task)
+    if is_undecided or standing.verdict == "behind":  # By now that is outdated, and it may hide a rule that is unmet.
         return Step("wait", "review", "wait", "army", Phrase("rules.undecided", target=target))
     return merge
 

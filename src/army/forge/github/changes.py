@@ -118,8 +118,9 @@ class Changes:
             has_runs = ci.runs is not None
             is_awaited = standing or ci.outcome in ("pending", "unknown", "fail") or (has_runs and not ci.runs)
             read = partial(forge.ci, sha, expected=has_runs, required=ci.required)
-            yield _Recheck("ci", 2 + has_runs, _AWAITED if is_awaited else _CI, lambda: read() == ci)
-        if pull and standing and (standing.rules.needs_forges_word or standing.verdict == "blocked"):
+            requests = 2 + has_runs - ci.is_partial
+            yield _Recheck("ci", requests, _AWAITED if is_awaited else _CI, lambda: read() == ci)
+        if pull and standing and (standing.rules.needs_forges_word or standing.verdict != "clear"):
             yield _Recheck("rules", 1, _AWAITED, lambda: verdict_of(self._repo.pull(pull.number)) == standing.verdict)
         if pull:
             interval = _AWAITED if pull.in_queue or pull.change_requests else _DISCUSSION
