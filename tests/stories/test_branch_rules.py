@@ -198,4 +198,5 @@ def test_githubs_verdict_is_asked_again_while_a_task_waits_for_it(world):
 
     world.repo.mergeable_unknown = False  # Nothing's `updated_at` moves.
     world.tick()
+    world.tick()  # A poll's spare requests go to CI and to the verdict in turns.
     assert is_merged(world)
