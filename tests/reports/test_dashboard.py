@@ -93,6 +93,7 @@ TITLES = {
     "Read ~/my notes": "Read …",
     "Read ~mei/a": "Read …",
     "Read ../../pat/notes": "Read …",
+    "Read ./secret/pay.xlsx": "Read …",
     "Read file:///home/mei": "Read …",
     "ENOENT:/srv/mei": "ENOENT:…",
     "cc -I/opt/pat/lib fails": "cc -I…",

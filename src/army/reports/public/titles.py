@@ -13,7 +13,7 @@ _PRIVATE = re.compile(
     | (?<![A-Za-z0-9_]) (?:
           [A-Za-z][A-Za-z0-9+.-]*:// | file: | [A-Za-z]:[/\\]     # another scheme, or a drive
         | [\w.-]+@[\w.-]+:[^\s/]*/                                # user@host:path
-        | (?: \$\{?[A-Za-z_][\w:]*\}? | \$\(\w+\) | %\w+% | ~[\w.-]* | \.\. ) ["']? [/\\]  # a variable, ~ or ..
+        | (?: \$\{?[A-Za-z_][\w:]*\}? | \$\(\w+\) | %\w+% | ~[\w.-]* | \.\.? ) ["']? [/\\]  # a variable, ~, . or ..
         | [\w.-]* \\ (?=\\?\w)                                    # a share, or any path with backslashes
         | (?<![.<]) /+ (?=[^\s/]) (?: [^/]*[^\s/]/ | [^/]*\.[A-Za-z0-9] )  # from the root: not /api, nor </b>
       )
