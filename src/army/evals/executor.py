@@ -37,9 +37,7 @@ class EvalExecutor:
     ) -> None:
         self._real, self._project, self._home, self._stop = real, project, home, stop
         self._on_wait = on_wait
-        # Another machine's mirror of the project has the later commits.
-        here = config.model_copy(update={"settings": config.settings.model_copy(update={"cluster": False})})
-        self._executor = open_executor(home, here)
+        self._executor = open_executor(home, config)
         self.refusal: str | None = None
         """Why the gate turned a run away, unless that was for want of room."""
 

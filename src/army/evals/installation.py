@@ -51,7 +51,7 @@ def open_installation(real: Army, evaluation: Eval, task: PastTask) -> tuple[Arm
     }
     team = evaluation.plan.team
     settings = real.settings.model_copy(update={"models": team.models, "effort": team.effort})
-    registry = {"settings": settings.model_dump(mode="json", exclude={"cluster"}), "projects": {name: own}}
+    registry = {"settings": settings.model_dump(mode="json"), "projects": {name: own}}
     replace_file(home.registry, yaml.safe_dump(registry))
     for path, text in team.texts.items():
         replace_file(root / path, text)
