@@ -212,6 +212,7 @@ def test_a_hung_run_is_ended(agent, limit):
     assert f"limits.{limit}" in result.reason
 
 
+@pytest.mark.slow
 def test_a_long_command_and_a_slow_reply_are_not_silence(agent):
     agent.set(limits={"silence_minutes": 0.06})
 

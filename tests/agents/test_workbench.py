@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 from support.model import bash, in_turn
@@ -21,7 +22,7 @@ def write(path):
 def test_the_shell_has_sockets_tmp_ports_and_a_database_that_outlives_each_command(agent):
     with socket.create_server(("127.0.0.1", 0)) as host:
         threading.Thread(target=lambda: host.accept()[0].sendall(b"from the host\n"), daemon=True).start()
-        agent.confine(ports=(port := host.getsockname()[1],))
+        agent.confine(ports=(port := host.getsockname()[1],), readable=(Path(PYTHON).parents[1],))
         agent.services = {"db": Service.model_validate("postgres")}
 
         agent.run(

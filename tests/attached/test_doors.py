@@ -32,6 +32,7 @@ def receipt_in(text):
     return json.loads(text.partition("\n")[0])  # claude may add a reminder of its own.
 
 
+@pytest.mark.slow
 def test_the_real_claude_configured_by_setup_claims_and_submits_a_task(world, triaged, claude_binary, tmp_path):
     issue, session = triaged(world), tmp_path / "session"
     session.mkdir()

@@ -1,5 +1,6 @@
 """What an attached planner proposes, and that none of it runs without a person."""
 
+import pytest
 from support.cast import BUG
 
 from army.core.forge_types import Ref
@@ -12,6 +13,7 @@ def approve(world, issue):
     return people.run_quick_steps(world.army, Ref("shop", issue))
 
 
+@pytest.mark.slow
 def test_attached_agents_carry_out_a_plan_with_two_approvals_and_no_dispatcher(world, attach):
     pam, ada, bo = attach("pam", "planner"), attach("ada", "coder"), attach("bo", "tester")
     plan = pam.create_task(project="shop", title="Docs", criteria=["Both exist"], reserve=True)["task"]

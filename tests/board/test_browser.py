@@ -35,6 +35,7 @@ def test_a_merge_appears_live_and_is_approved_by_keyboard(world, visit):
     assert [line["by"] for line in world.lines("approved")] == ["operator"]
 
 
+@pytest.mark.slow
 def test_a_dialog_approves_only_the_commit_that_it_showed(world, visit):
     world.ready()
     page = visit("/tasks/shop/1")
@@ -51,6 +52,7 @@ def test_a_dialog_approves_only_the_commit_that_it_showed(world, visit):
     forgive(page, "409")
 
 
+@pytest.mark.slow
 def test_a_plan_is_written_edited_and_approved(world, visit):
     world.open_issue("退款金额计算错误")
     page = visit()
@@ -131,6 +133,7 @@ def test_dragging_offers_only_the_legal_moves_and_asks(world, visit):
     page.wait_for_url("**/board?assignee=person")
 
 
+@pytest.mark.slow
 def test_a_running_agent_is_followed_and_paused(make_world, serve, tab):
     world = make_world(real=True)
     world.worker.will(Act(shell="echo tool output $((6 * 7))", hangs=True))
@@ -150,6 +153,7 @@ def test_a_running_agent_is_followed_and_paused(make_world, serve, tab):
     eventually(lambda: not pause_reason())
 
 
+@pytest.mark.slow
 def test_a_50_000_line_diff_and_log_come_a_page_at_a_time(world, visit):
     world.configure(project={"test": "seq 50000"})
     world.worker.will(deliver({}, shell="seq -f 'value = %g' 50000 > big.py"))

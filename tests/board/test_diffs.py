@@ -103,6 +103,7 @@ def test_odd_files_are_named_and_side_by_side_pairs_the_lines(world, board):
     assert sides == [("same", "old", "1"), ("same", "new", "1"), ("del", "old", "2"), ("add", "new", "2")]
 
 
+@pytest.mark.slow
 def test_line_comments_reach_the_worker_whole_and_keep_their_numbers_through_the_rounds(world, board):
     sha, token = world.status(world.ready())["sha"], "ghp_" + "a" * 36
     assert reject(board, sha).json()["code"] == "no_reason"

@@ -13,6 +13,7 @@ def run_eval(*args, code="0"):
         army.main(["eval", "shop", "--yes", *args])
 
 
+@pytest.mark.slow
 def test_two_evals_are_plotted_and_compared_down_to_their_diffs(world, board):
     assert "No eval yet" in words(board.html("/evals"))
     sha = commit(world, "Count <i>refunds", {"totals.py": FIX, "tests/test_refunds.py": REGRESSION})

@@ -4,6 +4,7 @@ import re
 import sys
 from io import BytesIO
 
+import pytest
 from PIL import Image
 from support.cast import BUG, FIX, deliver
 from support.pages import words
@@ -16,6 +17,7 @@ for page in pathlib.Path().glob("*.colour"):
 """
 
 
+@pytest.mark.slow
 def test_the_approver_sees_test_names_checks_and_the_pages_that_changed(make_world, serve):
     red = "def test_tax(): assert 100 == 119\n"
     pages = {"cart.colour": "red", "home.colour": "white", "shots.py": SHOTS}

@@ -19,6 +19,7 @@ def number(page, path, line, side="new"):
     return page.locator(f'[data-path="{path}"] [data-side={side}][data-line="{line}"] > button').first
 
 
+@pytest.mark.slow
 def test_comments_on_lines_go_to_the_worker_and_come_back_answered_until_the_merge(world, board, visit):
     first = world.status(world.ready())["sha"]
     page = visit("/tasks/shop/1")
@@ -64,6 +65,7 @@ def test_comments_on_lines_go_to_the_worker_and_come_back_answered_until_the_mer
     assert [each.text for each in people.lessons_of(world.army, "shop")] == ["Public functions get a docstring"]
 
 
+@pytest.mark.slow
 def test_a_review_by_keyboard_alone_side_by_side_with_viewed_marks(world, visit):
     sha = world.status(world.ready())["sha"]
     page = visit(f"/tasks/shop/1/diff/{sha}")
@@ -97,6 +99,7 @@ def test_a_review_by_keyboard_alone_side_by_side_with_viewed_marks(world, visit)
     assert (sent["code"], sent["text"]) == (" def total(items):\n+    return sum(items)", "No")
 
 
+@pytest.mark.slow
 def test_a_double_click_or_a_held_key_acts_once(world, visit):
     world.ready()
     team.join(world.army, "coder", "worker")
@@ -132,6 +135,7 @@ def test_a_double_click_or_a_held_key_acts_once(world, visit):
     assert world.read("main", "totals.py") == BUG
 
 
+@pytest.mark.slow
 def test_typed_text_survives_a_refusal_and_back_and_filters_survive_an_action(world, visit):
     world.configure(limits={"rounds": 1})
     world.auditor.will(changes())
@@ -164,6 +168,7 @@ def test_typed_text_survives_a_refusal_and_back_and_filters_survive_an_action(wo
     expect(page.get_by_label("Assignee")).to_have_value("person")
 
 
+@pytest.mark.slow
 def test_a_search_hit_opens_at_the_match(world, visit):
     filler = "无关的一行。\n" * 120
     world.configure(project={"test": "seq 700; echo '日志里：ＡＰＩ超时'; seq 1500"})
@@ -202,6 +207,7 @@ def test_in_a_browser_the_figures_and_the_banners_follow_live(world, visit):
     expect(page.locator("#needs [data-item]").first).to_contain_text("Approve merging")
 
 
+@pytest.mark.slow
 def test_in_chinese_no_page_has_english_of_ours(world, visit):
     world.configure(language="zh", project={"test": ":"})
     world.pm.will(Act({"decision": "accept", "summary": "可以做", "criteria": ["退款计入"]}), ask("哪种货币？"))

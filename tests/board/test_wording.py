@@ -29,6 +29,8 @@ COMPUTED = {
     "history.step.": (*get_args(Job), *get_args(Quick)),
     "board.fold.": get_args(Fold),
     "board.verdict.": ("LGTM", "CHANGES"),
+    "eval.page.diff.": ("own", "real"),
+    "eval.rate.": ("solved", "offered", "offered_wrong"),
     "dashboard.word.": (
         *get_args(StopOutcome),
         *get_args(Outcome),

@@ -10,6 +10,7 @@ from support.feishu.proxy import own_certificate
 from support.world import eventually
 
 
+@pytest.mark.slow
 def test_from_card_to_tap_to_merge_through_a_proxy_and_a_dropped_connection(world, feishu, tmp_path):
     log = tmp_path / "bridge.log"
     issue = world.ready()

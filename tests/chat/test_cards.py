@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from support.cast import FIX, Act, ask, deliver, issue_of, split
 from support.feishu import CHAT
 from support.github import Job
@@ -281,6 +282,7 @@ def test_refused_hosts_and_a_missing_test_command_are_warnings(world, feishu):
     assert "allowed_domains can open: pypi.example" in card.text
 
 
+@pytest.mark.slow
 def test_a_plan_takes_two_taps_and_its_last_card_links_each_part(github_world, feishu, start_bridge):
     world, bridge = github_world, start_bridge()
     world.pm.will(split("Cart", ("Receipt", 1)))

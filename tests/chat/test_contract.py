@@ -73,6 +73,7 @@ def test_from_issue_to_merge_by_a_tap_with_a_rejection_on_the_way(world, chat, l
     assert ([line["by"] for line in world.lines("approved")], len(chat.messages)) == ([by], 3)
 
 
+@pytest.mark.slow
 def test_a_rejection_is_remembered_only_if_its_box_is_ticked(world, chat, listen_to):
     bridge = listen_to(chat)
     world.worker.usually = lambda _: deliver({"totals.py": f"{FIX}# {world.worker.runs}\n"})

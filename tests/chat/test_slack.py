@@ -288,6 +288,7 @@ def test_the_bridge_connects_again(world, slack, listen_to, monkeypatch, how):
     assert "No task is open." in eventually(lambda: slack.replies(message))[0].text
 
 
+@pytest.mark.slow
 def test_a_kill_just_after_the_acknowledgement_loses_no_tap(world, slack, tmp_path):
     issue, log = world.ready(), tmp_path / "bridge.log"
     (card,) = slack.messages

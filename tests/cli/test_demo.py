@@ -45,6 +45,7 @@ def test_the_demo_merges_a_real_fix_and_touches_nothing_of_the_users(user_home, 
     assert "is not empty" in army("demo", "--keep", kept, code=2).stderr
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_it_says_so_and_on_a_terminal_it_asks(tmp_path):
     (broken := tmp_path / "broken").mkdir()
     (broken / "bwrap").write_text("#!/bin/sh\necho 'No permissions to create new namespace' >&2\nexit 1\n")

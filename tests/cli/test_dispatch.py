@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from support.cast import deliver
 from support.terminal import army, on_terminal
 from support.world import BIN, eventually
@@ -57,6 +58,7 @@ def test_json_is_the_status_after_the_tick_whatever_kept_it_from_working(world):
     assert (json.loads(paused.stdout), json.loads(paused.stderr)["code"]) == ([world.status(issue)], "paused")
 
 
+@pytest.mark.slow
 def test_a_failing_project_fails_the_tick_and_stops_no_other(world, monkeypatch):
     issue = world.open_issue()
     world.projects = {"gone": {"repo": "acme/gone"}} | world.projects

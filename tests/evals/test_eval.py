@@ -126,6 +126,7 @@ def test_the_text_is_the_linked_issues(any_world, army_eval):
     assert (world.forge.issue(issue).comments, world.forge.issue(issue).labels) == ((), ())
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_with_a_submodule_and_a_local_file(world, army_eval, tmp_path):
     world.make_repository(tmp_path / "library", {"rates.txt": "7\n"})
     world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", tmp_path / "library", "library")
@@ -139,6 +140,7 @@ def test_a_shallow_clone_with_a_submodule_and_a_local_file(world, army_eval, tmp
     assert [each["outcome"] for each in army_eval("--yes", "--json").json["results"]] == ["solved"]
 
 
+@pytest.mark.slow
 def test_the_same_tasks_with_other_settings_are_shown_side_by_side(world, one_task, army_eval):
     army_eval("--yes")
     commit(world, "Add prices", {"prices.py": "\n", "tests/test_prices.py": "import prices\n"})

@@ -143,6 +143,7 @@ def test_warnings_leave_it_ready(make_world, examine, append, monkeypatch, tmp_p
     has(examine("--quick"), "warn wsl")
 
 
+@pytest.mark.slow
 def test_it_tries_the_services_environment_and_not_the_shells(make_world, run, examine, systemd):
     world = make_world("github", real=True)
     token = os.environ.pop("GH_TOKEN")

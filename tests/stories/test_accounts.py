@@ -45,6 +45,7 @@ def test_the_accounts_spend_limit_holds_all_tasks_and_blocks_none(make_world, ch
     assert (world.state(issues[0]), paid(world)) == ("awaiting-approval", ["pm", "worker", "auditor"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["claude", "dispatcher"])
 def test_a_killed_run_is_charged_what_its_stream_recorded(make_world, monkeypatch, victim):
     monkeypatch.setattr(model, "USAGE", {"input_tokens": 100, "output_tokens": 10})
@@ -65,6 +66,7 @@ def test_a_killed_run_is_charged_what_its_stream_recorded(make_world, monkeypatc
     assert "Estimated" in world.command("army", "cost").stdout
 
 
+@pytest.mark.slow
 def test_an_answer_is_used_though_claude_does_not_exit(make_world, chat, tmp_path):
     world = make_world(real=True)
     claude = world.settings["claude"]
@@ -78,6 +80,7 @@ def test_an_answer_is_used_though_claude_does_not_exit(make_world, chat, tmp_pat
     assert "sleep" not in descendants().values()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("billing", ["subscription", "api"])
 def test_a_gateway_is_never_sent_the_subscriptions_login(make_world, chat, user_home, billing):
     world = make_world(real=True)

@@ -77,6 +77,7 @@ def merged_with_proof(world):
     return proof
 
 
+@pytest.mark.slow
 def test_a_python_project_on_uv(make_world, mirror):
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w") as archive:
@@ -101,6 +102,7 @@ def test_a_python_project_on_uv(make_world, mirror):
     assert not any(path.startswith(".venv") for path in world.files())
 
 
+@pytest.mark.slow
 def test_a_node_project_whose_tests_need_a_dotenv_and_postgresql(make_world, mirror, postgres):
     tarball = io.BytesIO()
     with tarfile.open(fileobj=tarball, mode="w:gz") as archive:

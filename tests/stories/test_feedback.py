@@ -196,6 +196,7 @@ def test_a_moved_base_is_tested_with_the_change_and_needs_no_second_approval(any
     assert {"README", "tests/test_refunds.py"} <= set(world.files())
 
 
+@pytest.mark.slow
 def test_two_changes_that_pass_alone_and_fail_together_never_both_land(any_world):
     world = any_world
     renaming = {"totals.py": BUG.replace("total", "add"), "tests/test_sums.py": "from totals import add\n"}

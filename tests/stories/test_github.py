@@ -64,6 +64,7 @@ def test_what_no_code_need_mend_is_shown_and_burns_no_round(world):
         assert words in world.repo.pulls[0].body
 
 
+@pytest.mark.slow
 def test_a_plan_lands_on_two_approvals_though_the_starter_workflow_skips_its_parts(make_world):
     world = make_world("github", files=SHOP | {".github/workflows/ci.yml": STARTER})
     world.repo.ci = lambda sha, _: [

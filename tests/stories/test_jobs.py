@@ -161,6 +161,7 @@ def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(m
     assert (paid(world), world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
 
 
+@pytest.mark.slow
 def test_a_pause_stops_the_agent_even_while_the_dispatcher_can_do_nothing(make_world):
     world = make_world(real=True)
     world.worker.will(deliver({"totals.py": FIX}, hangs=True), deliver({"NEWS": "Fixed\n"}))

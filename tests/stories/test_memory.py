@@ -35,6 +35,7 @@ def says(files=None, summary="Refunds now count.", **output):
     return Act({"status": "done", "summary": summary, **output}, deliver(files).files)
 
 
+@pytest.mark.slow
 def test_a_rejection_binds_the_worker_and_the_auditor_after_the_round_that_answered_it(world):
     issue = world.ready()
     world.worker.will(deliver({"totals.py": BUG}), deliver({"totals.py": f"{FIX}# in cents\n"}))

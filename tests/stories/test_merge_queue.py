@@ -53,6 +53,7 @@ def queue(world, tmp_path):
     return Queue(world, tmp_path / "tested")
 
 
+@pytest.mark.slow
 def test_six_approvals_take_five_checks_and_land_in_order(any_world, tmp_path):
     world, queue = any_world, Queue(any_world, tmp_path / "tested")
     issues = queue.ready(6)[::-1]
@@ -67,6 +68,7 @@ def test_six_approvals_take_five_checks_and_land_in_order(any_world, tmp_path):
     assert (queue.landed(), queue.merge_checks, world.auditor.runs) == (issues, 5, 6)
 
 
+@pytest.mark.slow
 def test_one_that_fails_on_top_of_another_is_dropped_and_those_behind_it_are_tested_again(queue, world):
     first, second, clashing, behind, last = queue.ready(5, clashing=(2, 3))
     world.worker.will(deliver({f"clash-{clashing}": None, "mended": "x"}))
@@ -92,6 +94,7 @@ def test_a_change_is_not_blamed_for_one_ahead_of_it_that_never_lands(queue, worl
     assert (queue.landed(), world.worker.runs) == ([first, behind], 3)
 
 
+@pytest.mark.slow
 def test_a_push_to_the_base_meanwhile_voids_the_line_up(queue, world):
     issues = queue.ready(3)
     queue.approve(issues)
@@ -108,6 +111,7 @@ def test_a_push_to_the_base_meanwhile_voids_the_line_up(queue, world):
     assert queue.landed() == issues
 
 
+@pytest.mark.slow
 def test_a_pause_in_the_middle_loses_no_place(queue, world):
     issues = queue.ready(4)[::-1]
     queue.approve(issues)
@@ -124,6 +128,7 @@ def test_a_pause_in_the_middle_loses_no_place(queue, world):
     assert (queue.landed(), len(world.lines("approved"))) == (issues, 4)
 
 
+@pytest.mark.slow
 def test_a_merge_that_the_forge_refuses_keeps_nobody_waiting(github_world, tmp_path):
     world, queue = github_world, Queue(github_world, tmp_path / "tested")
     first, refused, behind = queue.ready(3)
@@ -152,6 +157,7 @@ def test_on_a_red_base_they_wait_outside_the_queue_until_it_is_mended(queue, wor
     assert ([world.state(issue) for issue in issues], world.worker.runs) == (["done", "done"], 2)
 
 
+@pytest.mark.slow
 def test_approving_in_a_terminal_lands_those_ahead_too(queue, world):
     issues = queue.ready(3)
     queue.approve(issues[:2])

@@ -40,6 +40,7 @@ def parts_in(text):
     return {int(number) for number in re.findall(r"part-(\d+)", text)}
 
 
+@pytest.mark.slow
 def test_a_diamond_of_five_reaches_the_base_with_exactly_two_approvals(any_world):
     world, base = staff(any_world), any_world.head()
     plan, parts = drafted(world, *DIAMOND)
@@ -82,6 +83,7 @@ def test_independent_subtasks_run_side_by_side(world):
     assert len(world.lines("stopped")) == 2
 
 
+@pytest.mark.slow
 def test_a_blocked_subtask_holds_only_its_dependants(world):
     plan, (stuck, dependant, free) = drafted(world, "one", ("two", 1), "three")
     usual = world.worker.usually

@@ -36,6 +36,7 @@ def chat(user_home):
         outbox.flush()
 
 
+@pytest.mark.slow
 def test_every_door_names_what_was_fixed_and_a_long_red_test_blocks_nothing(make_world, chat):
     world = make_world("github", files=SHOP)
     world.configure(project=PYTEST | {"checks": {"lint": "! grep -n print totals.py"}})

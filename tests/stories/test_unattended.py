@@ -129,6 +129,7 @@ def test_a_held_task_goes_on_from_its_work_after_a_retry(world):
 # Side by side.
 
 
+@pytest.mark.slow
 def test_several_dispatchers_never_do_a_step_twice(any_world):
     world = any_world
     world.worker.usually = lambda prompt: deliver({f"note-{issue_of(prompt)}": "x"})

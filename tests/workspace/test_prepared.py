@@ -125,6 +125,7 @@ def test_old_environments_expire(locked, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_setup_runs_once_for_all_tasks_and_once_more_for_a_new_lock_file(world):
     def setups():
         return sum(log.read_text().count("\ninstalled\n") for log in world.home.log.rglob("*.log"))
