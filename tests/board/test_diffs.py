@@ -29,6 +29,7 @@ def reject(board, sha, *comments, text=""):
     return board.post("/tasks/shop/1/reject", sha=sha, text=text, comments=json.dumps(comments))
 
 
+@pytest.mark.slow
 def test_after_a_rejection_the_diff_opens_on_what_is_new_without_the_bases_changes(world, board):
     first = world.status(world.ready())["sha"]
     assert reject(board, first, text="Say what it does").ok
@@ -53,6 +54,7 @@ def test_after_a_rejection_the_diff_opens_on_what_is_new_without_the_bases_chang
     assert files(board.html(f"/tasks/shop/1/diff/{first}")) == ["tests/test_refunds.py", "totals.py"]
 
 
+@pytest.mark.slow
 def test_after_a_conflict_the_diff_opens_on_how_it_was_settled(world, board):
     issue = world.ready()
     world.push("main", {"theirs.py": "theirs = 1\n", "totals.py": "total = sum\n"})

@@ -190,6 +190,7 @@ def test_a_webhook_alone_gets_the_same_notices_as_text(world, webhook):
     assert "已合入 main" in merged
 
 
+@pytest.mark.slow
 def test_with_no_feishu_or_a_broken_file_the_work_is_done_all_the_same(world, caplog):
     world.approve(world.ready())
     outbox.tell(world.army, "key", "Title", "Text")

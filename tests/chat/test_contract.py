@@ -276,6 +276,7 @@ def test_a_deleted_card_stops_no_other_and_its_open_question_gets_a_new_one(gith
     assert runs_paid_for(world) == ["pm", "worker", "auditor", "pm"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["revoked", "removed"])
 def test_a_chat_that_refuses_army_is_one_line_in_the_status_and_holds_no_launch(world, chat, cause):
     fixes = {

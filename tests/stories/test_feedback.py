@@ -216,6 +216,7 @@ def test_two_changes_that_pass_alone_and_fail_together_never_both_land(any_world
     assert "ImportError" in world.lines("checked")[-1]["tail"]
 
 
+@pytest.mark.slow
 def test_a_conflict_goes_to_the_worker_and_its_commit_is_reviewed_and_approved_anew(any_world):
     world = any_world
     issue = world.ready()

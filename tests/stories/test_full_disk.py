@@ -98,6 +98,7 @@ def test_a_run_that_leaves_no_room_at_all_still_has_its_end_recorded_and_told(wo
     assert (world.state(issue), len(told(chat))) == ("awaiting-approval", 3)
 
 
+@pytest.mark.slow
 @on_a_small_disk
 def test_a_test_that_fills_the_disk_blocks_its_own_task_and_is_not_run_again_unasked(world, chat, tmp_path):
     world.configure(project={"test": f"if [ -f greedy ]; then {FILL.format('junk')}; fi; {TEST_COMMAND}"})

@@ -237,6 +237,7 @@ def test_red_line_asks_before_any_work_and_that_approval_merges_nothing(world):
     assert world.read("main", "totals.py") == BUG
 
 
+@pytest.mark.slow
 def test_the_workers_model_is_the_labels_or_a_cheaper_one_that_the_pm_chose(world):
     world.configure(concurrency=1, models={"worker": "sonnet"})
     world.pm.will(*(Act(accept().output | {"model": model}) for model in ("haiku", "opus", "haiku")))
@@ -246,6 +247,7 @@ def test_the_workers_model_is_the_labels_or_a_cheaper_one_that_the_pm_chose(worl
     assert world.worker.models == ["haiku", "sonnet", "opus"]
 
 
+@pytest.mark.slow
 def test_cancelling_keeps_the_branch_and_labelling_again_starts_afresh(any_world):
     world = any_world
     issue = world.ready()
@@ -301,6 +303,7 @@ def test_deleting_the_cache_and_the_logs_changes_no_decision(any_world):
     assert (world.state(issue), len(world.lines("started"))) == ("done", 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("label", "runs"), [("army/triaged", (2, 2)), ("army/audited", (1, 2))])
 def test_removing_one_of_armys_labels_asks_for_that_step_again(any_world, label, runs):
     world = any_world

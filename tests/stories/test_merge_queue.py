@@ -143,6 +143,7 @@ def test_a_merge_that_the_forge_refuses_keeps_nobody_waiting(github_world, tmp_p
     assert queue.landed() == [first, behind, refused]
 
 
+@pytest.mark.slow
 def test_on_a_red_base_they_wait_outside_the_queue_until_it_is_mended(queue, world):
     issues = queue.ready(2)
     world.push("main", {"clash-a": "x", "clash-b": "x"})

@@ -1,6 +1,5 @@
 """`army`. A command's module is imported only when it runs, so its place and its summary stand in this table."""
 
-import gc
 from difflib import get_close_matches
 from importlib import import_module
 
@@ -8,6 +7,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from army.cli.base import Group
+from army.process.imports import without_collecting
 
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Get started": {
@@ -19,7 +19,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Work": {
         "new": ("new", "Open an issue, a draft or a subtask"),
-        "run": ("dispatch", "Drive one task until a person is next"),
+        "run": ("tick", "Drive one task until a person is next"),
         "dispatch": ("dispatch", "One tick over every task; dry unless --live"),
         "bridge": ("bridge", "Take taps and messages from Slack or Feishu"),
         "pause": ("approve", "Stop everything"),
@@ -66,10 +66,8 @@ class _Lazy(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        gc.disable()  # Importing makes many objects and no garbage; searching them is a seventh of `army status`.
-        module = import_module(f"army.cli.{_MODULES[cmd_name]}")
-        gc.freeze()
-        gc.enable()
+        with without_collecting():
+            module = import_module(f"army.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 

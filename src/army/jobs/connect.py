@@ -1,4 +1,4 @@
-"""Choosing the executor. It is imported only when a job is due, so that an idle tick stays quick."""
+"""Choosing the executor. The local one is imported only when a job is due, so that an idle tick stays quick."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,9 +6,18 @@ from contextlib import contextmanager
 from army.config.schema import Config
 from army.home import Home
 from army.jobs.base import Executor
+from army.jobs.forker import forker
 
 OpenExecutor = Callable[[Home, Config], Executor]
 _given: list[OpenExecutor] = []
+
+
+def prepare() -> None:
+    """Make this process's jobs start sooner. Call it before the process takes a lock or starts a thread."""
+    if not _given:
+        import army.workspace.checks  # noqa: F401  Both processes need it, and it is most of what a job imports.
+
+        forker.split_off()
 
 
 def open_executor(home: Home, config: Config) -> Executor:

@@ -1,20 +1,16 @@
 """Running each job in a process of its own on this machine. `process.py` is the other end."""
 
 import os
-import socket
-import subprocess
-import sys
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import Any, cast
 
 from army.config.schema import Config
 from army.home import Home
 from army.jobs.base import JobLost, OnActivity, Result, Spec
+from army.jobs.forker import forker
 from army.jobs.stop import Stop
 from army.process.supervise import POLL_SECONDS
 from army.text import secrets
@@ -36,14 +32,13 @@ class Order:
 class LocalExecutor:
     def __init__(self, home: Home, config: Config) -> None:
         self._home, self._config = home, config
-        _forker.start()
 
     def run(self, spec: Spec[Result], stop: Stop, on_activity: OnActivity = lambda _: None) -> Result:
         line, far_line = Pipe()
         far_lifeline, lifeline = Pipe(duplex=False)
         with line, lifeline:
             with far_line, far_lifeline:
-                _forker.fork(far_line.fileno(), far_lifeline.fileno())
+                forker.fork(far_line.fileno(), far_lifeline.fileno())
             with suppress(ConnectionError):  # Reading finds out that it has died.
                 line.send(Order(spec, self._home, self._config, stop.file, dict(os.environ), secrets.known()))
             return cast(Result, _follow(line, stop, on_activity))
@@ -68,33 +63,3 @@ def _follow(line: Connection, stop: Stop, on_activity: OnActivity) -> object:
             raise value
         else:
             return value
-
-
-class _Forker:
-    """A process that has imported all that jobs need, and forks one for each job. It ends when this one does.
-
-    Importing takes longer than most of a job's own work, and forking the dispatcher is unsafe, since it has threads.
-    The forkserver of `multiprocessing` runs the main script again in each child, and listens on a named socket.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-
-    def start(self) -> socket.socket:
-        """Start it, unless it is running. This does not wait for its imports."""
-        with self._lock:
-            if not self._running or self._running[0].poll() is not None:
-                near, far = socket.socketpair()
-                # -P keeps the working directory, which may be anyone's repository, from shadowing a module.
-                command = [sys.executable, "-P", "-m", "army.jobs.process"]
-                with far:
-                    forker = subprocess.Popen(command, stdin=far.fileno(), stdout=DEVNULL, start_new_session=True)
-                self._running = forker, near
-            return self._running[1]
-
-    def fork(self, *descriptors: int) -> None:
-        socket.send_fds(self.start(), [b"."], descriptors)
-
-
-_forker = _Forker()

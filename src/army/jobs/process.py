@@ -1,4 +1,4 @@
-"""A job's own process, and the one that forks it. `local.py` starts this module and talks to it."""
+"""A job's own process, and the one that forks it. `forker.py` starts it, and `local.py` talks to it."""
 
 import fcntl
 import os
@@ -9,13 +9,25 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
 
+from army.agents import schemas
+from army.agents.connect import runtime_for
 from army.catalogue import Phrase
+from army.config.schema import Settings
 from army.core.jobs import Activity
 from army.jobs.local import Order
 from army.jobs.perform import Machine, perform
 from army.jobs.stop import Stop
 from army.process.signals import on_stop
 from army.text import secrets
+from army.text.escape import for_agent
+
+
+def warm_up() -> None:
+    """Do once what every job would otherwise do for itself: late imports, patterns and schemas."""
+    settings = Settings()
+    runtime_for(settings, settings.models.worker)
+    for_agent("warm")
+    schemas.schema("pm")
 
 
 def fork_on_request(requests: socket.socket) -> None:
@@ -83,7 +95,3 @@ def _portable(error: Exception) -> Exception:
         error = RuntimeError(repr(error))
     error.add_note(f"In the job's process:\n{trace}")
     return error
-
-
-if __name__ == "__main__":
-    fork_on_request(socket.socket(fileno=0))

@@ -48,6 +48,11 @@ class Workspace:
         self.mirror = mirror
         self._root = checkouts_root(home, project) / project.name
 
+    @cached_property
+    def surroundings(self) -> Confinement:
+        """Worked out once for all the checkouts of a job."""
+        return surroundings(self.home, self.config, self.project)
+
     def create(
         self,
         name: str,
@@ -136,7 +141,7 @@ class Checkout:
 
     def confinement(self) -> Confinement:
         workspace, project = self._workspace, self._project
-        shared = surroundings(workspace.home, workspace.config, project)
+        shared = workspace.surroundings
         tools = self._tools.env(shared.env["PATH"])
         places = (self.cwd, self.path) if project.setup else ()
         installed = dict.fromkeys(str(self.seen(place) / name) for place in places for name in _INSTALLED_PROGRAMS)

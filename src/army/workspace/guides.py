@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from markdown_it import MarkdownIt
-
 from army.core.briefs import Guide
 from army.git.run import git
 from army.workspace.mirror import Mirror
@@ -63,6 +61,8 @@ def _in_reach(names: set[str], workdir: PurePosixPath) -> Iterator[tuple[int, st
 
 def _imports(text: str) -> Iterator[str]:
     """What `@PATH` names, outside code and comments."""
+    from markdown_it import MarkdownIt  # Slow to import, and many repositories have no guide.
+
     for block in MarkdownIt().parse(text):
         if block.type == "inline":
             # From the source, since Markdown would take the underscores in a file's name for emphasis.

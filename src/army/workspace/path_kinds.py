@@ -1,6 +1,7 @@
 """What a path in a repository is, going by its name."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
@@ -70,15 +71,20 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     """As in `.gitignore`: a directory covers what is in it, and a pattern with no `/` inside matches at any depth."""
     for pattern in (each.removeprefix("./").rstrip("/") for each in patterns):
         if "/" not in pattern:
-            if any(fnmatchcase(part, pattern) for part in path.split("/")):
+            if any(_fits(part, pattern) for part in path.split("/")):
                 return True
         elif any(
-            fnmatchcase(path, spelling.lstrip("/") + below)
+            _fits(path, spelling.lstrip("/") + below)
             for spelling in (pattern, pattern.replace("**/", ""))
             for below in ("", "/*")
         ):
             return True
     return False
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Most patterns fail on their first letters, which spares each job compiling hundreds of them."""
+    return name.startswith(re.split(r"[*?[]", pattern)[0]) and fnmatchcase(name, pattern)
 
 
 def is_test(path: str, project: Project) -> bool:

@@ -3,11 +3,11 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -21,8 +21,8 @@ from army.process.supervise import POLL_SECONDS
 from army.workspace.checkout import Workspace
 from army.workspace.disk import remove_tree
 from army.workspace.prepared import toolchain
-from army.workspace.sandbox_policy import surroundings
 
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 KEEP_SECONDS = 24 * 3600
 """`setup` installs from the network, so the same inputs drift apart in time."""
 
@@ -43,7 +43,7 @@ class Results:
     @cached_property
     def _environment(self) -> str:
         workspace, project = self._workspace, self._workspace.project
-        variables = surroundings(workspace.home, workspace.config, project).env
+        variables = workspace.surroundings.env
         # Installing or upgrading a program changes its directory on PATH.
         programs = [os.stat(each).st_mtime for each in variables["PATH"].split(os.pathsep) if os.path.isdir(each)]
         copied = [project.path / name for name in project.copy_files if project.path]
@@ -65,7 +65,7 @@ class Entry:
         with suppress(OSError, ValueError):
             kept = self._value.stat().st_mtime
             if kept >= self._not_before and is_within(time.time(), kept, kept + seconds):
-                return TypeAdapter(kind).validate_json(self._value.read_bytes())
+                return cast(Value, _adapter(kind).validate_json(self._value.read_bytes()))
         return None
 
     def write(self, value: object, files: dict[str, Path]) -> None:
@@ -73,7 +73,7 @@ class Entry:
         self.directory.mkdir(parents=True, exist_ok=True)
         for name, file in files.items():
             shutil.copyfile(file, self.directory / name)
-        replace_file(self._value, TypeAdapter(type(value)).dump_json(value).decode())
+        replace_file(self._value, _adapter(type(value)).dump_json(value).decode())
 
     @contextmanager
     def locked(self, should_stop: ShouldStop) -> Iterator[None]:
