@@ -10,6 +10,7 @@ from support.world import eventually
 
 from army.attached import messages, team
 from army.pipeline import holds, people
+from army.pipeline.dispatch import Dispatcher
 from army.switch import pause_reason
 
 BETTER = FIX.replace("\n", '\n    """Refunds count."""\n', 1)
@@ -228,3 +229,18 @@ def test_in_chinese_no_page_has_english_of_ours(world, visit):
     names = {"army", "shop", "main", "issue", "operator", "coder", "human", "opus", "sonnet", "scripted"}
     assert found - names == {"board", "LGTM", "Shift", "Ctrl", "Enter", "Esc"}  # A command, the verdict and keys.
     forgive(visit("/"), "404")
+
+
+@pytest.mark.slow
+def test_a_reply_typed_on_the_board_reaches_the_agent_that_holds_the_task(world, visit):
+    world.open_issue()
+    Dispatcher(world.army, allow=lambda view: view.step.who == "pm").run()
+    team.take(world.army, world.view(1).task, team.join(world.army, "coder", "worker"))
+    page = visit("/tasks/shop/1")
+
+    press(page, "Reply")
+    expect(page.get_by_role("dialog")).to_contain_text("@coder holds the task")
+    page.get_by_role("dialog").get_by_role("textbox").fill("Mind the rounding")
+    confirm(page, "Reply")
+
+    assert [each.text for each in eventually(lambda: messages.inbox(world.army, "coder"))] == ["Mind the rounding"]
