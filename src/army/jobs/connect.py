@@ -1,4 +1,4 @@
-"""Choosing the executor. The local one is imported only when a job is due, so that an idle tick stays quick."""
+"""Choosing the executor."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
