@@ -1,4 +1,3 @@
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -109,12 +108,6 @@ def test_a_mistake_names_the_file_the_cause_and_the_fix(load, text, words):
 def test_the_example_shows_every_worker_type():
     projects = load_config(TOP / "projects.example.yaml").projects.values()
     assert {project.worker_type for project in projects} == {"code", "media", "research"}
-
-
-def test_the_manual_describes_every_key():
-    manual = (TOP / "docs/configuration.md").read_text(encoding="utf-8")
-    keys = {*Settings.model_fields, *Project.model_fields, *(field.name for field in fields(Limits))} - {"name"}
-    assert [key for key in keys if f"| `{key}` |" not in manual] == []
 
 
 def aliases(levels):

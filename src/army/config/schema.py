@@ -1,4 +1,4 @@
-"""What `projects.yaml` may hold: the settings and the projects."""
+"""What `projects.yaml` may hold. `bin/dev docs` makes the docstring under each key its row in the manual."""
 
 import os
 import re
@@ -127,17 +127,29 @@ class Efforts(_Section):
 
 class Settings(_Section):
     concurrency: int = Field(default=2, ge=1)
+    """How many agents run at once."""
     poll_seconds: float = Field(default=30, gt=0)
+    """How often a running dispatcher looks for work."""
     claude: str = "claude"
+    """The Claude Code executable."""
     billing: Literal["subscription", "api"] = "subscription"
+    """With `api`, agents run on your API key."""
     sandbox: bool = True
+    """With `false`, agents and tests run with all your rights."""
     language: Literal["en", "zh"] = "en"
+    """The language of cards, reports and what agents write for you: `en` or `zh`."""
     models: Models = Models()
+    """The model for each role."""
     effort: Efforts = Efforts()
+    """How hard each role thinks, as in `{worker: high}`: `low`, `medium`, `high`, `xhigh` or `max`."""
     limits: Annotated[Limits, BeforeValidator(lambda given: _without_blanks(given, vars(Limits())))] = Limits()
+    """See [Limits](#limits)."""
     protected_branches: Texts = ()
+    """More branch patterns for the [red lines](red-lines.md) to guard."""
     protected_paths: Texts = ()
+    """More paths for them to guard."""
     heartbeat_url: str | None = None
+    """An address that the [watchdog](operations.md#the-watchdog) pings."""
 
     @validates("limits")
     @classmethod
@@ -171,35 +183,65 @@ class Service(_Section):
 class Project(_Section):
     name: str = Field(default="", exclude=True)
     path: AbsolutePath | None = None
+    """The top of your repository, or the folder of a media or research project."""
     repo: Annotated[str, AfterValidator(_owner_and_name)] | None = None
+    """`owner/name` on GitHub, or the repository's URL. Without it, issues stay on this machine."""
     test: str | None = None
+    """The command that runs the tests. Without it, you are told that nothing was tested."""
     setup: str | None = None
+    """The command that installs dependencies, before the worker and the checks."""
     setup_inputs: Annotated[tuple[InnerPath, ...], BeforeValidator(_listed)] = ()
+    """The files that `setup` depends on, so that its result can be [reused](checks.md#reuse-the-set-up)."""
     test_report: InnerPath | None = None
+    """The JUnit XML that `test` writes, for a proof [test by test](proof.md#test-by-test)."""
     checks: dict[Annotated[str, AfterValidator(_check_name)], Annotated[str, StringConstraints(min_length=1)]] = {}
+    """More commands that must pass, as `NAME: command`."""
     screenshots: str | None = None
+    """A command that takes [screenshots](proof.md#screenshots)."""
     worker_type: Literal["code", "media", "research"] = "code"
+    """`media` or `research` makes it a folder project."""
     base: str | None = None
+    """The branch where approved changes land, if not the default branch."""
     workdir: InnerPath = "."
+    """The project's folder in a monorepo. Commands run there."""
     worktree_base: AbsolutePath | None = None
+    """Where checkouts are made, if not in `ARMY_HOME`."""
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
+    """Or `merge`, or `rebase`."""
     signoff: bool = False
+    """Adds your `Signed-off-by` to army's commits and the merge."""
     department: str | None = None
+    """Your own grouping. It changes nothing."""
     notes: str | None = None
+    """Text that the agents get with every task."""
     env: dict[Annotated[str, AfterValidator(_variable)], Verbatim] = {}
+    """Variables for the worker and the checks, as `NAME: value`."""
     test_network: bool = False
+    """Gives `test` the network."""
     publish: bool = False
+    """Lets the public dashboard show the repository's name and task titles."""
     copy_files: Annotated[tuple[InnerPath, ...], BeforeValidator(_listed)] = ()
+    """Untracked files, such as `.env`, to copy into each checkout. They are never committed."""
     readable: Annotated[tuple[AbsolutePath, ...], BeforeValidator(_listed)] = ()
+    """More paths that the sandbox may read."""
     allowed_domains: Texts = ()
+    """Hosts that the worker may reach, to add a dependency."""
     ports: Annotated[tuple[Annotated[int, Field(ge=1, le=65535)], ...], BeforeValidator(_listed)] = ()
+    """Ports on this machine that jobs may reach. The project then runs one job at a time."""
     services: dict[Annotated[str, AfterValidator(_plain_name)], Service] = {}
+    """[Servers](workbench.md#services) that each job gets for itself."""
     test_paths: Texts = ()
+    """Which files are tests, as `.gitignore` patterns, if the layout is unusual."""
     approvers: Logins = ()
+    """The GitHub logins whose `/army` comments count, if not everyone with write access."""
     reviewers: Logins = ()
+    """GitHub logins to ask for a review once the auditor has passed the change."""
     ci_ignore: Texts = ()
+    """CI checks to show but never wait for or repair. `*` is a wildcard."""
     bypass_rules: bool | None = None
+    """Whether an approval merges past the [branch's rules](github.md#branch-rules). Unset, only an admin's own does."""
     github_project: Annotated[str, AfterValidator(_project_url)] | None = None
+    """The URL of a [GitHub project](github.md#projects) whose cards follow the tasks."""
     _site: str | None = PrivateAttr(default=None)
 
     @model_validator(mode="wrap")
