@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from army.core.errors import ArmyError, ConfigError
+from army.core.errors import ArmyError, ConfigError, Interrupted
+from army.core.jobs import ShouldStop
 
 TIMEOUT_SECONDS = 900
 _CLEAN = {
@@ -93,6 +94,30 @@ def git_output(where: Path, *args: str, stdin: bytes = b"") -> Iterator[IO[bytes
         if process.stdout.read(1):
             process.kill()
         elif process.wait():
+            errors.seek(0)
+            raise GitError(args, where, errors.read().decode(errors="replace").strip())
+
+
+def git_between(where: Path, *args: str, stdin: IO[bytes], stdout: IO[bytes], should_stop: ShouldStop) -> None:
+    """Run git from one file into another, for as long as it takes. Raises `Interrupted` if it is told to stop."""
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            _command(where, args),
+            env=_environment(operator=False),
+            stdin=stdin,
+            stdout=stdout,
+            stderr=errors,
+            start_new_session=True,
+        ) as process,
+    ):
+        while process.returncode is None:
+            if reason := should_stop():
+                process.kill()
+                raise Interrupted(reason)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.02)  # It sleeps longer and longer between looks, and most commands end at once.
+        if process.returncode:
             errors.seek(0)
             raise GitError(args, where, errors.read().decode(errors="replace").strip())
 

@@ -1,6 +1,7 @@
 """Running each job in a process of its own on this machine. `process.py` is the other end."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
@@ -30,8 +31,9 @@ class Order:
 
 
 class LocalExecutor:
-    def __init__(self, home: Home, config: Config) -> None:
-        self._home, self._config = home, config
+    def __init__(self, home: Home, config: Config, variables: Mapping[str, str] = {}) -> None:
+        """A job's environment is this process's, and `variables`."""
+        self._home, self._config, self._variables = home, config, variables
 
     def run(self, spec: Spec[Result], stop: Stop, on_activity: OnActivity = lambda _: None) -> Result:
         line, far_line = Pipe()
@@ -40,7 +42,8 @@ class LocalExecutor:
             with far_line, far_lifeline:
                 forker.fork(far_line.fileno(), far_lifeline.fileno())
             with suppress(ConnectionError):  # Reading finds out that it has died.
-                line.send(Order(spec, self._home, self._config, stop.file, dict(os.environ), secrets.known()))
+                environment = {**os.environ, **self._variables}
+                line.send(Order(spec, self._home, self._config, stop.file, environment, secrets.known()))
             return cast(Result, _follow(line, stop, on_activity))
 
 
