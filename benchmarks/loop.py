@@ -8,7 +8,7 @@ from support.cast import TEST_COMMAND
 from support.executor import in_thread
 from support.world import PYTHON
 
-from army.agents.claude import run
+from army.agents import running
 from army.agents.connect import runtime_for
 from army.jobs.connect import using
 from benchmarks.rig import INSTALLED, command, new_world, seconds
@@ -30,11 +30,11 @@ def without_army():
     """Each of a task's three command lines, run bare just before army runs it; and the test command."""
     times = []
 
-    def bare_first(argv, *, supervise=run.supervise, **options):
+    def bare_first(argv, *, supervise=running.supervise, **options):
         times.append(seconds(command(*argv, cwd=options["cwd"], env=options["env"], input=options["stdin"])))
         return supervise(argv, **options)
 
-    with new_world(real=True) as world, using(in_thread(runtime_for)), patch.object(run, "supervise", bare_first):
+    with new_world(real=True) as world, using(in_thread(runtime_for)), patch.object(running, "supervise", bare_first):
         world.ready()
         assert len(times) == 3
         return sum(times) + seconds(command("sh", "-c", TEST_COMMAND, cwd=world.path, env={"PYTHON": PYTHON}))

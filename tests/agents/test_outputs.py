@@ -3,7 +3,7 @@ import json
 import pytest
 from support.model import in_turn
 
-from army.agents.claude.transcript import render
+from army.agents.connect import render
 from army.agents.schemas import parse_delivery, parse_triage, parse_verdict, schema
 from army.core.errors import ArmyError
 from army.core.outputs import Delivery, Subtask, Triage

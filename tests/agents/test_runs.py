@@ -27,8 +27,7 @@ from support.world import eventually
 
 from army.agents.claude import launch
 from army.agents.claude.launch import claude_environment, find_claude
-from army.agents.claude.transcript import render
-from army.agents.connect import runtime_for
+from army.agents.connect import render, runtime_for
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota

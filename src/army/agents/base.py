@@ -1,14 +1,19 @@
 """What army needs of the program that an agent runs in."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from army.core.errors import ConfigError
 from army.core.findings import Finding
 from army.core.jobs import Activity, AgentJob, AgentResult, ShouldStop, Usage
 
 OnActivity = Callable[[Activity], None]
+
+
+class NoAccount(ConfigError):
+    """It is not clear who would pay for a run, or where the credential would go. Nothing was sent."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Runtime(Protocol):
     def recorded_usage(self, transcript: Path) -> Usage:
         """What a run had used by its transcript's last line, for one that died before it could say."""
 
-    def render(self, lines: Iterable[str]) -> Iterator[str]:
-        """Any stretch of a transcript as readable lines, safe for a terminal."""
+    def api_url(self) -> str:
+        """An address of its API that answers without a credential, if only to refuse."""
 
     def probe(self) -> Iterator[Finding]:
         """Try all that a run needs and that costs nothing. It ends at the first failure."""

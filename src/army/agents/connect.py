@@ -5,6 +5,19 @@ from collections.abc import Iterable, Iterator
 from army.agents.base import Runtime
 from army.config.schema import Settings
 
+_CHEAPEST_FIRST = ("haiku", "sonnet", "opus")
+
+
+def runtime_name(model: str) -> str:
+    """The name of the runtime that runs this model."""
+    return "codex" if model.startswith("codex:") else "claude"
+
+
+def cheaper_models(model: str) -> tuple[str, ...]:
+    """Those that a PM may choose in place of this one."""
+    rank = next((rank for rank, family in enumerate(_CHEAPEST_FIRST) if family in model), 0)
+    return _CHEAPEST_FIRST[:rank] if runtime_name(model) == "claude" else ()
+
 
 def runtime_for(settings: Settings, model: str) -> Runtime:
     """The runtime that runs this model. Claude Code runs every one."""
@@ -21,6 +34,7 @@ def runtimes_in_use(settings: Settings) -> list[Runtime]:
 
 def render(lines: Iterable[str]) -> Iterator[str]:
     """A stretch of a transcript as readable lines, for a reader who does not know which runtime wrote it."""
-    from army.agents.claude import transcript
+    from army.agents import transcript
+    from army.agents.claude import transcript as claude
 
-    return transcript.render(lines)
+    return transcript.render(lines, claude.describe)

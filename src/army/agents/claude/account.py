@@ -3,8 +3,8 @@
 import os
 from urllib.parse import urlsplit
 
+from army.agents.base import NoAccount
 from army.config.schema import Settings
-from army.core.errors import ConfigError
 from army.text.secrets import mask
 
 ANTHROPIC = "https://api.anthropic.com"
@@ -23,7 +23,7 @@ def refuse_login_at_gateway(settings: Settings) -> None:
     """Raise unless the API is Anthropic's or claude has a key. Without one it sends its stored login anywhere."""
     if (gateway := _gateway()) and not credentials(settings):
         key = "agent.login_at_gateway.no_key" if settings.billing == "api" else "agent.login_at_gateway"
-        raise ConfigError(key, gateway=mask(gateway))
+        raise NoAccount(key, gateway=mask(gateway))
 
 
 def _gateway() -> str | None:

@@ -3,8 +3,9 @@
 import re
 
 from army.agents.claude.stream import Stream
+from army.agents.running import cut_short, failed, held
 from army.catalogue import Phrase
-from army.core.jobs import AgentJob, AgentResult, HoldCause
+from army.core.jobs import AgentJob, AgentResult
 from army.core.limits import Limits
 from army.process.supervise import Exit
 from army.text.escape import one_line
@@ -24,7 +25,7 @@ def classify(job: AgentJob, limits: Limits, exit: Exit, stream: Stream, stderr: 
     if stream.has_answered and (isinstance(output, dict) if job.schema else text.strip()):
         return AgentResult(ending="done", output=output, text=text)
     if exit.cut and exit.cut != "lingered":
-        return _cut_short(limits, exit, stream)
+        return cut_short(limits, exit, stream.api_error)
     if stream.has_answered:
         reason = Phrase("agent.no_output" if job.schema else "agent.no_reply")
         return AgentResult(ending="failed", reason=reason, text=text)
@@ -40,25 +41,7 @@ def classify(job: AgentJob, limits: Limits, exit: Exit, stream: Stream, stderr: 
         "error_max_turns": Phrase("agent.turns_spent"),
         "error_max_structured_output_retries": Phrase("agent.output_never_fit", said=said),
     }
-    return _failed(reasons.get(result.get("subtype", ""), Phrase("agent.ended_early", said=said)))
-
-
-def held(cause: HoldCause, reason: str, resets_at: float | None = None) -> AgentResult:
-    return AgentResult(ending="held", cause=cause, reason=reason, resets_at=resets_at)
-
-
-def _failed(reason: str) -> AgentResult:
-    return AgentResult(ending="failed", reason=reason)
-
-
-def _cut_short(limits: Limits, exit: Exit, stream: Stream) -> AgentResult:
-    if exit.cut == "stopped":
-        return AgentResult(ending="stopped", reason=exit.reason)
-    if exit.cut == "timeout":
-        return _failed(Phrase("agent.overdue", minutes=limits.run_minutes))
-    if stream.api_error:
-        return held("api", Phrase("agent.api_kept_failing", error=stream.api_error))
-    return _failed(Phrase("agent.silent", minutes=limits.silence_minutes))
+    return failed(reasons.get(result.get("subtype", ""), Phrase("agent.ended_early", said=said)))
 
 
 def _api_failure(job: AgentJob, stream: Stream, said: str) -> AgentResult:
@@ -78,5 +61,5 @@ def _api_failure(job: AgentJob, stream: Stream, said: str) -> AgentResult:
         if _ACCOUNT.search(said):
             return held("login", Phrase("agent.account_refused", said=said))
         # About this very request, such as a broken image. Holding all work for it would never end.
-        return _failed(Phrase("agent.request_refused", said=said))
+        return failed(Phrase("agent.request_refused", said=said))
     return held("api", Phrase("agent.api_failed", said=said))

@@ -12,24 +12,16 @@ from typing import Any
 from army import env
 from army.agents.base import Launch
 from army.agents.claude import account, worker
+from army.agents.running import MAX_TURNS, inherited
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import AgentJob
-
-MAX_TURNS = 400
-"""Far above honest work. It ends a loop of calls that are too cheap to reach the budget."""
 
 READ_TOOLS = ("Read", "Grep", "Glob")
 WRITE_TOOLS = ("Bash", "Edit", "Write")
 WEB_TOOLS = ("WebSearch", "WebFetch")
 
-_PROXIES = tuple(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.upper, str.lower))
-_INHERITED = (
-    *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"),
-    *("ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_MAX_RETRIES"),
-    *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *_PROXIES,
-)
+_INHERITED = ("ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_MAX_RETRIES")
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@/some/path` in an issue inlines that file
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the process outlives its answer
@@ -49,10 +41,7 @@ def find_claude(settings: Settings) -> str:
 
 def claude_environment(settings: Settings) -> dict[str, str]:
     """All that `claude` itself gets."""
-    # claude starts in the checkout, where a relative entry would find the repository's own `bwrap` or `git`.
-    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    inherited = {name: os.environ[name] for name in _INHERITED if os.environ.get(name)}
-    return _UNATTENDED | inherited | account.credentials(settings) | {"PATH": path}
+    return _UNATTENDED | inherited(_INHERITED) | account.credentials(settings)
 
 
 def tools(job: AgentJob) -> tuple[str, ...]:
@@ -67,8 +56,9 @@ def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> 
     environment = claude_environment(settings) | {"CLAUDE_CODE_TMPDIR": str(temp)}
     inline: dict[str, Any] = {"permissions": {"deny": _denied_paths(job)}}
     if shell := job.shell:
-        inline |= {"hooks": worker.hooks(shell, private, environment["PATH"]), "sandbox": {"enabled": False}}
-        environment |= worker.variables(job, shell, settings, private, environment["PATH"])
+        hooks = worker.hooks(job, shell, settings, private, environment["PATH"])
+        inline |= {"hooks": hooks, "sandbox": {"enabled": False}}
+        environment |= worker.variables(shell, settings, private, environment["PATH"])
     argv = [
         *(shell.view if shell else ()),
         find_claude(settings),

@@ -1,11 +1,12 @@
 """Claude Code as a `Runtime`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from army.agents.base import Launch, OnActivity
-from army.agents.claude import launch, probe, run, transcript, usage
+from army.agents.claude import account, launch, probe, run, usage
 from army.config.schema import Settings
 from army.core.findings import Finding
 from army.core.jobs import AgentJob, AgentResult, ShouldStop, Usage
@@ -22,8 +23,8 @@ class ClaudeCode:
     def recorded_usage(self, transcript: Path) -> Usage:
         return usage.recorded(transcript)
 
-    def render(self, lines: Iterable[str]) -> Iterator[str]:
-        return transcript.render(lines)
+    def api_url(self) -> str:
+        return f"{os.environ.get('ANTHROPIC_BASE_URL', '').strip().rstrip('/') or account.ANTHROPIC}/v1/models"
 
     def probe(self) -> Iterator[Finding]:
         return probe.examine(self.settings)

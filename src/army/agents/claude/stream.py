@@ -1,12 +1,12 @@
 """Following the events that `claude` prints, and keeping what they say about the run."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from army.agents.claude import usage
-from army.agents.claude.transcript import Event, blocks, describe_call, without_images
+from army.agents.claude.transcript import blocks, describe_call
+from army.agents.transcript import Event, EventReader
 from army.core.errors import ArmyError
 from army.core.jobs import Activity, Quota, Usage
 from army.text.secrets import mask, mask_all
@@ -17,7 +17,7 @@ class Stream:
         self._tools = tools
         self._record = record
         self._on_activity = on_activity
-        self._pending = bytearray()
+        self._reader = EventReader()
         self._text = ""
         self._replies: list[usage.Reply] = []
         self.model: str | None = None
@@ -31,18 +31,8 @@ class Stream:
         self.quota: Quota | None = None
 
     def feed(self, chunk: bytes) -> None:
-        self._pending += chunk
-        if b"\n" not in chunk:
-            return
-        *lines, self._pending = self._pending.split(b"\n")
-        for line in filter(None, lines):
-            try:
-                event = json.loads(line, object_hook=without_images)
-            except ValueError:
-                event = None
-            if not isinstance(event, dict):  # a wrapper script's greeting
-                self._record({"type": "stderr", "text": mask(line.decode(errors="replace"))})
-            elif event.get("type") == "stream_event":
+        for event in self._reader.feed(chunk):
+            if event.get("type") == "stream_event":
                 self._follow_reply(event["event"])
             else:
                 event.pop("tool_use_result", None)  # the result once more, with whole files

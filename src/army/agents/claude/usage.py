@@ -1,12 +1,10 @@
 """What a run used: as claude reports it at the end, or else estimated from the tokens of each reply."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from army.agents.claude.transcript import Event
+from army.agents.transcript import Event, read
 from army.core.jobs import Usage
 
 Reply = dict[str, Any]
@@ -86,12 +84,10 @@ def recorded(transcript: Path) -> Usage:
     """From claude's `result` if the transcript has it, and else from the last `usage` line of each reply."""
     replies: dict[str, Reply] = {}
     result: Event = {}
-    with suppress(FileNotFoundError), transcript.open("rb") as file:
-        for line in file:
-            with suppress(ValueError):  # cut off by the crash
-                match event := json.loads(line):
-                    case {"type": "usage", "id": str(reply)}:
-                        replies[reply] = event
-                    case {"type": "result"}:
-                        result = result or event
+    for event in read(transcript):
+        match event:
+            case {"type": "usage", "id": str(reply)}:
+                replies[reply] = event
+            case {"type": "result"}:
+                result = result or event
     return total(result, list(replies.values()))
