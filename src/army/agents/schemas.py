@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -53,6 +54,7 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
 }
 
 
+@cache
 def schema(role: Role) -> dict[str, Any]:
     result = TypeAdapter(_OUTPUTS[role]).json_schema()
     kinds = {kind.__name__: descriptions for kind, descriptions in _DESCRIPTIONS.items()}

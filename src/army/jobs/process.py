@@ -8,12 +8,13 @@ import socket
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
+from typing import get_args
 
 from army.agents import schemas
 from army.agents.connect import runtime_for
 from army.catalogue import Phrase
 from army.config.schema import Settings
-from army.core.jobs import Activity
+from army.core.jobs import Activity, Role
 from army.jobs.local import Order
 from army.jobs.perform import Machine, perform
 from army.jobs.stop import Stop
@@ -27,7 +28,9 @@ def warm_up() -> None:
     settings = Settings()
     runtime_for(settings, settings.models.worker)
     for_agent("warm")
-    schemas.schema("pm")
+    secrets.mask("warm")
+    for role in get_args(Role):
+        schemas.schema(role)
 
 
 def fork_on_request(requests: socket.socket) -> None:

@@ -54,6 +54,7 @@ _LIKELY = (
     r"(?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)",
     r"(?i:(?<=authorization: bearer )|(?<=authorization: basic )|(?<=authorization: token ))[\w+/=.~-]{8,}",
 )
+_ANY_FORMAT = "|".join((*FORMATS.values(), *_LIKELY))
 
 _learned: set[str] = set()
 
@@ -84,19 +85,27 @@ def credentials_in(text: str) -> list[tuple[str, str]]:
 
 
 def mask(text: str) -> str:
-    for value in known() if len(text) >= SHORTEST else ():
-        text = text.replace(value, MASK)
-    return re.sub("|".join((*FORMATS.values(), *_LIKELY)), MASK, text)
+    return _mask(text, known())
 
 
 def mask_all(value: object) -> "Any":
     """Every text in JSON-like data. In serialised JSON a secret with a quote is missed, and a mask can break it."""
+    return _mask_all(value, known())
+
+
+def _mask(text: str, own: list[str]) -> str:
+    for value in own:
+        text = text.replace(value, MASK)
+    return re.sub(_ANY_FORMAT, MASK, text)
+
+
+def _mask_all(value: object, own: list[str]) -> object:
     match value:
         case str():
-            return mask(value.encode(errors="replace").decode())  # Text may have been cut in the middle of an emoji.
+            return _mask(value.encode(errors="replace").decode(), own)  # It may end in the middle of an emoji.
         case list() | tuple():
-            return [mask_all(each) for each in value]
+            return [_mask_all(each, own) for each in value]
         case dict():
-            return {key: mask_all(each) for key, each in value.items()}
+            return {key: _mask_all(each, own) for key, each in value.items()}
         case _:
             return value

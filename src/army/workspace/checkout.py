@@ -63,7 +63,7 @@ class Workspace:
         resume: str | None = None,
         target: tuple[str, str] | None = None,
     ) -> "Checkout":
-        self.mirror.fetch(tip, *([merge] if merge else []))
+        self.mirror.fetch_missing(tip, *([merge] if merge else []))
         self.remove(name)
         directory = self._directory(name)
         try:

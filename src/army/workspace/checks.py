@@ -30,7 +30,7 @@ def check_commit(
     not_before: float = 0,
 ) -> tuple[CheckResult, Proof]:
     mirror, project = workspace.mirror, workspace.project
-    mirror.fetch(sha, target_head)
+    mirror.fetch_missing(sha, target_head)
     base = mirror.merge_base(target_head, sha)
     changes = differences(mirror.path, base, sha)
     check = _Check(workspace, name, log, should_stop, not_before)
@@ -47,7 +47,7 @@ def check_merge(
     workspace: Workspace, name: str, sha: str, onto: str, log: Path, should_stop: ShouldStop, not_before: float = 0
 ) -> CheckResult:
     mirror = workspace.mirror
-    mirror.fetch(sha, onto)
+    mirror.fetch_missing(sha, onto)
     tree, conflicts = mirror.merge(onto, sha)
     if conflicts := tuple(map(for_terminal, conflicts)):
         tail = runlog.append(log, f"It conflicts with {onto[:7]} in: {', '.join(conflicts)}")

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import lru_cache
 from pathlib import Path
 
 from army.core.errors import ConfigError
@@ -19,8 +20,7 @@ def options(mirror: Path) -> list[str]:
 
 
 def is_used(mirror: Path, *commits: str) -> bool:
-    search = ("grep", "-q", "-e", "^[^#]*filter=lfs", *commits, "--", ":(glob)**/.gitattributes")
-    if run_git(mirror, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).returncode:
+    if not any(_names_the_filter(mirror, sha) for sha in commits):
         return False
     if not shutil.which("git-lfs"):
         raise ConfigError("git.program_missing.lfs")
@@ -46,6 +46,12 @@ def stored(mirror: Path, blob: bytes) -> Path | None:
     """The file that a pointer stands for."""
     pointer = _POINTER.match(blob)
     return file if pointer and (file := _object(mirror, pointer[1].decode())).exists() else None
+
+
+@lru_cache
+def _names_the_filter(mirror: Path, sha: str) -> bool:
+    search = ("grep", "-q", "-e", "^[^#]*filter=lfs", sha, "--", ":(glob)**/.gitattributes")
+    return not run_git(mirror, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).returncode
 
 
 def _ids(mirror: Path, sha: str) -> set[str]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from army.config.schema import Project
@@ -50,6 +51,10 @@ class Mirror:
             if self.check(*shas, verify=verify) and was_ready:
                 return
         self._fetch_or_complete(list(shas))  # Also those that survived, since that brings their tags back.
+
+    def fetch_missing(self, *shas: str) -> None:
+        """Like `fetch`, but it trusts what is here. That suits a job, whose commits were verified as it started."""
+        self.fetch(*self.missing(*shas))
 
     def fetch_from(self, remote: Remote, *shas: str, tags: bool = True) -> None:
         self.create()
@@ -127,12 +132,7 @@ class Mirror:
 
     def merge_base(self, a: str, b: str) -> str:
         with self._watched():
-            found = run_git(self.path, "merge-base", a, b, ok=(0, 1))
-            if base := found.stdout.decode().strip():
-                return base
-            if found.stderr:  # Git gives up on a commit that it cannot read as if the history ended there.
-                raise GitError(("merge-base",), self.path, found.stderr.decode(errors="replace").strip())
-        raise ArmyError("git.unrelated_histories", one=a[:7], other=b[:7])
+            return _merge_base(self.path, a, b)
 
     def contains(self, sha: str, ancestor: str) -> bool:
         return not run_git(self.path, "merge-base", "--is-ancestor", ancestor, sha, ok=(0, 1, 128)).returncode
@@ -241,3 +241,13 @@ class Mirror:
                 raise
             self._ready.unlink(missing_ok=True)
             raise Damaged("git.mirror_damaged", path=self.path, cause=error.message) from None
+
+
+@lru_cache
+def _merge_base(mirror: Path, a: str, b: str) -> str:
+    found = run_git(mirror, "merge-base", a, b, ok=(0, 1))
+    if base := found.stdout.decode().strip():
+        return base
+    if found.stderr:  # Git gives up on a commit that it cannot read as if the history ended there.
+        raise GitError(("merge-base",), mirror, found.stderr.decode(errors="replace").strip())
+    raise ArmyError("git.unrelated_histories", one=a[:7], other=b[:7])
