@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from army.agents.connect import runtime_for
+from army.config.extras import install_command
 from army.config.schema import Models, Settings
+from army.core.errors import ConfigError
 from army.demo import sample
 from army.demo.model import ScriptedModel
 from army.demo.script import demo_script
@@ -25,7 +27,7 @@ _NOT_FOR_A_LIVE_DEMO = ("ARMY_", "FEISHU_", "SLACK_", "GH_", "GITHUB_", "GIT_")
 @contextmanager
 def staged(keep: Path | None, *, live: bool, sandbox: bool, delay: float) -> Iterator[Army]:
     """Replaces this process's environment meanwhile, since that is where every part of army finds its files."""
-    claude, outside = runtime_for(Settings(), Models().worker).program(), dict(os.environ)
+    claude, outside = _find_claude(), dict(os.environ)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="army-demo-", ignore_cleanup_errors=True)))
         home = keep or scratch / "army"
@@ -45,6 +47,13 @@ def staged(keep: Path | None, *, live: bool, sandbox: bool, delay: float) -> Ite
         registry = yaml.safe_dump({"settings": settings, "projects": {sample.NAME: project}}, sort_keys=False)
         (home / "projects.yaml").write_text(registry, encoding="utf-8")
         yield Army.open()
+
+
+def _find_claude() -> str:
+    try:
+        return runtime_for(Settings(), Models().worker).program()
+    except ConfigError:
+        raise ConfigError("cli.claude_missing", command=install_command("demo")) from None
 
 
 def _use(environment: dict[str, str]) -> None:

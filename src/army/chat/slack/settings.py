@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from army.catalogue import Phrase
+from army.config.extras import install_command
 from army.config.variables import listed, read_variables, spelling_problem
 from army.core.errors import ConfigError
 from army.home import Home
@@ -39,7 +40,7 @@ def load_settings(home: Home) -> Settings:
         if problem := _problem(name, value):
             raise ConfigError("chat.bad_im_env.value", name=f"SLACK_{name}", problem=problem, file=home.im_env)
     if given["BOT_TOKEN"] and not find_spec("slack_sdk"):
-        raise ConfigError("slack.no_slack_sdk")
+        raise ConfigError("slack.no_slack_sdk", command=install_command("slack"))
     return Settings(
         bot_token=given["BOT_TOKEN"],
         app_token=given["APP_TOKEN"],
