@@ -1,26 +1,14 @@
 """What can go wrong in and around a job: what the person is told, and how many runs are paid for."""
 
-import os
 import signal
 import subprocess
 
 import psutil
 import pytest
-from support.cast import FIX, SHOP, deliver, issue_of
-from support.feishu import Feishu
+from support.cast import FIX, SHOP, TEST_COMMAND, deliver, issue_of
 from support.processes import descendants, is_alive
 from support.repos import run_git
 from support.world import BIN, eventually
-
-from army.pipeline import outbox
-
-
-@pytest.fixture
-def chat(user_home):
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-        outbox.flush()
 
 
 def paid(world):
@@ -159,6 +147,18 @@ def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(m
     (card,) = chat.messages
     assert "the process that ran it died" in card.text
     assert (paid(world), world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
+
+
+def test_tests_that_need_ctrl_c_pass_under_a_dispatcher_that_ignores_it(make_world, chat):
+    world = make_world(real=True)
+    world.configure(project={"test": f"! sh -c 'kill -INT $$' && {TEST_COMMAND}"})
+    issue = world.open_issue()
+
+    subprocess.run(["sh", "-c", "trap '' INT; exec \"$0\" --live", BIN / "army-dispatch"], check=True)
+
+    (card,) = chat.messages
+    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
+    assert "exit 0" in card.text
 
 
 @pytest.mark.slow
