@@ -1,9 +1,11 @@
 """Choosing the runtime for a model. An adapter is imported only when it is used, so that commands start quickly."""
 
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from army.agents.base import Runtime
 from army.config.schema import Settings
+from army.core.jobs import Role
 
 _CHEAPEST_FIRST = ("haiku", "sonnet", "opus")
 
@@ -27,8 +29,8 @@ def runtime_for(settings: Settings, model: str) -> Runtime:
 
 
 def runtimes_in_use(settings: Settings) -> list[Runtime]:
-    """The runtimes of the three roles, each once."""
-    runtimes = (runtime_for(settings, model) for _, model in settings.models)
+    """The runtimes of the three roles and of their second models, each once."""
+    runtimes = (runtime_for(settings, model) for role in get_args(Role) for model in settings.models_for(role))
     return list({runtime.name: runtime for runtime in runtimes}.values())
 
 

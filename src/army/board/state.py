@@ -53,7 +53,7 @@ class BoardState:
 
     @cached_property
     def holds_on_all(self) -> list[Need]:
-        return [need for need in self.needs if need.hold and need.hold.outage[1] is None]
+        return [need for need in self.needs if need.hold and need.hold.outage.project is None]
 
     @cached_property
     def upcoming(self) -> list[View]:

@@ -35,7 +35,6 @@ def drive(
     ref: Ref,
     *,
     until: Callable[[View], bool] = lambda _: False,
-    worker_model: str | None = None,
     quiet: bool = False,
 ) -> View:
     """Take one task and its subtasks as far as they go without a person, or to where `until` holds."""
@@ -52,7 +51,7 @@ def drive(
         return allowed
 
     progress = Watcher(army, ref, quiet=quiet)
-    dispatcher = Dispatcher(army, progress, only=ref, allow=allow, worker_model=worker_model)
+    dispatcher = Dispatcher(army, progress, only=ref, allow=allow)
     with progress.shown():
         if run_until_signalled(dispatcher):
             raise click.Abort

@@ -45,7 +45,8 @@ def run_pm(project: str, issue: int, worker_model: str | None) -> None:
     if army := _unless_paused():
         ref = army.ref(project, issue)
         people.make_eligible(army, ref)
-        _run_up_to(army, ref, "pm" if status.look_at(army, ref).task.pull else "worker", worker_model)
+        army.worker_model = worker_model
+        _run_up_to(army, ref, "pm" if status.look_at(army, ref).task.pull else "worker")
 
 
 @click.command(cls=Command)
@@ -57,7 +58,8 @@ def run_worker(project: str, issue: int, model: str | None) -> None:
     Exit 1, naming the next step, if the worker is not due or does not deliver. Exit 0 when army is paused.
     """
     if army := _unless_paused():
-        _run_up_to(army, army.ref(project, issue), "worker", model)
+        army.worker_model = model
+        _run_up_to(army, army.ref(project, issue), "worker")
 
 
 @click.command(cls=Command)
@@ -91,7 +93,7 @@ def _unless_paused() -> "Army | None":
     return Army.open()
 
 
-def _run_up_to(army: "Army", ref: "Ref", role: "Role", worker_model: str | None = None) -> None:
+def _run_up_to(army: "Army", ref: "Ref", role: "Role") -> None:
     from army.cli import foreground, screen, tasklist
     from army.core.events import Reviewed, Submitted, Triaged
     from army.core.view import View
@@ -105,7 +107,7 @@ def _run_up_to(army: "Army", ref: "Ref", role: "Role", worker_model: str | None 
     def is_far_enough(view: View) -> bool:
         return has_run(view) or view.step.action in _STEPS[_STEPS.index(step) + 1 :]
 
-    view = foreground.drive(army, ref, until=is_far_enough, worker_model=worker_model)
+    view = foreground.drive(army, ref, until=is_far_enough)
     if not has_run(view) and not view.task.paused:
         raise foreground.stuck(view, "cli.not_due.role", role=role)
     screen.put("", *tasklist.rows([view]))

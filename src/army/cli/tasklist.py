@@ -91,7 +91,9 @@ def stoppages(army: Army) -> list[str]:
     """The pause and the holds: why nothing starts and until when, or why nobody is told."""
     lines = marked("warn", f"army is {reason}. `army resume` goes on.") if (reason := pause_reason()) else []
     for hold in status.holds_in_force(army):
-        what = f"{hold.project} is" if hold.project else "Agents are"
+        what = (
+            f"{hold.project} is" if hold.project else f"Agents on {hold.runtime} are" if hold.runtime else "Agents are"
+        )
         until = f"{moment(hold.until)} ({span(hold.until - time.time())} from now)"
         lines += marked("warn", f"{what} on hold until {until}: {hold.reason}")
     return lines + [line for fault in status.chat_faults(army) for line in marked("warn", fault)]

@@ -22,7 +22,7 @@ from pydantic import (
 
 from army.catalogue import Phrase
 from army.core.errors import ConfigError
-from army.core.jobs import Effort
+from army.core.jobs import Effort, Role
 from army.core.limits import Limits
 
 PROJECT_NAME = re.compile(r"\w[\w.-]*")
@@ -119,6 +119,14 @@ class Models(_Section):
     auditor: str = "sonnet"
 
 
+class FallbackModels(_Section):
+    """A second model for a role, used while the first one's runtime is held."""
+
+    pm: str | None = None
+    worker: str | None = None
+    auditor: str | None = None
+
+
 class Efforts(_Section):
     pm: Effort | None = None
     worker: Effort | None = None
@@ -140,6 +148,8 @@ class Settings(_Section):
     """The language of cards, reports and what agents write for you: `en` or `zh`."""
     models: Models = Models()
     """The model for each role."""
+    fallback_models: FallbackModels = FallbackModels()
+    """A second model for a role, used while the first one's agent is on hold."""
     effort: Efforts = Efforts()
     """How hard each role thinks, as in `{worker: high}`: `low`, `medium`, `high`, `xhigh` or `max`."""
     limits: Annotated[Limits, BeforeValidator(lambda given: _without_blanks(given, vars(Limits())))] = Limits()
@@ -158,6 +168,10 @@ class Settings(_Section):
             if not value > 0:
                 raise ValueError(Phrase("config.rule.positive", name=name))
         return limits
+
+    def models_for(self, role: Role) -> tuple[str, ...]:
+        """The role's model, and its second if it has one."""
+        return tuple(filter(None, (getattr(self.models, role), getattr(self.fallback_models, role))))
 
 
 class Service(_Section):

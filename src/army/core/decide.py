@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 from army.catalogue import Phrase
 from army.core import branch_rules
 from army.core.ci import CI_START_SECONDS, ci_outcome
 from army.core.clock import is_within
-from army.core.events import ApprovalKind, Checked
+from army.core.events import ApprovalKind, Checked, Held
 from army.core.forge_types import RED_LINE
 from army.core.jobs import CURED_BY_A_PERSON, Role
 from army.core.limits import Limits
@@ -355,8 +356,7 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
         return replace(waiting, why=Phrase("why.job_finishing"), obstacle="busy")
     if task.paused and step.do != "stop":
         return replace(waiting, who="person", why=Phrase("why.paused", paused=task.paused), obstacle="pause")
-    hold = next((each for each in task.holds if each.is_in_force(now)), None)
-    if hold and step.do == "launch" and not task.reserved:
+    if step.do == "launch" and not task.reserved and (hold := _hold_on(task, cast(Role, step.who), now)):
         who: Who = "person" if hold.cause in CURED_BY_A_PERSON else "army"
         return replace(waiting, who=who, why=hold.reason, obstacle="hold", hold=hold)
     stall = task.record.stall
@@ -367,6 +367,12 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
             do, "blocked", "retry", "person", stall.reason, subject=step.subject, obstacle="stall", prevented=step
         )
     return step
+
+
+def _hold_on(task: Task, role: Role, now: float) -> Held | None:
+    """What stops the role's first choice, unless its second can run."""
+    in_force = [[hold for hold in holds if hold.is_in_force(now)] for holds in task.holds_on(role)]
+    return in_force[0][0] if all(in_force) else None
 
 
 def _has_passing_verdict(task: Task) -> bool:

@@ -5,8 +5,8 @@ This is a stored format: add fields with defaults, and never rename or repurpose
 """
 
 import re
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple
 
 from army.core.briefs import Feedback
 from army.core.clock import is_within
@@ -445,29 +445,55 @@ class Heard(Event):
     feedback: Feedback | None = None
 
 
-# The environment. A hold with no `project` and no `subject` holds every launch.
+# The environment. A hold with no `project`, `subject` or `runtime` holds every launch.
+
+
+class Outage(NamedTuple):
+    """What is down. The holds of one outage are told once."""
+
+    cause: HoldCause
+    project: str | None
+    subject: str | None
+    runtime: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Held(Event):
+class HoldEvent(Event):
+    """A line about a hold: it is placed, or lifted."""
+
     cause: HoldCause
-    reason: str
-    until: float
-    began: float = 0
-    """When the first of the holds in a row for this cause was placed."""
-    streak: int = 1
     subject: str | None = None
     """What must pass to lift it: `poll`, or a pass over the task `#N`; None is any agent run.
 
     For `setup`, a digest of the commit and the settings that it failed with.
     For `chat`, the service, and after a space the card if it is only one.
     """
+    runtime: str | None = None
+    """The only runtime whose runs it stops."""
 
     @property
-    def outage(self) -> tuple[HoldCause, str | None, str | None]:
-        """The same for all the holds that have one cause, and so are told once: projects share the forge's token."""
-        project = None if self.cause == "forge_login" else self.project
-        return self.cause, project, self.subject if self.cause in ("task", "chat") else None
+    def key(self) -> tuple[str | None, ...]:
+        """Which hold it is about. A later hold with the same key takes the earlier one's place."""
+        return self.cause, self.project, self.subject, self.runtime
+
+    @property
+    def lift_key(self) -> tuple[str | None, ...]:
+        """A `Lifted` line lifts the holds that share this with it. Those for `setup` are lifted together."""
+        return replace(self, subject=None).key if self.cause == "setup" else self.key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Held(HoldEvent):
+    reason: str
+    until: float
+    began: float = 0
+    """When the first of the holds in a row for this cause was placed."""
+    streak: int = 1
+
+    @property
+    def outage(self) -> Outage:
+        project = None if self.cause == "forge_login" else self.project  # Projects share the forge's token.
+        return Outage(self.cause, project, self.subject if self.cause in ("task", "chat") else None, self.runtime)
 
     @property
     def is_tried_each_tick(self) -> bool:
@@ -478,17 +504,16 @@ class Held(Event):
         """Once its time is up it lets runs through, to find out whether its cause has gone."""
         return is_within(now, self.at, self.until)
 
+    def covers(self, runtime: str | None) -> bool:
+        """Whether it is about the runs of this runtime."""
+        return self.runtime in (None, runtime)
+
     @property
     def result(self) -> str:
         return "held"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lifted(Event):
-    cause: HoldCause
-    subject: str | None = None
-    """The hold's. Those for `setup` are lifted together."""
-
+class Lifted(HoldEvent):
     def lifts(self, hold: Held) -> bool:
-        same = (hold.cause, hold.project) == (self.cause, self.project)
-        return same and (hold.subject == self.subject or self.cause == "setup")
+        return hold.lift_key == self.lift_key

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from army.core.briefs import Feedback
 from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
 from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
-from army.core.jobs import LeftOut, Proof
+from army.core.jobs import LeftOut, Proof, Role
 from army.core.merge_queue import Queue
 from army.core.record import Record, digest
 
@@ -80,6 +80,8 @@ class Task:
     bypass_rules: bool | None = None
     paused: str | None = None
     holds: tuple[Held, ...] = ()
+    runtimes: dict[Role, tuple[str, ...]] = field(default_factory=dict)
+    """Those that may take each role's next run, the first choice first. Known only while a runtime has a hold."""
 
     @property
     def issue(self) -> Issue:
@@ -226,6 +228,10 @@ class Task:
                 count = known.count + len(paths) + (0 if known.paths else each.count - len(each.paths))
                 found[each.kind] = replace(known, paths=known.paths + paths, count=count)
         return tuple(each for each in found.values() if each.paths)
+
+    def holds_on(self, role: Role) -> list[list[Held]]:
+        """The holds on each way to run this role, the first choice first."""
+        return [[hold for hold in self.holds if hold.covers(each)] for each in self.runtimes.get(role, (None,))]
 
     def check(self, kind: CheckKind) -> Checked | None:
         return self.record.checks.get((kind, self.head or ""))

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from army.config.load import load_config
-from army.config.schema import Project
+from army.config.schema import FallbackModels, Project
 from army.core.forge_types import ELIGIBLE, Ref, Remote
 from army.evals.store import Eval
 from army.evals.values import PastTask
@@ -50,7 +50,9 @@ def open_installation(real: Army, evaluation: Eval, task: PastTask) -> tuple[Arm
         "allowed_domains": [],  # A package registry has the later releases.
     }
     team = evaluation.plan.team
-    settings = real.settings.model_copy(update={"models": team.models, "effort": team.effort})
+    # Without a second model, since the score is the team's.
+    chosen = {"models": team.models, "fallback_models": FallbackModels(), "effort": team.effort}
+    settings = real.settings.model_copy(update=chosen)
     registry = {"settings": settings.model_dump(mode="json"), "projects": {name: own}}
     replace_file(home.registry, yaml.safe_dump(registry))
     for path, text in team.texts.items():

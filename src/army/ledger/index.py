@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS children (
     UNIQUE (parent_project, parent_issue, project, issue));
 CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, offset INTEGER, ended INTEGER);
 CREATE INDEX IF NOT EXISTS runs_by_end ON runs (ended);
-CREATE TABLE IF NOT EXISTS holds (cause TEXT, project TEXT, subject TEXT, offset INTEGER);
+CREATE TABLE IF NOT EXISTS holds (key TEXT PRIMARY KEY, lift_key TEXT, offset INTEGER);
 CREATE TABLE IF NOT EXISTS damaged (line INTEGER);
 """
 _TABLES = ("progress", "lines", "tasks", "children", "runs", "holds", "damaged")
@@ -147,11 +147,6 @@ def _add(index: sqlite3.Connection, offset: int, raw: bytes) -> None:
         case e.RunEnd():
             index.execute("UPDATE runs SET ended = ? WHERE run = ?", (offset, event.run))
         case e.Held():
-            key = (event.cause, event.project, event.subject)
-            index.execute("DELETE FROM holds WHERE cause = ? AND project IS ? AND subject IS ?", key)
-            index.execute("INSERT INTO holds VALUES (?, ?, ?, ?)", (*key, offset))
+            index.execute("REPLACE INTO holds VALUES (?, ?, ?)", (repr(event.key), repr(event.lift_key), offset))
         case e.Lifted():
-            key = (event.cause, event.project, event.subject)
-            index.execute(
-                "DELETE FROM holds WHERE cause = ? AND project IS ? AND (subject IS ? OR cause = 'setup')", key
-            )
+            index.execute("DELETE FROM holds WHERE lift_key = ?", (repr(event.lift_key),))

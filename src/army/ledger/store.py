@@ -28,7 +28,7 @@ class Ledger:
 
     def __init__(self, home: Home) -> None:
         self.path = home.ledger
-        self._index = Index(home.cache / "ledger-2.sqlite")
+        self._index = Index(home.cache / "ledger-3.sqlite")
         self._held = threading.local()
 
     @contextmanager

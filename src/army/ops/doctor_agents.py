@@ -11,9 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from army.agents.base import Runtime
+from army.agents.connect import runtime_name
 from army.config.schema import Project, Service
 from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
+from army.core.jobs import Role
 from army.ops.watchdog import probe_api
 from army.pipeline import people
 from army.pipeline.army import Army
@@ -25,6 +27,9 @@ from army.reports.cost import dollars
 from army.workspace.sandbox_policy import surroundings
 from army.workspace.workbench import Workbench
 
+_ROLES_TO_TRY: tuple[Role, ...] = ("auditor", "pm", "worker")
+"""The auditor's model is usually the cheapest."""
+
 
 def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
     for step in (runtime.probe, lambda: [probe_api()]):
@@ -32,16 +37,26 @@ def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
             yield finding
             if finding.status == "fail":
                 return
-    yield _login(army) if deep else warn("login", "No request was made with it.", "Run `army doctor` without --quick.")
+    yield (
+        _login(army, runtime)
+        if deep
+        else warn("login", "No request was made with it.", "Run `army doctor` without --quick.")
+    )
 
 
-def _login(army: Army) -> Finding:
+def _login(army: Army, runtime: Runtime) -> Finding:
     """A runtime calls any key logged in, so only a run can tell. It passes the gate like every other."""
-    for hold in (hold for hold in army.ledger.holds() if hold.project is None):
+    for hold in (hold for hold in army.ledger.holds() if hold.project is None and hold.covers(runtime.name)):
         if hold.cause in ("login", "api", "machine"):  # Whoever runs this after a repair is retrying.
             people.lift(army, hold, by="army doctor")
+    role, model = next(
+        (role, model)
+        for role in _ROLES_TO_TRY
+        for model in army.settings.models_for(role)
+        if runtime_name(model) == runtime.name
+    )
     try:
-        result = run_without_task(army, "doctor", "auditor", lambda job: replace(job, prompt="Are you there?"))
+        result = run_without_task(army, "doctor", role, lambda job: replace(job, prompt="Are you there?"), model=model)
     except GateClosed as closed:
         return warn("login", f"No request was made with it: {closed.message}", closed.next)
     if result.usage.tokens:

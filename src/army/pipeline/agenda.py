@@ -223,7 +223,7 @@ class Agenda:
             if problem := self._registry.problem:
                 self.listener.problem("the last good configuration stays in use", problem)
             else:
-                self.army, self._resting = Army(self.army.home, self._registry.config), {}
+                self.army, self._resting = Army(self.army.home, self._registry.config, self.army.worker_model), {}
         return self.army
 
 

@@ -67,9 +67,11 @@ class OpenProject:
 
 
 class Army:
-    def __init__(self, home: Home, config: Config) -> None:
+    def __init__(self, home: Home, config: Config, worker_model: str | None = None) -> None:
         self.home = home
         self.config = config
+        self.worker_model = worker_model
+        """What the command that is running asks for, in place of the settings' and a label's."""
         self.settings = config.settings
         self.limits = config.settings.limits
         self.ledger = Ledger(home)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from secrets import token_hex
 
+from army.agents.connect import runtime_name
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Stopped
@@ -60,9 +61,8 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
             raise GateClosed("pipeline.paused.run", paused=reason)
         day = today(army)
         review_limits(army, day)
-        for hold in holds.standing(army, run.project):
-            if hold.is_in_force(time.time()) and not hold.subject:  # `decide` knows whether any other applies.
-                raise GateClosed("pipeline.held", reason=hold.reason)
+        if hold := holds.on_run(army, run.project, runtime_name(run.model or "")):
+            raise GateClosed("pipeline.held", reason=hold.reason)
         reserved = sum(other.budget_usd for other in army.ledger.unfinished_runs())
         left_today = army.limits.day_usd - day.spent_usd - reserved
         gives_way = run.purpose == "eval" and army.turn_lock.is_held()
@@ -75,9 +75,11 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
 
 def review_limits(army: Army, day: Day | None = None) -> None:
     """Lift the holds that can be measured once their cause has gone; given the `day`, place them too."""
-    standing = {hold.cause: hold for hold in holds.standing(army, None)}
-    if (quota := standing.get("quota")) and not quota.is_in_force(time.time()):
-        holds.lift(army, quota)
+    standing = {}
+    for hold in holds.standing(army, None):
+        standing[hold.cause] = hold
+        if hold.cause == "quota" and not hold.is_in_force(time.time()):
+            holds.lift(army, hold)
     if not day and not standing.keys() & {"day_cap", "disk"}:
         return
     measured = day or today(army)
@@ -92,15 +94,18 @@ def review_limits(army: Army, day: Day | None = None) -> None:
             holds.lift(army, standing[cause])
 
 
-def update_holds(army: Army, result: AgentResult, project: str | None) -> None:
-    """Place or lift the holds that a finished run is evidence for."""
+def update_holds(army: Army, run: Started, result: AgentResult) -> None:
+    """Place or lift the holds that a finished run is evidence for. Only a full disk stops other runtimes too."""
+    runtime = runtime_name(run.model or "")
     if result.ending == "held":
-        holds.place(army, result.cause or "api", result.reason, until=result.resets_at)
+        cause = result.cause or "api"
+        holds.place(army, cause, result.reason, until=result.resets_at, runtime=None if cause == "disk" else runtime)
         return
     if result.usage.tokens:
-        holds.lift_expired(army, project, "usage_limit", "login", "api", "forge", "machine")
+        holds.lift_expired(army, run.project, "usage_limit", "login", "api", "forge", "machine", runtime=runtime)
     if (quota := result.quota) and quota.percent >= army.limits.quota_percent and quota.resets_at > time.time():
-        holds.place(army, "quota", Phrase("pipeline.quota", percent=quota.percent), until=quota.resets_at)
+        reason = Phrase("pipeline.quota", percent=quota.percent)
+        holds.place(army, "quota", reason, until=quota.resets_at, runtime=runtime)
 
 
 def _spent_cap(army: Army, day: Day) -> str | None:

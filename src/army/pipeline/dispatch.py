@@ -31,9 +31,8 @@ class Dispatcher:
         *,
         only: Ref | None = None,
         allow: Callable[[View], bool] = lambda _: True,
-        worker_model: str | None = None,
     ) -> None:
-        self.listener, self.allow, self.worker_model = listener or Listener(), allow, worker_model
+        self.listener, self.allow = listener or Listener(), allow
         self.agenda = Agenda(army, self.listener, only)
         self.stopping: str | None = None
         """Set, from a signal handler too, to stop the jobs and return."""
@@ -144,13 +143,7 @@ class Dispatcher:
 
         ref = view.ref
         try:
-            job = starting.begin(
-                self.army,
-                view,
-                lambda: self.stopping,
-                lambda seen: self.listener.activity(ref, seen),
-                self.worker_model,
-            )
+            job = starting.begin(self.army, view, lambda: self.stopping, lambda seen: self.listener.activity(ref, seen))
         except budget.GateClosed as closed:
             if closed.code == "no_room":
                 self._turned_away.add(ref)

@@ -40,6 +40,12 @@ def standing(army: Army, project: str | None) -> list[Held]:
     return [hold for hold in army.ledger.holds() if hold.project in (None, project)]
 
 
+def on_run(army: Army, project: str | None, runtime: str) -> Held | None:
+    """The hold that stops any run of this project on this runtime now. `decide` knows those on one task."""
+    holds = (hold for hold in standing(army, project) if hold.covers(runtime) and not hold.subject)
+    return next((hold for hold in holds if hold.is_in_force(time.time())), None)
+
+
 def place(
     army: Army,
     cause: HoldCause,
@@ -48,12 +54,13 @@ def place(
     until: float | None = None,
     project: str | None = None,
     subject: str | None = None,
+    runtime: str | None = None,
 ) -> None:
     with army.ledger.locked():
         now = time.time()
-        new = Held(project=project, cause=cause, reason=reason, until=until or 0, subject=subject)
+        new = Held(project=project, cause=cause, reason=reason, until=until or 0, subject=subject, runtime=runtime)
         same = [hold for hold in army.ledger.holds() if hold.outage == new.outage]
-        last = next((hold for hold in same if (hold.project, hold.subject) == (project, subject)), None)
+        last = next((hold for hold in same if hold.key == new.key), None)
         if last and last.is_in_force(now) and last.until > new.until - 1:
             return  # Runs side by side hit the same wall.
         streak = last.streak + 1 if last else 1
@@ -65,11 +72,13 @@ def place(
 def lift(army: Army, hold: Held, by: str | None = None) -> None:
     with army.ledger.locked():
         if hold in army.ledger.holds():
-            army.ledger.append(Lifted(project=hold.project, cause=hold.cause, subject=hold.subject, by=by))
+            line = Lifted(project=hold.project, cause=hold.cause, subject=hold.subject, runtime=hold.runtime, by=by)
+            army.ledger.append(line)
 
 
-def lift_expired(army: Army, project: str | None, *causes: HoldCause) -> None:
-    """A run got past these. One that began before a hold was placed says nothing about it."""
+def lift_expired(army: Army, project: str | None, *causes: HoldCause, runtime: str | None = None) -> None:
+    """A run on this runtime got past these. One that began before a hold was placed says nothing about it."""
     for hold in standing(army, project):
-        if hold.cause in causes and (hold.cause == "setup" or not (hold.subject or hold.is_in_force(time.time()))):
+        is_due = hold.cause == "setup" or not (hold.subject or hold.is_in_force(time.time()))
+        if hold.cause in causes and hold.covers(runtime) and is_due:
             lift(army, hold)

@@ -1,7 +1,6 @@
 """One of army's own agent runs, from its recorded start to exactly one recorded end."""
 
 import errno
-import re
 from dataclasses import replace
 
 from army.agents import schemas
@@ -9,9 +8,7 @@ from army.catalogue import Phrase
 from army.core.errors import Interrupted
 from army.core.events import Finished, Started, StopOutcome
 from army.core.faults import Where, is_disk_full
-from army.core.jobs import Role
 from army.core.record import digest
-from army.core.task import Task, label_value
 from army.core.view import View
 from army.jobs.base import JobLost, OnActivity, RunResult
 from army.jobs.stop import Stop
@@ -19,21 +16,6 @@ from army.pipeline import brief, budget, failures, holds, run_ends
 from army.pipeline.army import Army
 from army.pipeline.run_ends import Bill
 from army.workspace.fetching import fetch_files
-
-_CHEAPEST_FIRST = ("haiku", "sonnet", "opus")
-
-
-def choose_model(army: Army, task: Task, role: Role, asked: str | None = None) -> str:
-    """For the worker: what a person asked for, else the PM's choice if that is cheaper."""
-    configured: str = getattr(army.settings.models, role)
-    if role != "worker":
-        return configured
-    if (asked := asked or label_value(task.issue.labels, "model:")) and re.fullmatch(r"\w[\w.:@/\[\]-]*", asked):
-        return asked
-    hint = task.record.triage.output.model if task.record.triage else None
-    rank = next((rank for rank, family in enumerate(_CHEAPEST_FIRST) if family in configured), 0)
-    # Once the work has been sent back, it was not trivial after all.
-    return hint if hint and hint in _CHEAPEST_FIRST[:rank] and not task.record.rounds else configured
 
 
 class Launch:
@@ -74,9 +56,9 @@ class Launch:
 
     def _hand_on(self, result: RunResult) -> None:
         army, run, agent, ref = self.army, self.run, result.agent, self.view.ref
-        if agent.cause == "machine" and run.model != getattr(army.settings.models, run.role):
+        if agent.cause == "machine" and run.model not in army.settings.models_for(run.role):
             agent = replace(agent, ending="failed")  # One mistyped `model:` label must not hold every task.
-        budget.update_holds(army, agent, ref.project)
+        budget.update_holds(army, run, agent)
         holds.lift_expired(army, ref.project, "project", "forge_login")
         if result.is_set_up:
             holds.lift_expired(army, ref.project, "setup")

@@ -96,13 +96,14 @@ def _about_chat(hold: Held, words: Words, state: str) -> str:
 
 
 def _key(hold: Held) -> str:
-    cause, project, task = hold.outage
-    return f"hold {cause} {project or ''}{task or ''} {hold.began}"
+    cause, *where = hold.outage
+    return f"hold {cause} {''.join(filter(None, where))} {hold.began}"
 
 
 def _where(hold: Held, words: Words) -> str:
-    _, project, task = hold.outage
-    return words("chat.where", project=f"{project}{task or ''}") if project else ""
+    outage = hold.outage
+    where = f"{outage.project}{outage.subject or ''}" if outage.project else outage.runtime
+    return words("chat.where", project=where) if where else ""
 
 
 def _clock(epoch: float) -> str:

@@ -13,7 +13,7 @@ from army.core.events import Part, Started, Submitted
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
-from army.pipeline import branch_rules, depends_on, holds, merge_queue, snapshots
+from army.pipeline import branch_rules, depends_on, holds, merge_queue, models, snapshots
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
@@ -99,6 +99,7 @@ class _Look:
             task,
             snapshot=replace(task.snapshot, related=self.related),
             holds=tuple(hold for hold in standing if hold.subject in its_own),
+            runtimes=models.runtimes_for(self.army, task) if any(hold.runtime for hold in standing) else {},
         )
 
     @cached_property

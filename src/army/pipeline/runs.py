@@ -22,7 +22,7 @@ from army.core.record import Record
 from army.core.task import Task
 from army.jobs.base import AgentRun, JobLost, OnActivity, Prose, RunResult, checkout_name
 from army.jobs.stop import Stop
-from army.pipeline import budget, failures, housekeeping, run_ends
+from army.pipeline import budget, failures, housekeeping, models, run_ends
 from army.pipeline.army import Army
 from army.pipeline.budget import GateClosed as GateClosed, new_run_id as new_run_id
 from army.pipeline.run_ends import Bill, review as review, stop as stop, triage as triage
@@ -126,14 +126,16 @@ def run_without_task(
     prepare: Callable[[AgentJob], AgentJob],
     on_activity: OnActivity = lambda _: None,
     also_stop: ShouldStop = lambda: None,
+    model: str | None = None,
 ) -> AgentResult:
     """A read-only run that has no task: a chat reply, the briefing or the report. Raises `GateClosed`.
 
     `prepare` is given a job with the role's text and model in an empty directory, and adds the prompt.
+    `model` takes the place of the role's.
     """
     from army.agents.prompts import system_prompt
 
-    run = Started(run=budget.new_run_id(purpose), role=role, model=getattr(army.settings.models, role), purpose=purpose)
+    run = Started(run=budget.new_run_id(purpose), role=role, model=model or models.choose(army, role), purpose=purpose)
     lock = army.job_lock(run.run)
     with ExitStack() as cleanup, lock:
         cleanup.callback(lock.path.unlink, missing_ok=True)
@@ -157,7 +159,7 @@ def run_without_task(
             fault = failures.record(army, error, "run", None)
             stop(army, run, fault.outcome, run_ends.reason_for(error, fault), run_ends.recorded_bill(army, run))
             raise
-        budget.update_holds(army, result, None)
+        budget.update_holds(army, run, result)
         stop(army, run, result.ending, result.reason, Bill.of(result))
         return result
 
@@ -180,7 +182,7 @@ def run_for_eval(army: Army, spec: AgentRun, transcript: Path, do: Callable[[Age
         if agent.ending == "failed" and run.budget_usd <= min(agent.usage.cost_usd or 0, spec.budget_usd - 0.01):
             agent = replace(agent, ending="stopped", reason=Phrase("jobs.budget_used_up"))  # The day's, not its own.
         if agent.cause != "machine":  # A mistyped model of the eval's must not hold the real tasks.
-            budget.update_holds(army, agent, None)
+            budget.update_holds(army, run, agent)
         stop(army, run, agent.ending, agent.reason, Bill.of(agent))
         return replace(result, agent=agent)
 

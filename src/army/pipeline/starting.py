@@ -9,9 +9,9 @@ from army.core.jobs import Role, ShouldStop
 from army.core.view import View
 from army.jobs.base import OnActivity
 from army.jobs.stop import Stop
-from army.pipeline import checking, runs
+from army.pipeline import checking, models, runs
 from army.pipeline.army import Army
-from army.pipeline.launch import Launch, choose_model
+from army.pipeline.launch import Launch
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Running:
             self.work()
 
 
-def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity, worker_model: str | None) -> Running:
+def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity) -> Running:
     """Take the job's locks and record its start, under the task's lock. Raises `GateClosed` if it must wait."""
     task, step, project = view.task, view.step, army.project(view.ref.project)
     stop_file = army.stop_file(task.ref)
@@ -39,5 +39,5 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
             kind: Literal["test", "merge"] = "test" if step.do == "check" else "merge"
             return Running(lambda: checking.check(army, view, kind, stop), locks.pop_all())
         role = cast(Role, step.who)
-        run = runs.claim(army, task, role, model=choose_model(army, task, role, worker_model))
+        run = runs.claim(army, task, role, model=models.choose(army, role, task))
         return Running(Launch(army, view, run, stop, on_activity), locks.pop_all())

@@ -85,7 +85,7 @@ def _obstacles(army: Army) -> Iterator[str]:
         yield Phrase("why.paused", paused=paused)
     for hold in status.holds_in_force(army):
         held = Phrase("report.risk.held", until=f"{local_time(hold.until):%m-%d %H:%M}", why=hold.reason)
-        yield _about(hold.project, held) if hold.project else held
+        yield _about(what, held) if (what := hold.project or hold.runtime) else held
 
 
 def _near_its_caps(army: Army, view: View) -> Iterator[str]:
