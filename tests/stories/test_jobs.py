@@ -149,12 +149,15 @@ def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(m
     assert (paid(world), world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
 
 
-def test_tests_that_need_ctrl_c_pass_under_a_dispatcher_that_ignores_it(make_world, chat):
-    world = make_world(real=True)
+def test_tests_that_need_ctrl_c_pass_although_army_was_started_to_ignore_it(world, chat):
     world.configure(project={"test": f"! sh -c 'kill -INT $$' && {TEST_COMMAND}"})
     issue = world.open_issue()
 
-    subprocess.run(["sh", "-c", "trap '' INT; exec \"$0\" --live", BIN / "army-dispatch"], check=True)
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        world.tick()
+    finally:
+        signal.signal(signal.SIGINT, before)
 
     (card,) = chat.messages
     assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
