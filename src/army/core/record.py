@@ -128,13 +128,13 @@ class Record:
             case e.Checked(tentative=False):
                 self._check(event)
             case e.Checked() | e.Compared() | e.JoinedQueue() | e.LeftQueue() | e.Branched() | e.CaughtUp():
-                self._landing(event)
+                self._merge_queue(event)
             case e.Approved() | e.Rejected() | e.Retried() | e.Heard() | e.Lapsed():
                 self._person(event)
             case e.Pushed() | e.Voided() | e.PullOpened() | e.CiRerun() | e.Stalled() | e.Merged() | e.Shown():
                 self._commit(event)
             case e.Updating() | e.Updated() | e.Enqueued() | e.Dequeued():
-                self._land(event)
+                self._branch_rules(event)
             case _:
                 self._cycle(event)
 
@@ -242,7 +242,7 @@ class Record:
             self.rounds += (checked.kind, checked.sha) not in self.charged_checks
             self.charged_checks.add((checked.kind, checked.sha))
 
-    def _landing(self, event: e.Event) -> None:
+    def _merge_queue(self, event: e.Event) -> None:
         match event:
             case e.Checked():
                 self.tentative, self.stall = event, None
@@ -276,7 +276,7 @@ class Record:
             case e.Shown():
                 self.shown = event
 
-    def _land(self, event: e.Event) -> None:
+    def _branch_rules(self, event: e.Event) -> None:
         self.stall = None
         match event:
             case e.Updating():
