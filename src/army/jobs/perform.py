@@ -6,7 +6,7 @@ from typing import cast
 
 from army.agents.base import Runtime
 from army.agents.connect import runtime_for
-from army.config.schema import Config, Settings
+from army.config.schema import Config, Project, Settings
 from army.core.errors import ArmyError
 from army.core.forge_types import Remote
 from army.core.jobs import ShouldStop
@@ -17,6 +17,8 @@ from army.workspace import checks
 from army.workspace.checkout import Workspace
 from army.workspace.measure import measure
 from army.workspace.mirror import Mirror
+
+Check = CommitCheck | MergeCheck | BaseCheck | TestRun
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Machine:
         return self.runtime_for((self._config_for(site) if site else self.config).settings, model)
 
     def workspace(self, site: Site) -> Workspace:
-        mirror = Mirror(self.home, site.project, _no_forge)
+        mirror = offline_mirror(self.home, site.project)
         return Workspace(self.home, self._config_for(site), site.project, mirror, site.approved)
 
     def _config_for(self, site: Site) -> Config:
@@ -54,7 +56,7 @@ def perform(spec: Spec[Result], machine: Machine, should_stop: ShouldStop, on_ac
     return cast(Result, result)
 
 
-def _check(spec: CommitCheck | MergeCheck | BaseCheck | TestRun, machine: Machine, should_stop: ShouldStop) -> object:
+def _check(spec: Check, machine: Machine, should_stop: ShouldStop) -> object:
     site = spec.site
     workspace, log = machine.workspace(site), machine.home.task_log(*site.ref) / f"{site.name}.log"
     match spec:
@@ -68,6 +70,11 @@ def _check(spec: CommitCheck | MergeCheck | BaseCheck | TestRun, machine: Machin
             return checks.check_base(workspace, site.checkout, spec.sha, log, should_stop)
         case TestRun():
             return measure(workspace, site.checkout, spec.sha, log, should_stop, with_checks=False)
+
+
+def offline_mirror(home: Home, project: Project) -> Mirror:
+    """A project's mirror, for code that must not ask the forge."""
+    return Mirror(home, project, _no_forge)
 
 
 def _no_forge() -> Remote:

@@ -48,7 +48,7 @@ def _copy(source: Path, checkout: Path, name: Path) -> None:
 def remember_secrets(project: Project) -> None:
     """From here on they are masked in logs and refused by the publish gate."""
     settings = list(project.env.items())
-    for file in (file for _, source in _sources(project) for file in _files(source)):
+    for file in local_files(project).values():
         if os.access(file, os.R_OK) and file.stat().st_size < _LARGEST_SETTINGS_FILE:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
             settings += [(name, "".join(values)) for name, *values in _SETTING.findall(text)]
@@ -57,6 +57,13 @@ def remember_secrets(project: Project) -> None:
         named_secret = _SECRET_NAME.search(name) and "public" not in name.lower()
         candidates = [*_URL_PASSWORD.findall(value), *([value] if named_secret or _RANDOM.fullmatch(value) else [])]
         secrets.remember(*(each for each in candidates if not _PLAIN_VALUE.fullmatch(each)))
+
+
+def local_files(project: Project) -> dict[Path, Path]:
+    """Each file that `copy_files` names, by its name in a checkout."""
+    return {
+        name / file.relative_to(source): file for name, source in _sources(project) for file in sorted(_files(source))
+    }
 
 
 def _sources(project: Project) -> Iterator[tuple[Path, Path]]:

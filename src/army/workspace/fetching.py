@@ -39,19 +39,24 @@ def submodule_urls(mirror: Mirror, sha: str) -> dict[str, str]:
     }
 
 
-def _fetch_submodules(mirror: Mirror, sha: str, origin: Callable[[], Remote], own: Path | None) -> None:
+def submodules(mirror: Mirror, sha: str) -> dict[str, tuple[str, str]]:
+    """By path, the address and the commit of each submodule that is checked out with this commit."""
     urls = submodule_urls(mirror, sha)
     links = entries_of_mode(mirror.path, sha, GITLINK) if urls else {}
-    for name in sorted(urls.keys() & links.keys()):
+    return {name: (urls[name], links[name]) for name in sorted(urls.keys() & links.keys())}
 
-        def remote(url: str = urls[name]) -> Remote:
+
+def _fetch_submodules(mirror: Mirror, sha: str, origin: Callable[[], Remote], own: Path | None) -> None:
+    for name, (address, commit) in submodules(mirror, sha).items():
+
+        def remote(url: str = address) -> Remote:
             return _submodule_remote(origin(), url)
 
         own_copy = own / name if own and (own / name / ".git").exists() else None
-        if mirror.missing(links[name]) or not mirror.check(links[name], verify=True):
-            _fetch_submodule(mirror, name, links[name], [*([Remote(str(own_copy))] if own_copy else []), remote()])
-        mirror.fetch_large_files(links[name])
-        _fetch_submodules(mirror, links[name], remote, own_copy)
+        if mirror.missing(commit) or not mirror.check(commit, verify=True):
+            _fetch_submodule(mirror, name, commit, [*([Remote(str(own_copy))] if own_copy else []), remote()])
+        mirror.fetch_large_files(commit)
+        _fetch_submodules(mirror, commit, remote, own_copy)
 
 
 def _fetch_submodule(mirror: Mirror, name: str, sha: str, sources: list[Remote]) -> None:

@@ -1,5 +1,6 @@
 """Git LFS: real files in a checkout, pointers in commits, and the objects in the mirror."""
 
+import hashlib
 import re
 import shutil
 from functools import lru_cache
@@ -28,7 +29,7 @@ def is_used(mirror: Path, *commits: str) -> bool:
 
 
 def is_complete(mirror: Path, sha: str) -> bool:
-    return all(_object(mirror, oid).exists() for oid in _ids(mirror, sha))
+    return all(object_file(mirror, oid).exists() for oid in object_ids(mirror, sha))
 
 
 def fetch(mirror: Path, remote: Remote, sha: str) -> None:
@@ -37,7 +38,9 @@ def fetch(mirror: Path, remote: Remote, sha: str) -> None:
 
 def push(mirror: Path, remote: Remote, sha: str) -> None:
     """The forge skips the objects that it has."""
-    ids = sorted(oid for oid in _ids(mirror, sha) if _object(mirror, oid).exists()) if (mirror / "lfs").is_dir() else []
+    if not (mirror / "lfs").is_dir():
+        return
+    ids = sorted(oid for oid in object_ids(mirror, sha) if object_file(mirror, oid).exists())
     for start in range(0, len(ids), 1000):
         talk(mirror, remote, *_as_forge(remote), "lfs", "push", "--object-id", "forge", *ids[start : start + 1000])
 
@@ -45,7 +48,7 @@ def push(mirror: Path, remote: Remote, sha: str) -> None:
 def stored(mirror: Path, blob: bytes) -> Path | None:
     """The file that a pointer stands for."""
     pointer = _POINTER.match(blob)
-    return file if pointer and (file := _object(mirror, pointer[1].decode())).exists() else None
+    return file if pointer and (file := object_file(mirror, pointer[1].decode())).exists() else None
 
 
 @lru_cache
@@ -54,11 +57,16 @@ def _names_the_filter(mirror: Path, sha: str) -> bool:
     return not run_git(mirror, *search, env={"GIT_LITERAL_PATHSPECS": "0"}, ok=(0, 1)).returncode
 
 
-def _ids(mirror: Path, sha: str) -> set[str]:
+def is_sound(file: Path, oid: str) -> bool:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() == oid
+
+
+def object_ids(mirror: Path, sha: str) -> set[str]:
     return {line[:64] for line in git(mirror, "lfs", "ls-files", "--long", sha).splitlines()}
 
 
-def _object(mirror: Path, oid: str) -> Path:
+def object_file(mirror: Path, oid: str) -> Path:
     return mirror / "lfs/objects" / oid[:2] / oid[2:4] / oid
 
 

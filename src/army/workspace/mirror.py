@@ -45,7 +45,7 @@ class Mirror:
         `verify` also reads each of their files. That is worth it before a job, which cannot fetch.
         """
         was_ready = self._ready.exists() or not self.path.exists()
-        with suppress(Damaged), self._watched():
+        with suppress(Damaged), self.watched():
             if wanted := self.missing(*shas):
                 self._fetch_or_complete(wanted)
             if self.check(*shas, verify=verify) and was_ready:
@@ -58,10 +58,7 @@ class Mirror:
 
     def fetch_from(self, remote: Remote, *shas: str, tags: bool = True) -> None:
         self.create()
-        with Lock(self._lock):
-            # Git locks files here only while army's own lock is held, so these are what a killed git left.
-            for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-                left.unlink(missing_ok=True)
+        with self.locked():
             args = (_HERE, *_FETCH, *([] if tags else ["-n"]), *transport.sender(remote), "--", remote.url)
             args += tuple(f"{sha}:refs/army/{sha}" for sha in shas)
             try:
@@ -71,6 +68,15 @@ class Mirror:
                     raise
                 partial.complete(Path(remote.url), origin, *shas)
                 transport.talk(self.path, remote, *args)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """For a git command that changes refs."""
+        with Lock(self._lock):
+            # Git locks files here only while army's own lock is held, so these are what a killed git left.
+            for left in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                left.unlink(missing_ok=True)
+            yield
 
     def missing(self, *shas: str) -> list[str]:
         """A commit counts with all its history: a killed fetch may have left the commit alone."""
@@ -86,8 +92,18 @@ class Mirror:
         """Whether the files of these fetched commits are here. If not, the mirror is repaired before its next use."""
         walk = (_HERE, "rev-list", "--quiet", "--no-walk", "--verify-objects" if verify else "--objects")
         if damaged := shas and run_git(self.path, *walk, *shas, ok=(0, 128)).returncode:
-            self._ready.unlink(missing_ok=True)
+            self.mark_damaged()
         return not damaged
+
+    def mark_damaged(self) -> None:
+        """Have it repaired before its next use."""
+        self._ready.unlink(missing_ok=True)
+
+    def keep(self, sha: str) -> str:
+        """Give a commit its ref, which says that its history is whole."""
+        # Written as a file, because `update-ref` takes a lock that outlives a killed process.
+        replace_file(self.path / "refs/army" / sha, f"{sha}\n")
+        return sha
 
     def keeps(self, sha: str) -> bool:
         """Whether the commit was fetched or made since the last repair. It starts no process."""
@@ -101,12 +117,12 @@ class Mirror:
             return True
         return False
 
-    def create(self) -> None:
+    def create(self, object_format: str | None = None) -> None:
         """Make the repository, or repair it if it was found damaged."""
         if not self._ready.exists():
             with Lock(self._lock):
                 if not self._ready.exists():
-                    repair(self.path, self._object_format())
+                    repair(self.path, object_format or self._object_format())
                     self._ready.touch()
 
     def fetch_large_files(self, *shas: str) -> bool:
@@ -123,7 +139,7 @@ class Mirror:
         if expected and not self.contains(sha, expected):
             raise Moved("git.branch_moved.unrelated", sha=sha[:7], branch=branch, head=expected[:7])
         remote = self.remote()
-        with self._watched():
+        with self.watched():
             lfs.push(self.path, remote, sha)
             transport.push(self.path, remote, sha, branch, expected)
 
@@ -131,7 +147,7 @@ class Mirror:
         return git(self.path, "rev-parse", "--verify", f"{sha}^{{tree}}")
 
     def merge_base(self, a: str, b: str) -> str:
-        with self._watched():
+        with self.watched():
             return _merge_base(self.path, a, b)
 
     def contains(self, sha: str, ancestor: str) -> bool:
@@ -144,7 +160,7 @@ class Mirror:
             if not re.search(r"gpg|sign|ssh-keygen|key|no answer", error.stderr):
                 raise
             raise ArmyError("git.signing_failed", said=error.stderr) from None
-        return self._keep(sha)
+        return self.keep(sha)
 
     def signed_off(self, message: str) -> str:
         """With the operator's sign-off as its last trailer, if the project asks for that."""
@@ -160,7 +176,7 @@ class Mirror:
 
     def save(self, tree: str, parent: str) -> str:
         note = self.path / "army-merged" / tree
-        return self._keep(self.private_commit(tree, parent, *([note.read_text()] if note.exists() else [])))
+        return self.keep(self.private_commit(tree, parent, *([note.read_text()] if note.exists() else [])))
 
     def note_merge(self, tree: str, merged: str) -> None:
         """`tree` has `merged` in it. Saved without that parent, its conflicts would all come back on resuming."""
@@ -173,7 +189,7 @@ class Mirror:
         """A file's text, up to 10 MB. A link inside the repository is followed: `CLAUDE.md` is often one."""
         request = os.fsencode(f"{sha}:{os.path.normpath(path)}\n")
         with (
-            self._watched(),
+            self.watched(),
             git_output(self.path, "cat-file", "--batch", "--follow-symlinks", stdin=request) as answer,
         ):
             blob = re.fullmatch(rb"\w+ blob (\d+)\n", answer.readline())
@@ -181,7 +197,7 @@ class Mirror:
 
     def subjects(self, sha: str) -> tuple[str, ...]:
         """Of the latest commits up to `sha`, merges aside."""
-        with self._watched():
+        with self.watched():
             log = git(
                 self.path, "rev-list", "--no-merges", "--no-commit-header", "-20", "--format=%<(200,trunc)%s", sha
             )
@@ -189,13 +205,13 @@ class Mirror:
 
     def diff(self, target_head: str, sha: str) -> str:
         """What `sha` changes since it left the target, as a patch of bounded size."""
-        with self._watched():
+        with self.watched():
             return patch(self.path, self.merge_base(target_head, sha), sha)
 
     def changes(self, target_head: str, sha: str) -> tuple[FileChange, ...]:
         """The lines of a file over 50 MB are not counted, as if it were binary."""
         count = ("-c", "core.bigFileThreshold=50m", "diff", "--numstat", "-z", "--no-renames")
-        with self._watched():
+        with self.watched():
             counted = run_git(self.path, *count, self.merge_base(target_head, sha), sha).stdout
         rows = (row.split("\t", 2) for row in counted.decode(errors="replace").split("\0") if row)
         return tuple(
@@ -208,11 +224,6 @@ class Mirror:
         """The repository whose git configuration says who the operator is."""
         path = self._project.path
         return path if path and path.is_dir() else self.path
-
-    def _keep(self, sha: str) -> str:
-        # Written as a file, because `update-ref` takes a lock that outlives a killed process.
-        replace_file(self.path / "refs/army" / sha, f"{sha}\n")
-        return sha
 
     def _object_format(self) -> str:
         """GitHub and army's own snapshots use SHA-1. An operator's repository may not."""
@@ -232,14 +243,14 @@ class Mirror:
                 self.fetch_from(self.remote(), sha)
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def watched(self) -> Iterator[None]:
         """If git stumbles over damage, the next fetch repairs it."""
         try:
             yield
         except (GitError, Unavailable) as error:
             if isinstance(error, Damaged) or "remote side" in error.message or not DAMAGE.search(error.message):
                 raise
-            self._ready.unlink(missing_ok=True)
+            self.mark_damaged()
             raise Damaged("git.mirror_damaged", path=self.path, cause=error.message) from None
 
 

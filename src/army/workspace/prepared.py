@@ -156,6 +156,10 @@ def expire(home: Home) -> None:
                 lock.release()
 
 
+def has_any(home: Home, project: str) -> bool:
+    return any((_root(home) / project).glob("*/*/manifest.json"))
+
+
 def _root(home: Home) -> Path:
     return home.cache / "prepared"
 
