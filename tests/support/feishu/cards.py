@@ -2,7 +2,7 @@
 
 import html
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 def nodes(value):
@@ -28,6 +28,11 @@ class Message:
     @property
     def content(self):
         return self.versions[-1]
+
+    @property
+    def first(self):
+        """As it was sent."""
+        return replace(self, versions=self.versions[:1])
 
     @property
     def text(self):
