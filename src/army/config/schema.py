@@ -133,6 +133,14 @@ class Efforts(_Section):
     auditor: Effort | None = None
 
 
+class Price(_Section):
+    """Dollars a million tokens. Without `cached`, a cached token costs as much as any other input."""
+
+    input: float = Field(gt=0)
+    cached: float | None = Field(default=None, ge=0)
+    output: float = Field(gt=0)
+
+
 class Settings(_Section):
     concurrency: int = Field(default=2, ge=1)
     """How many agents run at once."""
@@ -140,6 +148,8 @@ class Settings(_Section):
     """How often a running dispatcher looks for work."""
     claude: str = "claude"
     """The Claude Code executable."""
+    codex: str = "codex"
+    """The Codex executable, which runs each model that starts with `codex:`."""
     billing: Literal["subscription", "api"] = "subscription"
     """With `api`, agents run on your API key."""
     sandbox: bool = True
@@ -150,6 +160,8 @@ class Settings(_Section):
     """The model for each role."""
     fallback_models: FallbackModels = FallbackModels()
     """A second model for a role, used while the first one's agent is on hold."""
+    prices: dict[str, Price] = {}
+    """Dollars a million tokens for each Codex model: `{gpt-5.5: {input: 5, cached: 0.5, output: 30}}`."""
     effort: Efforts = Efforts()
     """How hard each role thinks, as in `{worker: high}`: `low`, `medium`, `high`, `xhigh` or `max`."""
     limits: Annotated[Limits, BeforeValidator(lambda given: _without_blanks(given, vars(Limits())))] = Limits()

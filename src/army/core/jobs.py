@@ -57,7 +57,7 @@ class Shell:
     """How a runtime reaches the worker's workbench."""
 
     command: tuple[str, ...]
-    """Takes bash's arguments, and runs them there."""
+    """Takes bash's arguments, and runs them there. A leading `--show PATH` adds a runtime's own program, to read."""
     checkout: Path
     temp: Path
     """A directory that the runtime shares with its commands."""

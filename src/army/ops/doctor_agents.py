@@ -32,7 +32,7 @@ _ROLES_TO_TRY: tuple[Role, ...] = ("auditor", "pm", "worker")
 
 
 def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
-    for step in (runtime.probe, lambda: [probe_api()]):
+    for step in (runtime.probe, lambda: [probe_api([runtime])]):
         for finding in step():
             yield finding
             if finding.status == "fail":

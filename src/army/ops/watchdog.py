@@ -3,6 +3,7 @@
 import os
 import ssl
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from http.client import HTTPException
@@ -11,6 +12,8 @@ from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, build_opener, getproxies
 
 from army import env
+from army.agents.base import Runtime
+from army.agents.connect import runtimes_in_use
 from army.catalogue import Phrase, say
 from army.config.load import load_config
 from army.config.schema import Config
@@ -35,7 +38,7 @@ def watch(home: Home) -> list[Finding]:
     except ArmyError as error:  # Every tick fails on this too, and none of them can say so in the chat.
         army, configuration = Army(home, Config()), failed("configuration", error)
     with army.lock("watchdog"):
-        found = [configuration, probe_api(), ticks := _ticks(army)]
+        found = [configuration, probe_api(runtimes_in_use(army.settings)), ticks := _ticks(army)]
         for finding in found:
             _tell_of_change(army, finding)
     if url := army.settings.heartbeat_url:
@@ -44,22 +47,30 @@ def watch(home: Home) -> list[Finding]:
     return found
 
 
-def probe_api() -> Finding:
-    """Sends no credential and costs nothing: a 401 shows that the API is there."""
-    address = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/") or "https://api.anthropic.com"
-    proxy = getproxies().get(address.partition(":")[0])
-    where = mask(address + (f" (proxy: {proxy})" if proxy else ""))
+def probe_api(runtimes: Iterable[Runtime]) -> Finding:
+    """Sends no credential and costs nothing: a 401 shows that an API is there."""
+    reached = []
+    for url in (runtime.api_url() for runtime in runtimes):
+        proxy = getproxies().get(url.partition(":")[0])
+        where = mask(url.removesuffix("/models").removesuffix("/v1") + (f" (proxy: {proxy})" if proxy else ""))
+        if why := _outage(url):
+            return fail("api", Phrase("watchdog.api_down", where=where, why=why), Phrase("watchdog.api_fix"))
+        reached.append(where)
+    return ok("api", Phrase("watchdog.api_up", where=", ".join(reached), count=len(reached)))
+
+
+def _outage(url: str) -> str | None:
     for wait in (0, 1):  # One lost connection is no outage.
         time.sleep(wait)
-        answer = _get(f"{address}/v1/models")
+        answer = _get(url)
         # 407 is the proxy's refusal. 501 is a gateway that is up, and serves nothing but POST.
         if isinstance(answer, int) and answer != 407 and (answer < 500 or answer == 501):
-            return ok("api", Phrase("watchdog.api_up", where=where))
-    return fail("api", Phrase("watchdog.api_down", where=where, why=_described(answer)), Phrase("watchdog.api_fix"))
+            return None
+    return _described(answer)
 
 
 def _get(url: str) -> int | str:
-    """The status, or why there was none. The proxy and the certificates are those that claude is given."""
+    """The status, or why there was none. The proxy and the certificates are those that the agents are given."""
     try:
         context = ssl.create_default_context()
         if extra := os.environ.get("NODE_EXTRA_CA_CERTS"):

@@ -12,8 +12,13 @@ from pathlib import Path
 
 from army.process.ports import serving
 
-Start = Callable[[Sequence[str], Path, Sequence[int]], AbstractContextManager["subprocess.Popen[bytes]"]]
-"""Starts bash with these arguments, in this directory, on these three streams, and kills it on leaving."""
+Start = Callable[
+    [Sequence[str], Path, Sequence[int], Sequence[Path]], AbstractContextManager["subprocess.Popen[bytes]"]
+]
+"""Starts bash with these arguments, in this directory, on these three streams, and kills it on leaving.
+
+The last argument lists what else it must be able to read.
+"""
 
 
 @contextmanager
@@ -28,7 +33,8 @@ def served_shell(directory: Path, start: Start) -> Iterator[tuple[str, ...]]:
             if not (line := stack.enter_context(client.makefile("rb")).readline()).endswith(b"\n"):
                 return
             request = json.loads(line)
-            command = stack.enter_context(start(request["arguments"], Path(request["cwd"]), streams))
+            shown = [Path(each) for each in request["shown"]]
+            command = stack.enter_context(start(request["arguments"], Path(request["cwd"]), streams, shown))
             ended = os.pidfd_open(command.pid)
             stack.callback(os.close, ended)
             watch = select.poll()

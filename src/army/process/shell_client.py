@@ -10,7 +10,8 @@ import sys
 
 
 def main(directory: str, *arguments: str) -> int:
-    request = json.dumps({"cwd": os.environ.get("PWD", "/"), "arguments": arguments})
+    shown, arguments = (arguments[1:2], arguments[2:]) if arguments[:1] == ("--show",) else ((), arguments)
+    request = json.dumps({"cwd": os.environ.get("PWD", "/"), "arguments": arguments, "shown": shown})
     os.chdir(directory)  # A socket's path may have only 107 bytes.
     with socket.socket(socket.AF_UNIX) as army:
         army.connect("socket")

@@ -22,7 +22,7 @@ _CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
 )
-_CREDENTIAL_DIRECTORIES = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "GNUPGHOME")
+_CREDENTIAL_DIRECTORIES = ("XDG_CONFIG_HOME", "GH_CONFIG_DIR", "GNUPGHOME")
 _MOUNTS = Path("/proc/mounts")
 
 
@@ -58,7 +58,7 @@ def surroundings(home: Home, config: Config, project: Project) -> Confinement:
 def _private_paths(home: Home, config: Config, project: Project) -> set[Path]:
     paths = {Path.home(), home.root, home.ledger, home.log, home.docs, home.im_env, Path(env.state_file())}
     paths |= {home.data.resolve(), home.cache.resolve()}  # Either may be a link to another disk.
-    paths |= set(home.also_hidden)
+    paths |= {*home.also_hidden, *map(Path, env.credential_paths())}
     paths |= {Path(env.location(name, "")) for name in _CREDENTIAL_DIRECTORIES if os.environ.get(name)}
     if (app := app_settings(home)) and os.path.isfile(app.key):
         paths.add(Path(app.key).resolve())

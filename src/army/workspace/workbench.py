@@ -137,9 +137,12 @@ class Workbench:
         bash = shutil.which("bash") or "/bin/bash"  # the grammar that the red-line hook reads
 
         @contextmanager
-        def start(arguments: Sequence[str], cwd: Path, streams: Sequence[int]) -> Iterator[subprocess.Popen[bytes]]:
+        def start(
+            arguments: Sequence[str], cwd: Path, streams: Sequence[int], shown: Sequence[Path]
+        ) -> Iterator[subprocess.Popen[bytes]]:
             cwd = cwd if cwd.is_relative_to(checkout) else checkout
-            argv, env = self._command_line((bash, *arguments), cwd, "proxy", mounts)
+            programs = {path: Mount(path, writable=False) for path in shown}
+            argv, env = self._command_line((bash, *arguments), cwd, "proxy", mounts | programs)
             with background(argv, cwd=Path("/"), env=env, streams=streams) as command:
                 self.bounds.add(command.pid)
                 yield command
