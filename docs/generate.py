@@ -101,7 +101,14 @@ def commands() -> str:
     )
 
 
+def tools() -> str:
+    listed = below(below(army, "army")["army agent"], "").items()
+    rows = ((f"`{name.strip().replace('-', '_')}`", " ".join(tool.help.split())) for name, tool in listed)
+    return table(("Tool", "Purpose"), rows)
+
+
 TABLES: dict[str, dict[str, Callable[[], str]]] = {
+    "attached-agents.md": {"tools": tools},
     "commands.md": {"commands": commands},
     "configuration.md": {
         "settings": lambda: keys(Settings()),
