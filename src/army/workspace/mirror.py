@@ -19,6 +19,7 @@ from army.home import Home, replace_file
 from army.process.locks import Lock
 from army.workspace import lfs, transport
 from army.workspace.mirror_repair import DAMAGE, repair
+from army.workspace.packs import LITTLE_MEMORY
 
 _FETCH = ("fetch", "--quiet", "--update-shallow", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
 _HERE = "--git-dir=."
@@ -91,7 +92,7 @@ class Mirror:
     def check(self, *shas: str, verify: bool = False) -> bool:
         """Whether the files of these fetched commits are here. If not, the mirror is repaired before its next use."""
         walk = (_HERE, "rev-list", "--quiet", "--no-walk", "--verify-objects" if verify else "--objects")
-        if damaged := shas and run_git(self.path, *walk, *shas, ok=(0, 128)).returncode:
+        if damaged := shas and run_git(self.path, *LITTLE_MEMORY, *walk, *shas, ok=(0, 128)).returncode:
             self.mark_damaged()
         return not damaged
 

@@ -10,7 +10,7 @@ from army.git.run import git, git_between, run_git, settings
 
 _SMALL_OBJECTS, _SMALL_BYTES = 100, 10_000_000
 """A pack below both is taken apart. A mirror is never repacked, and git slows down with each pack that it has."""
-_LITTLE_MEMORY = settings(
+LITTLE_MEMORY = settings(
     {
         "core.bigFileThreshold": "16m",
         "core.deltaBaseCacheLimit": "32m",
@@ -21,6 +21,7 @@ _LITTLE_MEMORY = settings(
         "pack.windowMemory": "32m",
     }
 )
+"""Left to itself, git maps a whole pack and reads any file of up to 512 MB at once."""
 
 
 def present(mirror: Path, ids: Collection[str]) -> list[str]:
@@ -36,7 +37,7 @@ def write(mirror: Path, pack: Path, wanted: Collection[str], known: Collection[s
     with tempfile.TemporaryFile(dir=pack.parent) as request, pack.open("wb") as file:
         request.write(_lines([*wanted, *(f"^{sha}" for sha in present(mirror, known))]))
         request.seek(0)
-        git_between(mirror, *_LITTLE_MEMORY, *args, stdin=request, stdout=file, should_stop=should_stop)
+        git_between(mirror, *LITTLE_MEMORY, *args, stdin=request, stdout=file, should_stop=should_stop)
 
 
 def read(mirror: Path, pack: Path, wanted: Collection[str], should_stop: ShouldStop, *, strict: bool) -> None:
@@ -46,7 +47,7 @@ def read(mirror: Path, pack: Path, wanted: Collection[str], should_stop: ShouldS
         is_small = objects < _SMALL_OBJECTS and pack.stat().st_size < _SMALL_BYTES
         args = ["unpack-objects", "-q"] if is_small else ["index-pack", "--stdin", "--fix-thin"]
         args += ["--strict"] if strict else []
-        git_between(mirror, *_LITTLE_MEMORY, *args, stdin=file, stdout=nowhere, should_stop=should_stop)
+        git_between(mirror, *LITTLE_MEMORY, *args, stdin=file, stdout=nowhere, should_stop=should_stop)
     run_git(mirror, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all", stdin=_lines(wanted))
 
 
