@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import pytest
-from support.world import CLAUDE, open_world, scratch_home
+from support.world import CLAUDE, CODEX, open_world, scratch_home
 
 REAL_FIXTURES = {"browser", "claude_binary", "codex_binary"}
 
@@ -39,6 +39,11 @@ def folders_are_quiet():
 @pytest.fixture(scope="session")
 def claude_binary():
     return CLAUDE
+
+
+@pytest.fixture(scope="session")
+def codex_binary():
+    return CODEX
 
 
 @pytest.fixture

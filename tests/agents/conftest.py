@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from support.model import in_turn
+from support.responses import MODEL, PRICES, ScriptedResponses
 
 from army.agents.connect import runtime_for
 from army.agents.schemas import schema
@@ -21,11 +22,12 @@ ANSWERS = {
 
 
 class Agent:
-    """Runs the real claude in a checkout that lies in the home directory, as army's do."""
+    """Runs the real claude or codex in a checkout that lies in the home directory, as army's do."""
 
-    def __init__(self, home, model, claude):
-        self.model = model
-        self.settings = Settings(claude=str(claude), billing="api")
+    def __init__(self, home, model, name, **settings):
+        self.model, self.name = model, name
+        """The scripted API, and the model that is asked for."""
+        self.settings = Settings(billing="api", **settings)
         self.checkout = home / "army/cache/商店 1/checkout"
         self.seen = seen_root(self.checkout.parent, self.settings) / "checkout"
         """The checkout as a worker sees it."""
@@ -34,6 +36,10 @@ class Agent:
         self.confinement = Confinement(hidden=(home,), env={"PATH": os.environ["PATH"], "HOME": str(home)})
         self.activity = []
         subprocess.run(["git", "init", "-q", self.checkout], check=True)
+
+    @property
+    def runtime(self):
+        return runtime_for(self.settings, self.name)
 
     def set(self, **settings):
         self.settings = Settings.model_validate(self.settings.model_dump() | settings)
@@ -44,7 +50,7 @@ class Agent:
     def job(self, role, **changes):
         job = AgentJob(
             role=role,
-            model="sonnet",
+            model=self.name,
             system="You are under test.",
             prompt="Do the task.",
             cwd=self.checkout,
@@ -60,7 +66,7 @@ class Agent:
         return self.run_script(role, should_stop=should_stop, **job)
 
     def run_script(self, role, should_stop=lambda: None, workbench=None, **job):
-        runtime, job = runtime_for(self.settings, "sonnet"), self.job(role, **job)
+        runtime, job = self.runtime, self.job(role, **job)
         if role != "worker":
             return runtime.run(job, should_stop, self.activity.append)
         with workbench or Workbench(self.checkout.parent, self.confinement, self.settings, self.services) as workbench:
@@ -77,4 +83,12 @@ def agent(user_home, claude_binary, monkeypatch):
     with ScriptedModel(in_turn()) as model:
         for name, value in {**model.env, "CLAUDE_CODE_MAX_RETRIES": "0"}.items():
             monkeypatch.setenv(name, value)
-        yield Agent(user_home, model, claude_binary)
+        yield Agent(user_home, model, "sonnet", claude=str(claude_binary))
+
+
+@pytest.fixture
+def codex(user_home, codex_binary, monkeypatch):
+    with ScriptedResponses(in_turn()) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield Agent(user_home, model, MODEL, codex=str(codex_binary), prices=PRICES)

@@ -134,11 +134,11 @@ class Cast:
         self._sessions = {}
 
     def script(self, request):
-        """For the scripted model behind the real claude."""
+        """For the scripted model behind the real claude or codex."""
         if request.role is None:
             self.prose.prompts.append(request.prompt)
             return self.prose.usually(request.prompt)
-        session = request.body["metadata"]["user_id"]
+        session = request.headers.get("session-id") or request.body["metadata"]["user_id"]
         if request.turn == 0:
             self._sessions[session] = getattr(self, request.role).next(request.prompt, request.model)
         act = self._sessions[session]

@@ -24,10 +24,13 @@ from support.cast import SHOP, TEST_COMMAND, Cast
 from support.executor import in_thread
 from support.github import GitHub
 from support.repos import run_git, write
+from support.responses import MODEL, PRICES, ScriptedResponses
 
 BIN = Path(__file__).parents[2] / "bin"
 PYTHON = os.path.realpath(sys.executable)
 CLAUDE = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
+CODEX = BIN.parent / ".venv/codex/node_modules/.bin/codex"
+"""Where `bin/dev test` installs it."""
 KEPT = ("PATH", "LANG", "TMPDIR", "SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "PYTEST_", "PYENV_ROOT")
 
 
@@ -42,15 +45,19 @@ def scratch_home(root):
     kept = {name: value for name, value in os.environ.items() if name.startswith(KEPT)}
     # Nothing listens there, so whoever forgets a stand-in fails instead of reaching a real service.
     nowhere = dict.fromkeys(
-        ("GITHUB_API_URL", "ANTHROPIC_BASE_URL", "FEISHU_DOMAIN", "SLACK_API_URL"), "http://127.0.0.1:9"
+        ("GITHUB_API_URL", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "FEISHU_DOMAIN", "SLACK_API_URL"),
+        "http://127.0.0.1:9",
     )
     with patch.dict(os.environ, kept | nowhere | {"HOME": str(home)}, clear=True):
         yield home
 
 
 @contextmanager
-def open_world(root, forge="local", *, real=False, **options):
-    """Within a `scratch_home`. `real` runs the claude binary against the scripted model; else the cast stands in."""
+def open_world(root, forge="local", *, real=False, codex=(), **options):
+    """Within a `scratch_home`. `real` runs the claude binary against the scripted model; else the cast stands in.
+
+    `codex` names the roles that the codex binary plays instead.
+    """
     with ExitStack() as stack:
         hub, cast = None, Cast()
         if forge == "github":
@@ -63,6 +70,10 @@ def open_world(root, forge="local", *, real=False, **options):
             world.configure(claude=str(CLAUDE))
         else:
             stack.enter_context(using(in_thread(lambda *_: cast)))
+        if codex:
+            world.responses = stack.enter_context(ScriptedResponses(cast.script))
+            os.environ.update(world.responses.env)
+            world.configure(codex=str(CODEX), models=dict.fromkeys(codex, MODEL), prices=PRICES)
         yield world
 
 
@@ -80,8 +91,8 @@ class World:
     def __init__(self, root, cast: Cast, hub=None, files=SHOP):
         self.cast, self.pm, self.worker, self.auditor = cast, cast.pm, cast.worker, cast.auditor
         self.home, self.hub = Home.from_env(), hub
-        self.model = None
-        """The scripted model, when the real claude runs."""
+        self.model = self.responses = None
+        """The scripted models, when the real claude and the real codex run."""
         self.path = root / "shop"
         self.repo = hub.create_repo("acme/shop", files) if hub else None
         if not hub:

@@ -1,1 +1,1 @@
-"""Runs Claude Code in a role."""
+"""Runs Claude Code or Codex in a role."""

@@ -22,7 +22,11 @@ def cheaper_models(model: str) -> tuple[str, ...]:
 
 
 def runtime_for(settings: Settings, model: str) -> Runtime:
-    """The runtime that runs this model. Claude Code runs every one."""
+    """The runtime that runs this model."""
+    if runtime_name(model) == "codex":
+        from army.agents.codex.runtime import Codex
+
+        return Codex(settings)
     from army.agents.claude.runtime import ClaudeCode
 
     return ClaudeCode(settings)
@@ -34,9 +38,16 @@ def runtimes_in_use(settings: Settings) -> list[Runtime]:
     return list({runtime.name: runtime for runtime in runtimes}.values())
 
 
+def runtimes_allowed(settings: Settings) -> list[Runtime]:
+    """Those in use, and one that the operator has priced for a `model:` label."""
+    priced = (runtime_for(settings, f"codex:{model}") for model in settings.prices)
+    return list({runtime.name: runtime for runtime in (*runtimes_in_use(settings), *priced)}.values())
+
+
 def render(lines: Iterable[str]) -> Iterator[str]:
     """A stretch of a transcript as readable lines, for a reader who does not know which runtime wrote it."""
     from army.agents import transcript
     from army.agents.claude import transcript as claude
+    from army.agents.codex import transcript as codex
 
-    return transcript.render(lines, claude.describe)
+    return transcript.render(lines, claude.describe, codex.describe)

@@ -27,6 +27,8 @@ READERS = names(
 PASSING_OPTIONS = ("-i", "-e", "file", "key", "cert", "config", "env", "path", "exclude", "ignore")
 FILE_REMOVERS = ("rm", "unlink", "shred")
 GIT_CHANGING = names("reset checkout restore switch stash pull merge rebase apply commit")
+PATCHERS = ("apply_patch", "applypatch")
+PATCH_VERBS = {"*** Add File": WRITE, "*** Update File": WRITE, "*** Move to": WRITE, "*** Delete File": DELETE}
 # For each, the options that take a value.
 WRITERS = {
     **dict.fromkeys(names("tee sponge vi vim nvim nano emacs ed ex dos2unix chmod chown chgrp chattr setfacl"), ""),
@@ -57,7 +59,7 @@ FILTERS = {
 def uses_of(command: Command) -> list[Use]:
     """Pairs of a verb and a path as it was spelled."""
     redirected = [(READ, path) for path in command.reads] + [(WRITE, path) for path in command.writes]
-    return redirected + _by_program(command) if command.args else redirected
+    return redirected + _by_program(command) if command.args or command.name in PATCHERS else redirected
 
 
 def _all(verb: str, paths: list[str]) -> list[Use]:
@@ -181,9 +183,16 @@ def _dd(command: Command) -> list[Use]:
     return [({"if=": READ, "of=": WRITE}[arg[:3]], arg[3:]) for arg in command.args if arg[:3] in ("if=", "of=")]
 
 
+def _patched(command: Command) -> list[Use]:
+    """Codex's own form of patch, as an argument or on stdin. It takes a header with blanks around it too."""
+    lines = (line.strip().partition(":") for text in (*command.args, command.stdin) for line in text.split("\n"))
+    return [(PATCH_VERBS[header], path.strip()) for header, _, path in lines if header in PATCH_VERBS]
+
+
 IRREGULAR: "dict[str, Callable[[Command], list[Use]]]" = {
     **dict.fromkeys((*FILE_REMOVERS, "rimraf", "trash", "trash-put"), _removed),
     **dict.fromkeys(("curl", "wget"), _transferred),
+    **dict.fromkeys(PATCHERS, _patched),
     "rmdir": lambda command: _all(DELETE, Options(command.args).operands),
     "git": _git,
     "tar": _tar,

@@ -12,8 +12,8 @@ import sys
 
 USAGE = """Usage: army-redline-hook < EVENT.json
 
-  Claude Code's PreToolUse hook for army's red lines. With ARMY_REDLINE_ENFORCE=1 it denies a call
-  by exiting 2; otherwise it only writes to the ledger. `army redline check COMMAND` explains a decision."""
+  Claude Code's and Codex's PreToolUse hook for army's red lines. With ARMY_REDLINE_ENFORCE=1 it denies
+  a call by exiting 2; otherwise it only writes to the ledger. `army redline check COMMAND` explains a decision."""
 DETAIL_LENGTH = 500
 DEADLINE_SECONDS = 25
 """Less than the timeout in worker-settings.json, after which a Claude Code without `onFailure` lets the tool run."""

@@ -32,7 +32,21 @@ RULES = {
 TOO_MUCH = "too-complex", "Split it into simpler commands, and write long text with the Write tool."
 
 # A file tool is judged as the program that does the same.
-FILE_TOOLS = {"Read": "cat", "Grep": "grep", **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "tee")}
+FILE_TOOLS = {
+    "Read": "cat",
+    "view_image": "cat",
+    "Grep": "grep",
+    "apply_patch": "apply_patch",
+    **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "tee"),
+}
+SUBJECTS = {
+    "Bash": "command",
+    "apply_patch": "command",
+    "Grep": "path",
+    "view_image": "path",
+    "NotebookEdit": "notebook_path",
+}
+"""The field that holds a tool's subject, unless it is `file_path`."""
 
 
 class Hit:
@@ -41,10 +55,10 @@ class Hit:
 
 
 def subject_of(tool: str, tool_input: dict[str, object]) -> str:
-    """The command or the path that a call is about."""
+    """The command, the patch or the path that a call is about."""
     if tool != "Bash" and tool not in FILE_TOOLS:
         return ""
-    field = {"Bash": "command", "Grep": "path", "NotebookEdit": "notebook_path"}.get(tool, "file_path")
+    field = SUBJECTS.get(tool, "file_path")
     subject = tool_input.get(field) or "." if tool == "Grep" else tool_input.get(field)
     if not isinstance(subject, str):
         raise ValueError(f"the {tool} call has no text in `{field}`")
@@ -53,7 +67,7 @@ def subject_of(tool: str, tool_input: dict[str, object]) -> str:
 
 def commands_of(tool: str, tool_input: dict[str, object], cwd: str) -> list[Command]:
     raw = subject_of(tool, tool_input).encode(errors="replace")
-    if len(raw) > MAX_BYTES:
+    if len(raw) > MAX_BYTES and tool != "apply_patch":
         raise OverLimit("the command is over 1 MB")
     subject = raw.decode().replace(UNKNOWN, "\ufffd").replace("\0", "")
     if tool == "Bash":

@@ -1,0 +1,64 @@
+"""Which account pays for codex's requests, and where its credential may be sent."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from army import env
+from army.agents.base import NoAccount
+from army.config.schema import Settings
+from army.text.secrets import mask, remember
+
+KEY, ADDRESS, HOME = "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME"
+_OPENAI = "https://api.openai.com/v1"
+_CHATGPT = "https://chatgpt.com/backend-api/codex"
+
+
+@dataclass(frozen=True)
+class Account:
+    url: str
+    """Of the Responses API, without `/responses`."""
+    login: Path | None = None
+    """The file that `codex login` wrote. Without one, the key is in the environment."""
+    is_subscription: bool = False
+
+    def provider(self) -> dict[str, Any]:
+        """As an entry of codex's `model_providers`."""
+        credential = {"requires_openai_auth": True} if self.login else {"env_key": KEY}
+        # A longer outage is waited out by a hold, which takes no slot.
+        retries = {"request_max_retries": 1, "stream_max_retries": 2}
+        return {"name": "army", "base_url": self.url, "wire_api": "responses", **credential, **retries}
+
+
+def choose(settings: Settings) -> Account:
+    """The key or the stored login, whichever there is. With both, `billing` decides. Raises if neither can be used."""
+    file = Path(env.location(HOME, "~/.codex")) / "auth.json"
+    stored, has_key = _read_login(file), bool(os.environ.get(KEY, "").strip())
+    is_chatgpt = bool(stored.get("tokens")) and stored.get("auth_mode") != "apikey"
+    if is_chatgpt and address() == _OPENAI and not (has_key and settings.billing == "api"):
+        return Account(_CHATGPT, file, is_subscription=True)
+    if has_key:
+        return Account(address())
+    if is_chatgpt:
+        raise NoAccount("codex.login_at_gateway", gateway=mask(address()))
+    if stored.get(KEY):
+        return Account(address(), file)
+    raise NoAccount("codex.no_login", file=file)
+
+
+def address() -> str:
+    """Where a key is sent."""
+    return os.environ.get(ADDRESS, "").strip().rstrip("/") or _OPENAI
+
+
+def _read_login(file: Path) -> dict[str, Any]:
+    """What the file holds, or nothing if codex could not use it either. Its secrets are masked from now on."""
+    try:
+        stored = dict(json.loads(file.read_bytes()))
+        secrets = (stored.get(KEY), *dict(stored.get("tokens") or {}).values())
+    except (OSError, TypeError, ValueError):
+        return {}
+    remember(*(each for each in secrets if isinstance(each, str)))
+    return stored

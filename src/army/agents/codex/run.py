@@ -1,0 +1,96 @@
+"""One agent run: `codex exec` from its start to a result."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from army.agents.base import OnActivity
+from army.agents.codex import launch, tools, usage
+from army.agents.codex.endings import classify
+from army.agents.codex.stream import Rollout, Stream
+from army.agents.running import MAX_TURNS, failed, private_directory, recorded, watch
+from army.catalogue import Phrase
+from army.config.schema import Settings
+from army.core.errors import ArmyError
+from army.core.jobs import AgentJob, AgentResult, Shell, ShouldStop
+from army.process import sandbox
+from army.text.escape import one_line
+from army.text.secrets import mask
+
+
+class Run:
+    """Call it to do the run. It never raises for how a run ends."""
+
+    def __init__(self, job: AgentJob, settings: Settings, should_stop: ShouldStop, on_activity: OnActivity) -> None:
+        self.job, self.settings, self.should_stop = job, settings, should_stop
+        self.stream = Stream(job, on_activity)
+        self.seconds = 0.0
+
+    def __call__(self) -> AgentResult:
+        result, stream = recorded(self.job, self._run), self.stream
+        used = replace(usage.total(stream.replies), model=usage.model_name(self.job.model), duration_s=self.seconds)
+        # A gateway may report no tokens, and that does not make its answers free.
+        is_unknown = not used.tokens and (stream.has_answered or stream.call_count)
+        return replace(
+            result,
+            usage=replace(used, cost_usd=None) if is_unknown else used,
+            estimated=stream.has_prompt and not stream.ending,  # A reply that was cut off has no count.
+            quota=stream.quota,
+            turns=len(stream.replies),
+            context_percent=stream.context_percent,
+        )
+
+    def _run(self) -> AgentResult:
+        with ExitStack() as stack:
+            private = Path(stack.enter_context(private_directory(self.job)))
+            shell = self.job.shell or stack.enter_context(tools.reading_shell(self.job, self.settings, private))
+            return self._supervise(shell, private)
+
+    def _supervise(self, shell: Shell, private: Path) -> AgentResult:
+        job, stream, limits = self.job, self.stream, self.settings.limits
+        price, home = usage.price_of(self.settings, job.model), launch.home_for(job, private)
+        rollout = Rollout(home)
+        command = launch.prepare(job, shell, self.settings, home=home, private=private, thread=rollout.earlier_thread)
+        failure: str | None = None
+
+        def look() -> str | None:
+            nonlocal failure
+            stream.follow_rollout(rollout, price)
+            if stream.has_prompt or stream.call_count or stream.has_answered:
+                tools.check(private)
+            if not stream.ending:
+                failure = failure or self._over_a_limit()
+            return self.should_stop() or failure or (tools.why_lost(private) is not None and "lost") or None
+
+        exit = watch(
+            command,
+            replace(job, prompt=launch.without_skill_links(job.prompt)),
+            limits,
+            look,
+            on_output=stream.feed,
+            on_stderr=stream.feed_errors,
+            is_in_a_tool=lambda: bool(stream.calls),
+            is_done=lambda: bool(stream.ending),
+        )
+        self.seconds = exit.seconds
+        stream.follow_rollout(rollout, price)
+        if (said := tools.why_lost(private)) is not None and not self.should_stop() and not failure:
+            return self._without_tools(one_line(mask(said), 500))
+        if stream.has_answered:
+            tools.check(private)
+        return failed(failure) if failure and not stream.has_answered else classify(job, limits, exit, stream)
+
+    def _over_a_limit(self) -> str | None:
+        """codex has no limit of its own."""
+        if (usage.total(self.stream.replies).cost_usd or 0) >= self.job.budget_usd:
+            return Phrase("agent.budget_spent", budget=self.job.budget_usd)
+        is_endless = max(len(self.stream.replies), self.stream.call_count) >= MAX_TURNS
+        return Phrase("agent.turns_spent") if is_endless else None
+
+    def _without_tools(self, said: str) -> AgentResult:
+        """The machine's fault if they never ran, and else the run's own."""
+        if self.stream.call_count:
+            return failed(Phrase("codex.tools_lost"))
+        if not self.job.shell:
+            sandbox.probe()
+        raise ArmyError("codex.sandbox_unavailable.no_tools", said=said)

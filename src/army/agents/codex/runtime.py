@@ -1,0 +1,41 @@
+"""Codex CLI as a `Runtime`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from army.agents.base import Launch, NoAccount, OnActivity
+from army.agents.codex import account, launch, probe, run, usage
+from army.config.schema import Settings
+from army.core.findings import Finding
+from army.core.jobs import AgentJob, AgentResult, ShouldStop, Usage
+
+
+@dataclass
+class Codex:
+    settings: Settings
+    name: str = "codex"
+
+    def run(self, job: AgentJob, should_stop: ShouldStop, on_activity: OnActivity) -> AgentResult:
+        return run.Run(job, self.settings, should_stop, on_activity)()
+
+    def recorded_usage(self, transcript: Path) -> Usage:
+        return usage.recorded(transcript)
+
+    def api_url(self) -> str:
+        with suppress(NoAccount):
+            return f"{account.choose(self.settings).url}/models"
+        return f"{account.address()}/models"
+
+    def probe(self) -> Iterator[Finding]:
+        return probe.examine(self.settings)
+
+    def program(self) -> str:
+        return launch.find_codex(self.settings)
+
+    def environment(self) -> dict[str, str]:
+        return launch.codex_environment()
+
+    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
+        return launch.interactive(self.settings, model, system, folders, arguments)
