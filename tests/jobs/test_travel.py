@@ -246,3 +246,14 @@ def test_a_machine_says_what_it_has_and_clears_away_what_nobody_uses(world, mach
     assert [file for part in ("data", "cache", "jobs") for file in (root / part).rglob("*") if file.is_file()] == []
     shutil.rmtree(home.cache)
     assert try_base(world).outcome == "pass"
+
+
+def test_a_readable_path_in_the_operators_home_is_the_same_path_in_the_machines(world, machine, tmp_path):
+    (theirs := tmp_path / "account/sdk").mkdir(parents=True)
+    (theirs / "version").write_text("theirs\n")
+    arrive = guest.arrive
+    machine.call = lambda function, *args, call=machine.call: (
+        (*call(function, *args)[:2], theirs.parent) if function is arrive else call(function, *args)
+    )
+
+    assert "theirs\n[exit 0]" in try_base(world, readable=["~/sdk"], test=f"cat {theirs}/version").tail

@@ -8,6 +8,7 @@ from army.agents.quoting import fence
 from army.core.errors import ArmyError
 from army.core.events import Event
 from army.home import local_time
+from army.jobs.base import CODE_CHECKOUT
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import clip, for_agent, for_terminal, one_line
@@ -15,7 +16,6 @@ from army.wording.history import narrate
 
 MOST_TASKS = 100
 MOST_EVENTS = 40
-_CHECKOUT = "chat"
 
 
 def code_to_read(army: Army) -> dict[str, Path]:
@@ -26,10 +26,10 @@ def code_to_read(army: Army) -> dict[str, Path]:
         with suppress(ArmyError):  # With its forge out of reach, the last checkout will do.
             project = army.project(name)
             with suppress(ArmyError):
-                checkout = project.workspace.open(_CHECKOUT)
+                checkout = project.workspace.open(CODE_CHECKOUT)
             head = project.forge.branch_head(project.base())
             if head and not (checkout and checkout.tip == head):
-                checkout = project.workspace.create(_CHECKOUT, head)
+                checkout = project.workspace.create(CODE_CHECKOUT, head)
         if checkout:
             found[name] = checkout.path
     return found

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 OnActivity = Callable[[Activity], None]
+CODE_CHECKOUT = "chat"
+"""The name of the checkout of a project's base that is kept for `Prose` to read."""
 
 
 class Spec(Generic[Result]):

@@ -2,7 +2,13 @@
 
 import fcntl
 import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from army.core.errors import Interrupted
+from army.core.jobs import ShouldStop
 
 
 class Lock:
@@ -23,6 +29,20 @@ class Lock:
         os.utime(descriptor)
         self._descriptor = descriptor
         return True
+
+    @contextmanager
+    def turn(self, should_stop: ShouldStop) -> Iterator[bool]:
+        """Hold it meanwhile, and give whether that meant waiting. Raises `Interrupted` if told to stop waiting."""
+        has_waited = False
+        while not self.acquire(wait=False):
+            if reason := should_stop():
+                raise Interrupted(reason)
+            has_waited = True
+            time.sleep(0.05)
+        try:
+            yield has_waited
+        finally:
+            self.release()
 
     @property
     def taken_at(self) -> float:

@@ -9,13 +9,12 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 from army.config.schema import Project
-from army.core.errors import Interrupted
 from army.core.jobs import ShouldStop
 from army.core.record import digest
 from army.git.trees import GITLINK
@@ -68,18 +67,9 @@ class Environment:
         self._root = _root(home) / project.name / self._key
         self._own = self._root / (_SHARED if tree in approved else f"task-{task}")
 
-    @contextmanager
-    def turn(self, should_stop: ShouldStop) -> Iterator[None]:
+    def turn(self, should_stop: ShouldStop) -> AbstractContextManager[bool]:
         """Jobs that start together wait for the first one's `setup`."""
-        lock = _lock(self._home, self._key)
-        while not lock.acquire(wait=False):
-            if reason := should_stop():
-                raise Interrupted(reason)
-            time.sleep(0.05)
-        try:
-            yield
-        finally:
-            lock.release()
+        return _lock(self._home, self._key).turn(should_stop)
 
     def restore(self) -> bool:
         """Copy it into the job, if there is one that fits. Otherwise the job is left as it was."""

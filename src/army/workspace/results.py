@@ -3,8 +3,8 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,12 +12,10 @@ from typing import Any, TypeVar, cast
 from pydantic import TypeAdapter
 
 from army.core.clock import is_within
-from army.core.errors import Interrupted
 from army.core.jobs import ShouldStop
 from army.core.record import digest
 from army.home import replace_file
 from army.process.locks import Lock
-from army.process.supervise import POLL_SECONDS
 from army.workspace.checkout import Workspace
 from army.workspace.disk import remove_tree
 from army.workspace.prepared import toolchain
@@ -75,18 +73,9 @@ class Entry:
             shutil.copyfile(file, self.directory / name)
         replace_file(self._value, _adapter(type(value)).dump_json(value).decode())
 
-    @contextmanager
-    def locked(self, should_stop: ShouldStop) -> Iterator[None]:
+    def locked(self, should_stop: ShouldStop) -> AbstractContextManager[bool]:
         """Jobs that need the same result wait for the one that is making it."""
-        lock = Lock(self.directory / "lock")
-        while not lock.acquire(wait=False):
-            if reason := should_stop():
-                raise Interrupted(reason)
-            time.sleep(POLL_SECONDS)
-        try:
-            yield
-        finally:
-            lock.release()
+        return Lock(self.directory / "lock").turn(should_stop)
 
     def _remove_old_entries(self) -> None:
         for other in self.directory.parent.glob("*"):

@@ -13,7 +13,7 @@ from army.config.schema import Config, Project, Settings
 from army.core.errors import ArmyError
 from army.core.limits import Limits
 from army.home import Home
-from army.jobs.base import OnActivity, Prose, Result, Site, Spec
+from army.jobs.base import CODE_CHECKOUT, OnActivity, Prose, Result, Site, Spec
 from army.jobs.cluster import copied
 from army.jobs.local import LocalExecutor
 from army.jobs.perform import offline_mirror
@@ -25,8 +25,6 @@ from army.workspace.disk import remove_tree
 
 _HOUR, _DAY = 3600, 24 * 3600
 KEEP_MIRROR_DAYS = 30
-CODE = "chat"
-"""The name of a project's checkout that is kept for runs without a task."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,8 +108,8 @@ def tidy(home: Home) -> None:
     # Listed first, since a job has its folder before its checkout.
     checkouts = list((guest.cache / "checkouts").glob("*/*"))
     jobs = {folder.name.rpartition("-")[0] for folder in _jobs(guest).glob("*") if _lock(folder).is_held()}
-    unused = [each for each in checkouts if each.name not in (*jobs, CODE)]
-    unused += older((each for each in checkouts if each.name == CODE), prepared.KEEP_DAYS * _DAY)
+    unused = [each for each in checkouts if each.name not in (*jobs, CODE_CHECKOUT)]
+    unused += older((each for each in checkouts if each.name == CODE_CHECKOUT), prepared.KEEP_DAYS * _DAY)
     unused += older(copied.root(guest).glob("*/*"), prepared.KEEP_DAYS * _DAY)
     for mirror in older(_mirrors(guest), KEEP_MIRROR_DAYS * _DAY):
         unused += [mirror, *guest.cache.glob(f"*/{mirror.stem}")]
@@ -130,10 +128,10 @@ def _limits(sent: Limits, settings: Settings) -> Limits:
 
 def _check_out(workspace: Workspace, sha: str) -> None:
     with suppress(ArmyError):
-        if (kept := workspace.open(CODE)).tip == sha:
+        if (kept := workspace.open(CODE_CHECKOUT)).tip == sha:
             os.utime(kept.path.parent)
             return
-    workspace.create(CODE, sha)
+    workspace.create(CODE_CHECKOUT, sha)
 
 
 def _workspace(guest: Home, config: Config, project: Project) -> Workspace:

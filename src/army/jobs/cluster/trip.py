@@ -2,10 +2,8 @@
 
 import os
 import tempfile
-import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, Self, cast
@@ -17,7 +15,7 @@ from army.core.jobs import ShouldStop
 from army.core.record import digest
 from army.git.run import GitError
 from army.home import Home
-from army.jobs.base import AgentRun, JobLost, Prose, Result, RunResult, Site, Spec
+from army.jobs.base import CODE_CHECKOUT, AgentRun, Prose, Result, RunResult, Site, Spec
 from army.jobs.cluster import commits, copied, files, guest
 from army.jobs.cluster.files import Call as Call, End, File
 from army.jobs.cluster.guest import Parcel
@@ -98,7 +96,7 @@ class Trip(Generic[Result]):
 
     def _send_commits(self, project: Project, shas: list[str], there: End, should_stop: ShouldStop) -> None:
         lock = Lock(self._home.run / "transfers" / f"{digest(self._machine, project.name)}.lock")
-        commits.send(project, shas, self._here, there, should_stop, _turn(lock, should_stop))
+        commits.send(project, shas, self._here, there, should_stop, lock.turn(should_stop))
 
     def _send_site(self, site: Site, account_home: Path, there: End, should_stop: ShouldStop) -> Site:
         project, own = copied.send(site.project, self._here, there, should_stop), Path.home()
@@ -122,7 +120,7 @@ class Trip(Generic[Result]):
             path = _code(self._home, project)
             if path in job.read_dirs:
                 mirror = offline_mirror(self._home, project)
-                sha = Workspace(self._home, self._config, project, mirror).open(guest.CODE).tip
+                sha = Workspace(self._home, self._config, project, mirror).open(CODE_CHECKOUT).tip
                 self._send_commits(project, [sha], there, should_stop)
                 code.append((theirs := elsewhere(project), sha))
                 read_dirs.append(_code(there.home, theirs))
@@ -143,11 +141,10 @@ class Trip(Generic[Result]):
             except (GitError, Damaged):  # The machine's mirror may have lost, meanwhile, what the work builds on.
                 self._send_commits(project, built_on, self._there, lambda: None)
                 commits.fetch(project, result.work.saved, built_on, self._here, self._there)
-        except JobLost:
-            raise
-        except (ArmyError, OSError) as error:
-            refusal = ArmyError("travel.tree_unusable", machine=self._machine, said=error)
-            return replace(result, work=None, unsaved=error if is_disk_full(error) else refusal)
+        except (GitError, Damaged, OSError) as error:
+            refusal = ArmyError("travel.tree_unusable", machine=self._machine, said=str(error))
+            is_the_disks = isinstance(error, OSError) or is_disk_full(error)
+            return replace(result, work=None, unsaved=error if is_the_disks else refusal)
         return result
 
     def _logs(self, home: Home) -> Path:
@@ -156,21 +153,7 @@ class Trip(Generic[Result]):
 
 
 def _code(home: Home, project: Project) -> Path:
-    return checkouts_root(home, project) / project.name / guest.CODE / "checkout"
-
-
-@contextmanager
-def _turn(lock: Lock, should_stop: ShouldStop) -> Iterator[bool]:
-    has_waited = False
-    while not lock.acquire(wait=False):
-        if reason := should_stop():
-            raise Interrupted(reason)
-        has_waited = True
-        time.sleep(POLL_SECONDS)
-    try:
-        yield has_waited
-    finally:
-        lock.release()
+    return checkouts_root(home, project) / project.name / CODE_CHECKOUT / "checkout"
 
 
 def _remove_old_folders(root: Path) -> None:
