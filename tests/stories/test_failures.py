@@ -13,6 +13,7 @@ from support.feishu import Feishu
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.sizes import MOST
+from army.git.run import GitError
 from army.pipeline import holds, outbox, people, runs, status
 
 DAY = 24 * 3600
@@ -117,6 +118,35 @@ def test_a_refusal_that_names_another_request_each_time_is_told_once(github_worl
 
     assert (len(world.lines("stalled")), len(world.lines("warned")), len(chat.messages)) == (2, 2, 2)
     assert ("turned off" in world.reason(issue), paid(world)) == (True, (1, 1, 0))
+
+
+def test_a_token_that_loses_its_rights_during_a_push_is_told_once(github_world, chat):
+    world = github_world
+    world.open_issue()
+    world.hub.on_write = lambda _, request: request.method == "PUSH" and world.hub.denied.add("contents:write")
+
+    world.tick()
+    world.tick()
+
+    assert [message.first.title for message in chat.messages] == ["shop#1 is blocked"]
+
+
+def test_git_failing_without_a_reason_on_a_full_disk_is_told_as_the_disk(world, chat):
+    def fail(*_, **__):
+        disk.return_value = "only 0 MB of disk is free"
+        raise GitError(("clone",), world.path, "fatal: could not set 'core.repositoryformatversion' to '0'")
+
+    issue = world.open_issue()
+    with (
+        patch("army.pipeline.budget.low_disk", return_value=None) as disk,
+        patch("army.pipeline.checking._check_commit", fail),
+    ):
+        world.tick(failing=True)
+    (notice,) = chat.messages
+    assert (notice.title, "disk" in notice.text) == ("Work is on hold", True)
+
+    world.tick()
+    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
 
 
 def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat):

@@ -3,11 +3,13 @@
 From the ledger it reaches a person once, as a task's card or as a hold's notice.
 """
 
+import errno
 import logging
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from army.catalogue import Phrase
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Stalled, Warned
 from army.core.faults import Fault, Where, classify, is_disk_full
@@ -34,6 +36,7 @@ def record(
 
     `subject` is what must pass to lift a hold. `view` is the task and the step that failed, where that is known.
     """
+    error = _or_full_disk(army, error)
     if where in ("poll", "look") and is_disk_full(error) and not budget.low_disk(army):
         error = ArmyError("pipeline.no_space")  # A hold on the disk would be lifted at once, and told on each tick.
     fault = classify(error, where, may_retry=may_retry)
@@ -57,8 +60,17 @@ def record(
     return fault
 
 
+def _or_full_disk(army: Army, error: Exception) -> Exception:
+    """git does not always say why it could not write. With no room left, that is the cause to tell."""
+    is_gits = isinstance(error, ArmyError) and error.code in ("git_failed", "forge_unreachable")
+    return OSError(errno.ENOSPC, str(error)) if is_gits and budget.low_disk(army) else error
+
+
 def _gist(reason: str) -> tuple[str, ...]:
     """Its words without ids, times and absolute paths, which differ each time that the same step fails again."""
+    message = reason.values.get("message") if isinstance(reason, Phrase) else None
+    if isinstance(message, Phrase) and message.key == "git.push_refused.no_access":
+        return (message.key,)  # git words a 403 differently for each of a push's two requests.
     return tuple(word for word in mask(reason).split() if "://" in word or not re.search(r"\d|^\W*/", word))
 
 
@@ -68,7 +80,7 @@ def caught(army: Army, view: View, where: Where) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if classify(error, where).cause:
+        if classify(_or_full_disk(army, error), where).cause:
             raise
         record(army, error, where, view.ref.project, view=view)
 
