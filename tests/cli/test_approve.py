@@ -1,4 +1,5 @@
 import json
+import os
 
 from support.cast import BUG, FIX, ask, changes, deliver
 from support.terminal import army, on_terminal
@@ -144,3 +145,13 @@ def test_new_sets_labels_and_a_reserved_task_is_left_alone(world):
     assert world.pm.runs == 0
     assert "reserved" in world.reason(1) and world.view(1).task.priority == 0
     assert world.state(2) == "draft"
+
+
+def test_text_from_a_file_is_taken_whole_or_refused_for_its_encoding(world):
+    marked, foreign = (os.fsdecode("# 退款".encode(encoding)) for encoding in ("utf-8-sig", "gbk"))
+    army("new", "shop", "--title", "Refunds", "--body", marked)
+
+    for words in (("new", "shop", "--title", "Two", "--body"), ("comment", "shop", 1), ("lessons", "shop", "--add")):
+        assert "not UTF-8" in army(*words, foreign, code=2).stderr
+
+    assert (world.forge.issue(1).body, world.forge.issue(2)) == ("# 退款", None)

@@ -177,6 +177,8 @@ def test_a_compose_file_is_never_filled_in_from_this_shell(tmp_path, monkeypatch
         ("check", "getaddrinfo EAI_AGAIN cdn.example", "setup", "test_network"),
         ("check", "ModuleNotFoundError: No module named 'yaml'", "setup", "install yaml"),
         ("check", "KeyError: 'SECRET_KEY'", "env", "SECRET_KEY"),
+        ("npm\xa0test", "sh: 1: npm\xa0test: not found", "test", "no-break space"),
+        ("pytest -m \u201cnot slow\u201d", "ERROR: file or directory not found", "test", "double quotation mark"),
         ("check", "KeyError: 'total'", "test", "repair the base"),
     ],
 )

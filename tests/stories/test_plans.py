@@ -373,6 +373,8 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
         github_world.army,
         {
             "It depends on #3, #4 and #5. See #6.": "shop#3 shop#4 shop#5",
+            "Depends\xa0on\xa0#3,\u3000#4": "shop#3 shop#4",
+            "It no\xa0longer depends on #3": "",
             "**Depends on:** #3 & issue #4": "shop#3 shop#4",
             "Depends on：#3、#4\r\n#5 is related.": "shop#3 shop#4",
             "### Depends on\n\n#3\n\n### Related\n\n#4": "shop#3",

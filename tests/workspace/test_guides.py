@@ -52,9 +52,11 @@ def test_the_guides(make_world, files, workdir, expected):
     assert " ".join(f"{each.path}:{each.directory}".rstrip(":") for each in guides) == expected
 
 
-def test_a_guide_in_another_encoding_is_named(make_world):
-    (guide,) = found(make_world(files={"AGENTS.md": "Rules.".encode("utf-16")}))
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_a_guide_in_another_encoding_is_named(make_world, encoding):
+    (guide,) = found(make_world(files={"AGENTS.md": "Rules. 金额用分。".encode(encoding)}))
     assert "AGENTS.md is not UTF-8" in guide.text
+    assert ("Rules." in guide.text) == (encoding == "gbk")
 
 
 def test_a_link_is_followed_only_inside_the_repository(make_world, tmp_path):

@@ -5,7 +5,7 @@ import time
 import click
 
 from army.cli import task_detail, tasklist
-from army.cli.base import Command, json_option, print_json, task_arguments
+from army.cli.base import PROSE, Command, json_option, print_json, task_arguments
 from army.cli.patch import coloured, patch_of
 from army.cli.screen import hang, is_interactive, marked, page, put, styled, suggest, warn
 from army.core.errors import ArmyError, ConfigError
@@ -31,7 +31,12 @@ _QUESTIONS = {
 @click.option(
     "--sha", metavar="SHA", help="What you approve: the `sha` of `army status`, or 7 or more of its characters."
 )
-@click.option("--override", metavar="REASON", help="Put your own verdict in place of the auditor's, or of a rejection.")
+@click.option(
+    "--override",
+    type=PROSE,
+    metavar="REASON",
+    help="Put your own verdict in place of the auditor's, or of a rejection.",
+)
 @json_option
 def approve(project: str, issue: int, sha: str | None, override: str | None, as_json: bool) -> None:
     """Approve a merge, a push, a plan or a start; then merge, if that is possible.
@@ -83,7 +88,7 @@ def approve_and_merge(
 
 @click.command(cls=Command)
 @task_arguments
-@click.option("--reason", required=True, metavar="TEXT", help="What should change. The agent acts on it.")
+@click.option("--reason", type=PROSE, required=True, metavar="TEXT", help="What should change. The agent acts on it.")
 @click.option("--remember", is_flag=True, help="Also keep the reason as a lesson for the project's later tasks.")
 @json_option
 def reject(project: str, issue: int, reason: str, remember: bool, as_json: bool) -> None:
@@ -95,7 +100,7 @@ def reject(project: str, issue: int, reason: str, remember: bool, as_json: bool)
 
 @click.command(cls=Command)
 @task_arguments
-@click.argument("text")
+@click.argument("text", type=PROSE)
 @json_option
 def comment(project: str, issue: int, text: str, as_json: bool) -> None:
     """Answer an agent's question, or tell the agents more."""
@@ -106,7 +111,7 @@ def comment(project: str, issue: int, text: str, as_json: bool) -> None:
 
 @click.command(cls=Command)
 @task_arguments
-@click.option("--note", default="", metavar="TEXT", help="Tell the worker what to do differently.")
+@click.option("--note", type=PROSE, default="", metavar="TEXT", help="Tell the worker what to do differently.")
 @json_option
 def retry(project: str, issue: int, note: str, as_json: bool) -> None:
     """Lift a task's block or hold. Its rounds, attempts and budget start afresh."""

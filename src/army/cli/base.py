@@ -18,6 +18,19 @@ NUMBER.name = "number"
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+class _Prose(click.types.StringParamType):
+    """Words for an agent. `--body "$(cat FILE)"` passes on a file's bytes, whatever its encoding."""
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return value.encode().decode("utf-8-sig")
+        except UnicodeEncodeError:
+            self.fail("it is not UTF-8 text. If it came from a file, save that as UTF-8.", param, ctx)
+
+
+PROSE = _Prose()
+
+
 def _project_names(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
     from army.config.load import load_config
     from army.home import Home

@@ -2,7 +2,7 @@
 
 import click
 
-from army.cli.base import Command, json_option, print_json, project_argument
+from army.cli.base import PROSE, Command, json_option, print_json, project_argument
 from army.cli.screen import hang, marked, put, suggest
 from army.home import operator
 from army.pipeline import people
@@ -11,7 +11,7 @@ from army.pipeline.army import Army
 
 @click.command(cls=Command)
 @project_argument
-@click.option("--add", metavar="TEXT", help="Keep this as a lesson.")
+@click.option("--add", type=PROSE, metavar="TEXT", help="Keep this as a lesson.")
 @click.option("--forget", type=int, metavar="N", help="Drop the lesson with this number.")
 @json_option
 def lessons(project: str, add: str | None, forget: int | None, as_json: bool) -> None:

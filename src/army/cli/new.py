@@ -4,7 +4,7 @@ import re
 
 import click
 
-from army.cli.base import Command, json_option, print_json, project_argument
+from army.cli.base import PROSE, Command, json_option, print_json, project_argument
 from army.cli.screen import marked, put, suggest
 from army.core.errors import ConfigError
 from army.core.forge_types import ELIGIBLE, Ref
@@ -15,13 +15,13 @@ from army.pipeline.army import Army
 
 @click.command(cls=Command)
 @project_argument
-@click.option("--title", required=True, help="One line: what should change.")
-@click.option("--body", default="", help="What happens now, and what should happen.")
+@click.option("--title", type=PROSE, required=True, help="One line: what should change.")
+@click.option("--body", type=PROSE, default="", help="What happens now, and what should happen.")
 @click.option("--label", "labels", multiple=True, metavar="NAME", help="Such as P0, red-line or model:sonnet.")
 @click.option("--draft", is_flag=True, help="Nothing runs until you approve it.")
 @click.option("--parent", metavar="N", help="Make it a subtask of this plan.")
 @click.option("--after", multiple=True, metavar="N", help="Start only once this task is done.")
-@click.option("--criterion", "criteria", multiple=True, help="Something that must be true afterwards.")
+@click.option("--criterion", "criteria", type=PROSE, multiple=True, help="Something that must be true afterwards.")
 @click.option("--reserve", is_flag=True, help="Leave it, or a plan's subtasks, to agents that you attach.")
 @json_option
 def new(

@@ -1,6 +1,7 @@
 """Which setting to change when a project's commands fail on its base, told from the end of their output."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from army.config.schema import Project
@@ -42,6 +43,9 @@ def advice(project: Project, result: CheckResult) -> Advice:
     stage = names.get(result.command, "test")
     if result.command and result.exit_code is None and result.outcome == "fail":
         return Advice(stage, "It ran out of time. Run less, or raise `check_minutes` in `limits`.")
+    if pasted := re.search("[\u00a0\u3000\u2018\u2019\u201c\u201d]", result.command or ""):
+        name = unicodedata.name(pasted[0]).lower()
+        return Advice(stage, f"The command has a pasted character ({name}). Type it as a plain space or quote.")
     for sign, key, text in (*_ANYWHERE, *(() if stage == "setup" else _IN_TESTS)):
         if found := re.search(sign, result.tail, re.IGNORECASE):
             return Advice(key or stage, text.format(*found.groups()))

@@ -9,7 +9,7 @@ from army.core.plans import find_path
 from army.core.record import Record
 from army.pipeline.army import Army
 
-_PHRASE = re.compile(r"(?<!no longer )\bdepends on\b", re.IGNORECASE)
+_PHRASE = re.compile(r"(?<!no\slonger\s)\bdepends[^\S\n]+on\b", re.IGNORECASE)
 _ISSUE = (
     r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/|(?:(?:issue|pr)(?=#)|((?:[\w.-]+/)?[\w.-]+))?#)(\d{1,9})\b"
 )
@@ -59,7 +59,7 @@ def find_cycle(
 
 def defused(body: str) -> str:
     """The same words, with an invisible joiner that keeps them from naming a dependency."""
-    return _PHRASE.sub(lambda found: found[0].replace(" ", "\u2060 "), body)
+    return _PHRASE.sub(lambda found: re.sub(r"\s", "\u2060\\g<0>", found[0], count=1), body)
 
 
 def _lands_on(army: Army, ref: Ref) -> Ref | None:
@@ -96,7 +96,7 @@ def _prose(markdown: str) -> str:
             if token.type.endswith("break"):
                 pieces.append("\n")
             elif token.type == "text" and not struck:
-                pieces.append(token.content)
+                pieces.append(re.sub(r"[^\S\n]", " ", token.content))  # Pasted text has no-break and wide spaces.
         if block.type in ("inline", "fence", "code_block"):
             pieces.append("\n")
     return "".join(pieces)

@@ -30,6 +30,8 @@ def find_guides(mirror: Mirror, sha: str, workdir: str) -> tuple[Guide, ...]:
         text = (mirror.read(sha, path) or "").replace("\r\n", "\n").strip()
         if "\0" in text:
             text = f"({path} is not UTF-8 text, so army could not read it. Say so in your summary.)"
+        elif "\ufffd" in text:
+            text = f"({path} is not UTF-8 text, so parts of it are garbled. Say so in your summary.)\n\n{text}"
         # One is often a link to the other, or its copy.
         if not text or any((each.text, each.directory) == (text, directory) for each in found.values()):
             return
