@@ -27,7 +27,17 @@ class ForgeTraits:
     """Makes an agent's text safe as an issue's title or body."""
 
 
-class Forge(Protocol):
+class Reader(Protocol):
+    def branch_head(self, branch: str) -> str | None: ...
+
+    def issue(self, number: int, known: Issue | None = None) -> Issue | None:
+        """None if there is no such issue (any more), or it is a pull request.
+
+        The forge may answer with `known` if the issue's outline and its number of comments are still the same.
+        """
+
+
+class Forge(Reader, Protocol):
     @property
     def traits(self) -> ForgeTraits: ...
 
@@ -39,7 +49,8 @@ class Forge(Protocol):
     def remote(self) -> Remote:
         """Where the mirror fetches from and pushes to."""
 
-    def branch_head(self, branch: str) -> str | None: ...
+    def reader(self, *, of_poll: bool = False) -> Reader:
+        """For many questions in a row. It may answer from what it read for the first, or from the last poll's lists."""
 
     def delete_branch(self, branch: str) -> None: ...
 
@@ -51,12 +62,6 @@ class Forge(Protocol):
 
         The requests or processes that it takes do not grow with their number. One in doubt is left out.
         Of a snapshot without a branch, only the issue is asked about.
-        """
-
-    def issue(self, number: int, known: Issue | None = None) -> Issue | None:
-        """None if there is no such issue (any more), or it is a pull request.
-
-        The forge may answer with `known` if the issue's outline and its number of comments are still the same.
         """
 
     def create_issue(self, key: str, title: str, body: str, labels: Sequence[str] = ()) -> int: ...

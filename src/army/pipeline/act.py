@@ -8,7 +8,7 @@ from typing import Any, Literal
 from army.catalogue import Phrase
 from army.core import events as e
 from army.core.ci import ci_outcome
-from army.core.forge_types import ELIGIBLE, Ci
+from army.core.forge_types import ELIGIBLE, TRIAGED, Ci
 from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
@@ -60,8 +60,11 @@ def _mark_eligible(army: Army, view: View) -> None:
     if (task.parent or task.is_plan) and not task.is_pinned:
         army.ledger.append(e.Adopted(part=task.approvable_text), task.ref)
     if not task.labelled:
-        army.project(task.ref.project).forge.relabel(task.ref.issue, add=[ELIGIBLE])
-        _update_snapshot(army, view, issue=replace(task.issue, labels=(*task.issue.labels, ELIGIBLE), distrust=None))
+        # What an approved subtask is about to show goes in the same request.
+        added = [ELIGIBLE, TRIAGED, f"army/{view.step.state}"] if task.parent else [ELIGIBLE]
+        army.project(task.ref.project).forge.relabel(task.ref.issue, add=added)
+        labels = tuple(dict.fromkeys((*task.issue.labels, *added)))
+        _update_snapshot(army, view, issue=replace(task.issue, labels=labels, distrust=None))
 
 
 def _push(army: Army, view: View) -> None:

@@ -11,6 +11,7 @@ from army.core.view import View
 from army.pipeline import act, failures, forge_view, outbox, sync
 from army.pipeline.army import Army
 from army.pipeline.observe import Source, observe
+from army.pipeline.shared_reads import SharedReads
 
 MOST_STEPS = 100
 
@@ -31,6 +32,7 @@ def advance(
     *,
     since: float | None = None,
     show_due_job: bool = True,
+    shared: SharedReads | None = None,
 ) -> View:
     """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge".
 
@@ -38,7 +40,7 @@ def advance(
     the job turns `show_due_job` off: what lasts only a moment is not worth GitHub's quota.
     """
     with ExitStack() as afterwards, army.task_lock(ref):
-        view = _take_steps(army, ref, source, starter, since or time.time())
+        view = _take_steps(army, ref, source, starter, since or time.time(), shared or SharedReads())
         afterwards.callback(outbox.about_task, army, view)  # The person is told even if the forge cannot be.
         if show_due_job or view.step.do not in get_args(Job):
             _show(army, view)
@@ -54,11 +56,13 @@ def _show(army: Army, view: View) -> None:
         forge_view.show(army, view.unobstructed if step.obstacle == "hold" else view)
 
 
-def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, began: float) -> View:
+def _take_steps(
+    army: Army, ref: Ref, source: Source, starter: Starter | None, began: float, shared: SharedReads
+) -> View:
     retry_stalled, moves = source in ("forge", "glance"), 0
     tried: set[str] = set()
     for _ in range(MOST_STEPS):
-        task, source = observe(army, ref, source, keep=True), "recent"
+        task, source = observe(army, ref, source, keep=True, shared=shared), "recent"
         if not task.paused and sync.take_in(army, task):
             continue
         view = army.view(task)
@@ -68,6 +72,7 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
             return view
         if needed := _look_needed(view, began):
             source = needed
+            shared.forget()
         elif is_job and starter:
             starter.start(view)
             return army.view(observe(army, ref, "recent"))
@@ -78,6 +83,7 @@ def _take_steps(army: Army, ref: Ref, source: Source, starter: Starter | None, b
                 tried.add(view.step.do)
             except Moved:
                 source, moves = "forge", moves + 1
+                shared.forget()
                 if moves > 3:
                     raise
             if view.step.do == "stop" and task.busy:

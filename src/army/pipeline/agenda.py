@@ -17,6 +17,7 @@ from army.pipeline import budget, failures, holds, housekeeping, outbox, resting
 from army.pipeline.army import Army
 from army.pipeline.observe import Source
 from army.pipeline.refresh import settled_tasks
+from army.pipeline.shared_reads import SharedReads
 
 RETRY_SECONDS = (0.5, 1, 2)
 """A forge's hiccup should not cost a task a whole tick. Anything longer waits for the next poll."""
@@ -55,6 +56,7 @@ class Agenda:
         """Each task as its last pass left it."""
         self.failures: dict[str, ArmyError] = {}
         """By project, for the exit code. Each is a hold in the ledger too."""
+        self.shared = SharedReads()
         self._due: dict[Ref, Source] = {}
         self._awaited: set[Ref] = set()
         self._tries: Counter[Ref | str] = Counter()
@@ -197,6 +199,7 @@ class Agenda:
 
     def _poll_project(self, project: str, open_tasks: list[Ref]) -> None:
         try:
+            self.shared.drop_outdated(self.army)
             refs = status.tasks_of(self.army, project, open_tasks)
             settled = settled_tasks(self.army, project, (ref for ref in open_tasks if ref.project == project))
             for ref in refs:
@@ -210,7 +213,9 @@ class Agenda:
                 else:
                     self.add(ref, "recent")
             if refs:
-                self.army.project(project).forge.create_labels(priorities=len(refs) > 1)
+                self.shared.take_poll(project, forge := self.army.project(project).forge)
+                first = min(refs)  # Subtasks rank as their plan does, which is older.
+                forge.create_labels(priorities=bool({*refs} - {first, *self.army.ledger.children(first)}))
                 housekeeping.remove_checkouts(self.army, project)
         except Exception as error:
             self.set_aside(project, error)

@@ -9,6 +9,7 @@ from army.core.briefs import Brief, Earlier
 from army.core.errors import Refused
 from army.core.events import Part, Reviewed, Started
 from army.core.forge_types import Ref
+from army.core.record import Record
 from army.core.task import Task
 from army.jobs.base import AgentRun, Site, Source
 from army.pipeline import failures, lessons
@@ -77,11 +78,12 @@ def source(task: Task, run: Started) -> Source:
 def for_run(army: Army, task: Task, run: Started) -> Brief:
     """The brief, without what only a checkout can tell."""
     project, brief = army.project(task.ref.project), _about_the_task(task, run)
+    plan = army.ledger.record(task.parent.ref) if task.parent else Record()
     # The base's guides, since a change must not be able to rewrite its own reviewer's instructions.
-    base_head = approved_head(task) or task.snapshot.base_head or project.forge.branch_head(task.snapshot.base) or ""
+    base_head = approved_head(task) or task.snapshot.base_head or plan.base_seen
+    base_head = base_head or project.forge.branch_head(task.snapshot.base) or ""
     project.mirror.fetch(base_head)
-    of_plan = memory.instructions(army.ledger.record(task.parent.ref).events) if task.parent else ()
-    said = (*of_plan, *memory.instructions(task.record.events))
+    said = (*memory.instructions(plan.events), *memory.instructions(task.record.events))
     return replace(
         brief,
         guides=find_guides(project.mirror, base_head, project.config.workdir),

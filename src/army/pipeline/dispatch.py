@@ -96,6 +96,7 @@ class Dispatcher:
                 self._advance(view.ref, "forge" if view.step.obstacle == "stall" else "recent", self)
         for ref in unshown:
             self._advance(ref, "recent")
+        self.agenda.shared.forget()
         self._claim_next_turn(not has_slot or bool(self._turned_away))
 
     def _claim_next_turn(self, is_waiting: bool) -> None:
@@ -117,10 +118,11 @@ class Dispatcher:
         if self.stopping or not self.agenda.covers(ref):
             return None
         try:
-            view = self.agenda.views[ref] = advance(self.army, ref, source, starter, show_due_job=show_due_job)
+            view = advance(self.army, ref, source, starter, show_due_job=show_due_job, shared=self.agenda.shared)
         except Exception as error:
             self.agenda.set_aside(ref, error)
             return None
+        self.agenda.views[ref] = view
         self.listener.passed(view)
         return view
 

@@ -114,6 +114,7 @@ def _create(army: Army, project: str, proposal: Proposal, by: str, key: str) -> 
     scoped = draft or proposal.after or proposal.criteria
     # The label comes only after the ledger knows the rest: a crash in between must not let a draft run.
     labels = [*proposal.labels, *([] if scoped else [ELIGIBLE])]
+    labels += ["army/draft"] if parent else []
     labels += [f"project:{project}"] if len(army.projects_in_same_repo(project)) > 1 else []
     ref = Ref(project, forge.create_issue(key, proposal.title.strip(), proposal.body, labels))
     if parent and parent.project in army.projects_in_same_repo(project):

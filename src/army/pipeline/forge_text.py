@@ -20,6 +20,8 @@ LONGEST = 60_000
 
 def status_comment(view: View) -> str:
     task, step = view.task, view.step
+    if _is_subtask_on_course(view):
+        return _joined([_course(task), _criteria(task)])
     lead = f"Next is {_NEXT[step.who]}: " if step.who and step.state not in ("done", "cancelled") else ""
     why = Phrase("why.queued") if step.place else step.why  # Its place would edit every comment at every merge.
     reason = why if lead else step.why[:1].upper() + step.why[1:]
@@ -39,6 +41,25 @@ def status_comment(view: View) -> str:
     ]
     parts.append(" · ".join(filter(None, facts)))
     return _joined(parts)
+
+
+def _is_subtask_on_course(view: View) -> bool:
+    """Until it needs a person or a second round, one text holds, and each edit would cost a request."""
+    task, step = view.task, view.step
+    has_news = view.round > 1 or task.reserved or any(isinstance(each, Warned) for each in task.record.events)
+    has_news |= bool(task.parent and task.parent.approved not in (None, task.approvable_text))
+    is_moving = step.state in ("draft", "ready", "in-progress", "review") and step.obstacle in (None, "busy")
+    return task.snapshot.target != task.snapshot.base and is_moving and step.who != "person" and not has_news
+
+
+def _course(task: Task) -> str:
+    assert task.parent
+    after = f", and it waits for {', '.join(map(str, task.dependencies))}" if task.dependencies else ""
+    return (
+        f"**army: part of plan #{task.parent.ref.issue}.** It starts once a person has approved the plan{after}. "
+        "Then the worker writes it, army tests it, the auditor reviews it, and it merges into "
+        f"`{task.snapshot.target}`. The label shows how far it is."
+    )
 
 
 def is_being_checked(view: View) -> bool:

@@ -13,8 +13,10 @@ from army.core.events import Part, Started, Submitted
 from army.core.forge_types import ELIGIBLE, Issue, Progress, Ref, Snapshot
 from army.core.record import Record, cycles, digest
 from army.core.task import Child, Parent, Task
+from army.forge.base import Reader
 from army.pipeline import branch_rules, depends_on, holds, merge_queue, models, snapshots
 from army.pipeline.army import Army
+from army.pipeline.shared_reads import SharedReads
 from army.switch import pause_reason
 
 LEASE_SECONDS = 30 * 60
@@ -28,14 +30,18 @@ been at work. The next poll finds what it misses.
 
 
 def observe(
-    army: Army, ref: Ref, source: Source = "forge", *, keep: bool = False, seen: Snapshot | None = None
+    army: Army,
+    ref: Ref,
+    source: Source = "forge",
+    *,
+    keep: bool = False,
+    seen: Snapshot | None = None,
+    shared: SharedReads | None = None,
 ) -> Task:
     """`keep` saves what was read for later passes, and needs the task's lock. `seen` replaces the saved snapshot."""
     # The lock is looked at before the ledger: a run that ends in between must not seem lost.
     busy = army.job_lock(ref).is_held()
-    look = _Look(army, ref, source, seen)
-    if source == "glance" and look.record.scope and look.record.scope.parent and look.record.reviews:
-        look = _Look(army, ref, "forge")  # A subtask's merge is next, and needs a whole look anyway.
+    look = _Look(army, ref, source, shared or SharedReads(), seen)
     task = replace(look.task(), busy=busy)
     if keep and task.snapshot != look.saved:
         snapshots.save(army.home, ref, task.snapshot)
@@ -52,12 +58,14 @@ def lease_until(army: Army, run: Started) -> float:
 
 
 class _Look:
-    def __init__(self, army: Army, ref: Ref, source: Source, seen: Snapshot | None = None) -> None:
-        self.army, self.ref, self.source = army, ref, source
+    def __init__(self, army: Army, ref: Ref, source: Source, shared: SharedReads, seen: Snapshot | None = None) -> None:
+        self.army, self.ref, self.source, self.shared = army, ref, source, shared
         self.project = army.project(ref.project)
         self.began, self.ledger_size = time.time(), army.ledger.size()
         self.cycles = cycles(army.ledger.history(ref))
         self.record = self.cycles[-1]
+        self.is_sharing = self._may_share()
+        self.began = shared.began if self.is_sharing else self.began
         self.saved = seen or snapshots.load(army.home, ref)
         self.known = self.saved.related if self.saved and source in ("recent", "offline") else {}
         self.related: dict[str, Issue | None] = {}
@@ -90,7 +98,7 @@ class _Look:
         )
         if not self.record.ended and self.source != "offline":
             if not (current := self._brought_up_to_date(task)):
-                return _Look(self.army, self.ref, "forge").task()
+                return _Look(self.army, self.ref, "forge", self.shared).task()
             task = branch_rules.with_standing(self.project.forge, self._with_ci(current))
         task = merge_queue.with_queue(self.army, self._with_plans_lag(task))
         its_own = (None, holds.POLL, holds.subject_of(self.ref), digest(task.snapshot.target_head, task.recipe))
@@ -102,6 +110,23 @@ class _Look:
             runtimes=models.runtimes_for(self.army, task) if any(hold.runtime for hold in standing) else {},
         )
 
+    def _may_share(self) -> bool:
+        """Lists pay for a plan and its subtasks. Any other task uses them only if they have been read anyway."""
+        record = self.record
+        if record.ended or not self.project.forge.traits.is_remote:  # A list that lags would seem to reopen it.
+            return False
+        self.shared.drop_outdated(self.army)
+        is_subtask = bool(record.scope and record.scope.parent)
+        if not record.pull:
+            return is_subtask or self.shared.has(self.ref.project) or bool(self.army.ledger.children(self.ref))
+        if is_subtask and self.source != "recent":
+            self.shared.forget()  # A merge may rest on this look, so no part of it is older.
+        return is_subtask
+
+    def _reader(self, project: str) -> Reader:
+        forge = self.army.project(project).forge
+        return self.shared.reader(project, forge) if self.is_sharing else forge
+
     @cached_property
     def own(self) -> Snapshot:
         """The issue. Branches follow once it is known which they are."""
@@ -109,7 +134,7 @@ class _Look:
             return self.saved
         record = self.record
         offline = self.source == "offline" or (self.source == "recent" and record.ended)
-        issue = None if offline else self.project.forge.issue(self.ref.issue)
+        issue = None if offline else self._reader(self.ref.project).issue(self.ref.issue)
         last_head = record.ended.sha if record.ended else None
         if issue and (record.ended or record.is_about(issue)):
             last = self.saved if record.ended and self.saved else Snapshot(issue=issue, head=last_head)
@@ -124,7 +149,7 @@ class _Look:
 
     def _brought_up_to_date(self, task: Task) -> Task | None:
         """None if the saved snapshot will not do."""
-        seen, forge = task.snapshot, self.project.forge
+        seen, reader = task.snapshot, self._reader(self.ref.project)
         if self.own is not self.saved:
             return self._with_branches(task)
         if seen.branch != plans.branch_of(task):
@@ -133,13 +158,18 @@ class _Look:
         target_may_have_moved = not is_waiting and (seen.target_head is None or self.last_ending >= seen.ledger_size)
         if self.source != "glance" and not target_may_have_moved:
             return task
-        if seen.gone or not forge.traits.is_remote or (seen.pull and target_may_have_moved):
+        if seen.gone or not self.project.forge.traits.is_remote or (seen.pull and target_may_have_moved):
             return None
-        if self.source == "glance" and forge.issue(self.ref.issue, known=seen.issue) != seen.issue:
+        if self.source == "glance" and reader.issue(self.ref.issue, known=seen.issue) != seen.issue:
             return None
-        head = forge.branch_head(seen.branch) if seen.head else None
-        # Once there is a branch, the steps that need the target's head take a whole look first.
-        target_head = seen.target_head if seen.head and not target_may_have_moved else forge.branch_head(seen.target)
+        if self.source == "glance" and seen.target != seen.base and task.review:
+            # Its merge into the plan's branch is next. The plan's approval has fixed its text, which is unchanged.
+            fresh = replace(seen, standing_for="", taken_at=self.began, ledger_size=self.ledger_size)
+            return self._with_branches(replace(task, snapshot=fresh))
+        head = reader.branch_head(seen.branch) if seen.head else None
+        # Once a branch is there or on its way, the steps that need the target's head take a whole look first.
+        can_wait = (seen.head or self.record.unpushed) and not target_may_have_moved
+        target_head = seen.target_head if can_wait else reader.branch_head(seen.target)
         if (seen.pull and head != seen.head) or (target_head is None and seen.target == seen.base):
             return None
         glanced_at = self.began if self.source == "glance" and not seen.head else seen.glanced_at
@@ -147,18 +177,19 @@ class _Look:
         return self._with_base_head(task, new)
 
     def _with_branches(self, task: Task) -> Task:
-        forge, branch, base = self.project.forge, plans.branch_of(task), self.project.base()
+        reader, branch, base = self._reader(self.ref.project), plans.branch_of(task), self.project.base()
         target = plans.target_of(task, base)
-        head, target_head = forge.branch_head(branch), forge.branch_head(target)
+        head, target_head = reader.branch_head(branch), reader.branch_head(target)
         if target_head is None and target == base:
             raise ConfigError("pipeline.no_base", project=self.ref.project, base=base)
-        pull = forge.pull(branch) if head or self.record.pull else None
+        pull = self.project.forge.pull(branch) if head or self.record.pull else None
         seen = replace(task.snapshot, base=base, branch=branch, target=target, head=head, target_head=target_head)
         return self._with_base_head(task, replace(seen, pull=pull, ci_sha=None))
 
     def _with_base_head(self, task: Task, seen: Snapshot) -> Task:
         about_to_start = task.dependencies and not self.record.last_run and set(task.dependencies.values()) == {"done"}
-        base_head = self.project.forge.branch_head(seen.base) if about_to_start and seen.target != seen.base else None
+        is_wanted = about_to_start and seen.target != seen.base
+        base_head = self._reader(self.ref.project).branch_head(seen.base) if is_wanted else None
         return replace(task, snapshot=replace(seen, base_head=base_head))
 
     def _with_plans_lag(self, task: Task) -> Task:
@@ -184,7 +215,7 @@ class _Look:
             its_own = snapshots.load(self.army.home, ref)
             known = its_own.issue.outline if its_own else self.saved.related.get(key) if self.saved else None
             forge = self.army.project(ref.project).forge
-            issue = forge.issue(ref.issue, known) or forge.pull_as_issue(ref.issue)
+            issue = self._reader(ref.project).issue(ref.issue, known) or forge.pull_as_issue(ref.issue)
             self.related[key] = issue.outline if issue else None
         return self.related.get(key)
 

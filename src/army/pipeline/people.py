@@ -35,6 +35,7 @@ from army.pipeline.outbox import (
     tell as tell,
     tell_task as tell_task,
 )
+from army.pipeline.shared_reads import SharedReads
 
 STOP_WAIT_SECONDS = 15
 
@@ -129,17 +130,22 @@ def run_quick_steps(army: Army, ref: Ref, *, since: float | None = None) -> View
     try:
         view = _advance_past_stop(army, ref, "recent", since)
         if children := [child for child in army.ledger.children(ref) if army.ledger.record(child).is_open]:
+            shared = SharedReads()
             for child in children:
-                _advance_past_stop(army, child, "forge")
+                _advance_past_stop(army, child, "glance", shared=shared)
             view = _advance_past_stop(army, ref, "recent")
         return view
     finally:
         army.wake()
 
 
-def _advance_past_stop(army: Army, ref: Ref, source: Source, since: float | None = None) -> View:
+def _advance_past_stop(
+    army: Army, ref: Ref, source: Source, since: float | None = None, shared: SharedReads | None = None
+) -> View:
     deadline = time.monotonic() + STOP_WAIT_SECONDS
-    while (view := advance(army, ref, source, since=since)).step.do == "stop" and time.monotonic() < deadline:
+    while (
+        view := advance(army, ref, source, since=since, shared=shared)
+    ).step.do == "stop" and time.monotonic() < deadline:
         source = "recent"
         time.sleep(0.1)
     return view

@@ -10,17 +10,16 @@ from urllib.parse import quote
 from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot
 from army.forge.github.ci import run_version
 from army.forge.github.landing import verdict_of
+from army.forge.github.lists import NEWEST_FIRST, RECENT_ITEMS, Lists
 from army.forge.github.repo import Repo, version_of
 from army.forge.github.rules import read_rules
-from army.forge.github.wire import Json, epoch
+from army.forge.github.wire import epoch
 
 if TYPE_CHECKING:
     from army.forge.github.forge import GitHubForge
 
 MOST_REQUESTS = 10
 """For one poll, with its list of eligible issues."""
-_RECENT_ITEMS = 100
-_NEWEST_FIRST = f"sort=updated&direction=desc&per_page={_RECENT_ITEMS}"
 _AWAITED, _CI, _DISCUSSION = 0, 600, 6 * 3600
 """How many seconds after its last reading a part is due again. The longest overdue go first."""
 
@@ -37,9 +36,9 @@ class _Recheck(NamedTuple):
 class Changes:
     """One poll. Each list is read only if some task needs it."""
 
-    def __init__(self, forge: "GitHubForge", repo: Repo, eligible: list[Json], base: str) -> None:
-        self._forge, self._repo, self._base = forge, repo, base
-        self._eligible = {raw["number"]: raw for raw in eligible}
+    def __init__(self, forge: "GitHubForge", repo: Repo, lists: Lists, base: str) -> None:
+        self._forge, self._repo, self._lists, self._base = forge, repo, lists, base
+        self._eligible = lists.eligible
         self._rules: dict[str, Rules] = {}
 
     def unchanged(self, snapshots: Sequence[Snapshot], *, sent_before: int) -> list[Snapshot]:
@@ -57,9 +56,9 @@ class Changes:
         """Even if every task has changed anyway, so that the first quiet poll is free already."""
         for seen in snapshots:
             if seen.pull or seen.issue.number not in self._eligible:
-                _ = self._recent
+                _ = self._lists.recent
             if seen.branch:
-                _ = self._army_heads, self._base_head, self._has_edited_comment(seen), self._has_new_run(seen)
+                _ = self._lists.army_heads, self._base_head, self._has_edited_comment(seen), self._has_new_run(seen)
 
     def _recheck(self, snapshots: list[Snapshot], limit: int) -> set[int]:
         """Spend the requests up to `limit` on what no list shows, in turns. Returns the issues that have changed."""
@@ -84,7 +83,7 @@ class Changes:
             return True
         return (
             not (seen.standing and seen.standing.rules != self._rules[seen.target])
-            and self._army_heads is not None
+            and self._lists.army_heads is not None
             and (seen.base, seen.head) == (self._base, self._head(seen.branch))
             and (self._head(seen.target) is not None or seen.target_head is None)
             and not self._has_edited_comment(seen)
@@ -99,18 +98,18 @@ class Changes:
     def _is_unchanged(self, item: Issue | Pull) -> bool:
         if item.version is None:
             return False
-        if raw := self._eligible.get(item.number) or self._recent.get(item.number):
+        if raw := self._eligible.get(item.number) or self._lists.recent.get(item.number):
             return item.version == version_of(raw, is_pull=isinstance(item, Pull))
         # A change since it was read would have put it on the page. If the page is all there is, it is gone.
-        times = [epoch(raw["updated_at"]) for raw in self._recent.values()]
-        return len(times) == _RECENT_ITEMS and item.read_at > min(times)
+        times = [epoch(raw["updated_at"]) for raw in self._lists.recent.values()]
+        return len(times) == RECENT_ITEMS and item.read_at > min(times)
 
     def _has_edited_comment(self, seen: Snapshot) -> bool:
         comments = (*seen.issue.comments, *(seen.pull.comments if seen.pull else ()))
         return any(each.trusted and self._comments.get(each.id, each.body) != each.body for each in comments)
 
     def _head(self, branch: str) -> str | None:
-        return (self._army_heads or {}).get(branch) if branch.startswith("army/") else self._base_head
+        return self._lists.branch_head(branch) if branch.startswith("army/") else self._base_head
 
     def _parts(self, seen: Snapshot) -> Iterator[_Recheck]:
         forge, issue, ci, pull, standing = self._forge, seen.issue, seen.ci, seen.pull, seen.standing
@@ -129,20 +128,9 @@ class Changes:
         yield _Recheck("issue", 4, interval, lambda: forge.issue(issue.number) == issue)
 
     @cached_property
-    def _recent(self) -> dict[int, Json]:
-        """The issues and pull requests that changed last."""
-        return {raw["number"]: raw for raw in self._list(f"issues?state=all&{_NEWEST_FIRST}") or ()}
-
-    @cached_property
     def _comments(self) -> dict[str, str]:
-        return {str(raw["id"]): raw.get("body") or "" for raw in self._list(f"issues/comments?{_NEWEST_FIRST}") or ()}
-
-    @cached_property
-    def _army_heads(self) -> dict[str, str] | None:
-        found = self._list("git/matching-refs/heads/army/")
-        return (
-            None if found is None else {raw["ref"].removeprefix("refs/heads/"): raw["object"]["sha"] for raw in found}
-        )
+        found = self._lists.read(f"issues/comments?{NEWEST_FIRST}") or ()
+        return {str(raw["id"]): raw.get("body") or "" for raw in found}
 
     @cached_property
     def _base_head(self) -> str | None:
@@ -151,7 +139,7 @@ class Changes:
         return (
             summary["commit"]["sha"]
             if summary and summary["name"] == self._base
-            else self._forge.branch_head(self._base)
+            else self._lists.branch_head(self._base)
         )
 
     @cached_property
@@ -162,7 +150,3 @@ class Changes:
         for run in reply.data["workflow_runs"] if reply.status == 200 else ():
             runs.setdefault(run["head_sha"], set()).add(run_version(run))
         return runs
-
-    def _list(self, path: str) -> list[Json] | None:
-        reply = self._repo.get(path)
-        return list(reply.data) if reply.status == 200 else None

@@ -17,10 +17,11 @@ from army.forge.github.downloads import Uploads
 from army.forge.github.hosts import api_of, named_certificates
 from army.forge.github.issues import Issues
 from army.forge.github.landing import Landing
+from army.forge.github.lists import Lists
 from army.forge.github.probe import probe
 from army.forge.github.projects import Projects
 from army.forge.github.pulls import Pulls
-from army.forge.github.repo import Repo
+from army.forge.github.repo import Repo, labels_of
 from army.home import Home
 from army.text.escape import for_github
 
@@ -31,6 +32,9 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches, Landing, Projects):
         api = api_of(project.site)
         self._repo = Repo(api, project.repo, home)
         self._project = project
+        self._poll: Lists | None = None
+        self._refreshed: Lists | None = None
+        self._sent_before_poll = 0
         identity = f"{urlsplit(api).netloc}/{project.repo}".casefold()
         self.traits = ForgeTraits(is_remote=True, has_pull_pages=True, identity=identity, escape=for_github)
 
@@ -54,14 +58,21 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches, Landing, Projects):
             env["GIT_SSL_CAPATH" if os.path.isdir(certificates) else "GIT_SSL_CAINFO"] = certificates
         return Remote(url, env)
 
+    def eligible(self) -> dict[int, tuple[str, ...]]:
+        self._sent_before_poll = self._repo.client.sent
+        self._poll = Lists(self, self._repo, self._list_eligible())
+        return {number: labels_of(raw) for number, raw in self._poll.eligible.items()}
+
+    def reader(self, *, of_poll: bool = False) -> Lists:
+        return self._poll if of_poll and self._poll else Lists(self, self._repo)
+
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-        if not self._poll:
+        if not self._poll or self._poll is self._refreshed:
             self.eligible()
         assert self._poll
+        self._refreshed = self._poll
         base = self._project.base or self._repo.details(max_age=DAY)["default_branch"]
-        return Changes(self, self._repo, self._poll.issues, base).unchanged(
-            snapshots, sent_before=self._poll.sent_before
-        )
+        return Changes(self, self._repo, self._poll, base).unchanged(snapshots, sent_before=self._sent_before_poll)
 
     def attachments(self, texts: Sequence[str], on: Sequence[int] = ()) -> Attachments:
         if not any("://" in text for text in texts):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from urllib.parse import quote
 
 from army.catalogue import Phrase
@@ -10,7 +9,7 @@ from army.core.errors import ArmyError, Refused
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, Issue, Progress
 from army.forge.github.comments import comments_in, marked, read_timeline, unmarked
 from army.forge.github.labels import changes_of, note_write, own_writes, read_labels
-from army.forge.github.repo import Repo, labels_of, login_of
+from army.forge.github.repo import Repo, labels_of, login_of, settled_version
 from army.forge.github.trust import vet
 from army.forge.github.wire import Json, epoch
 from army.text.escape import clip
@@ -28,31 +27,28 @@ PEOPLES_LABELS = {
 }
 
 
-class Poll(NamedTuple):
-    issues: list[Json]
-    """The eligible ones."""
-    sent_before: int
-    """The client's count of requests when it began."""
-
-
 class Issues:
     _repo: Repo
-    _poll: Poll | None = None
+    _labels_in_use: Collection[str] = ()
 
-    def eligible(self) -> dict[int, tuple[str, ...]]:
-        doing, sent = Phrase("github.to.list_issues", repo=self._repo.name), self._repo.client.sent
+    def _list_eligible(self) -> list[Json]:
+        """Newest first."""
+        doing = Phrase("github.to.list_issues", repo=self._repo.name)
         try:
             found = self._repo.every("issues", doing, labels=ELIGIBLE, state="open", sort="updated", direction="desc")
         except Refused:
             self._repo.details(fresh=True)  # Has the better words if the whole repository is out of sight.
             raise
-        self._poll = Poll([raw for raw in found if not raw.get("pull_request")], sent)
-        return {raw["number"]: labels_of(raw) for raw in sorted(self._poll.issues, key=lambda raw: -raw["number"])}
+        self._labels_in_use = {name for raw in found for name in labels_of(raw)}
+        return sorted((raw for raw in found if not raw.get("pull_request")), key=lambda raw: -raw["number"])
 
     def issue(self, number: int, known: Issue | None = None) -> Issue | None:
-        if (raw := self._raw_issue(number)) is None:
-            return None
-        version, read_at = self._repo.version(raw), self._repo.client.now
+        raw = self._raw_issue(number)
+        return self.complete_issue(raw, self._repo.client.now, known) if raw else None
+
+    def complete_issue(self, raw: Json, read_at: float, known: Issue | None) -> Issue:
+        """Add what only its history tells: the comments, and whose acts count."""
+        number, version = raw["number"], settled_version(raw, read_at)
         issue = Issue(
             number=number,
             title=raw["title"],
@@ -88,8 +84,9 @@ class Issues:
             index = (is_new and self._repo.recall("own issues")) or self._index_own_issues()
             if key not in index["keys"]:
                 fields = {"title": clip(title, LONGEST_TITLE), "body": marked(key, body), "labels": list(labels)}
-                reply = self._repo.send("POST", "issues", fields)
-                index["keys"][key] = reply.expect(Phrase("github.to.open_issue"), 201)["number"]
+                raw = self._repo.send("POST", "issues", fields).expect(Phrase("github.to.open_issue"), 201)
+                self._repo.remember(f"opened {raw['number']}", {"id": raw["id"], "body": raw["body"]})
+                index["keys"][key] = raw["number"]
             self._repo.remember("own issues", index)
         return int(index["keys"][key])
 
@@ -105,7 +102,7 @@ class Issues:
         self._repo.send("PATCH", f"issues/{number}", fields).expect(Phrase("github.to.close", number=number), 200, GONE)
 
     def link_subtask(self, parent: int, child: int) -> None:
-        if raw := self._raw_issue(child):
+        if raw := self._repo.recall(f"opened {child}") or self._raw_issue(child):
             reply = self._repo.send("POST", f"issues/{parent}/sub_issues", {"sub_issue_id": raw["id"]})
             # 404: a server without sub-issues. 422: linked already, or the parent is full.
             reply.expect(Phrase("github.to.link", child=child, parent=parent), 201, 404, GONE, 422)
@@ -113,8 +110,7 @@ class Issues:
     def create_labels(self, *, priorities: bool = True) -> None:
         made = self._repo.recall("labels").get("made", [])
         wanted = [name for name in PEOPLES_LABELS if name not in made and (priorities or not name.startswith("P"))]
-        in_use = {name for raw in (self._poll.issues if self._poll else ()) for name in labels_of(raw)}
-        for name in (name for name in wanted if name.lower() not in in_use):
+        for name in (name for name in wanted if name.lower() not in self._labels_in_use):
             color, description = PEOPLES_LABELS[name]
             reply = self._repo.send("POST", "labels", {"name": name, "color": color, "description": description})
             if "already_exists" not in reply.message:

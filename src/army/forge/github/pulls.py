@@ -10,7 +10,7 @@ from army.forge.github.comments import LONGEST_BODY, comments_in, read_timeline
 from army.forge.github.issues import LONGEST_TITLE
 from army.forge.github.labels import read_labels
 from army.forge.github.landing import is_in_queue
-from army.forge.github.repo import Repo, labels_of, login_of
+from army.forge.github.repo import Repo, labels_of, login_of, settled_version
 from army.forge.github.wire import Json, epoch, lagging
 from army.text.escape import clip
 
@@ -26,7 +26,7 @@ class Pulls:
         listed = self._repo.get(f"issues/{number}")  # As a poll will see it.
         if listed.status != 200 or not listed.data.get("pull_request"):
             return None
-        version, read_at = self._repo.version(listed.data), self._repo.client.now
+        version = settled_version(listed.data, read_at := self._repo.client.now)
         return replace(_pull(self._repo.pull(number)).as_issue(), version=version, read_at=read_at)
 
     def pull_branch(self, number: int) -> str | None:
@@ -80,7 +80,7 @@ class Pulls:
         return max(own, key=lambda raw: (raw["state"] == "open", raw["number"]), default=None)
 
     def _with_discussion(self, raw: Json) -> Pull:
-        version, read_at = self._repo.version(raw, is_pull=True), self._repo.client.now
+        version = settled_version(raw, read_at := self._repo.client.now, is_pull=True)
         labels = read_labels(self._repo, raw, timeline := read_timeline(self._repo, raw["number"]))
         events = [item.get("event") for item in timeline]
         pull = replace(

@@ -58,10 +58,6 @@ class Repo:
     def pull(self, number: int) -> Json:
         return dict(self.get(f"pulls/{number}").expect(Phrase("github.to.show_pull", number=number)))
 
-    def version(self, item: Json, *, is_pull: bool = False) -> str | None:
-        """Of what has just been read. None within the second of its last change, when another could leave no trace."""
-        return None if 0 <= epoch(item["updated_at"]) - self.client.now < 2 else version_of(item, is_pull=is_pull)
-
     def every(self, path: str, doing: str, *, under: str | None = None, **query: str) -> list[Json]:
         pages = self.client.pages(f"/repos/{self.name}/{path}", doing, under=under, **query)
         return [item for page in pages for item in page]
@@ -139,6 +135,11 @@ def version_of(item: Json, *, is_pull: bool) -> str:
     """The same in every list that has the item. Not all of them count a pull request's comments."""
     fields = ("updated_at", "state", "title", "body", *(() if is_pull else ("comments",)))
     return digest([item.get(name) or None for name in fields], sorted(labels_of(item)))
+
+
+def settled_version(item: Json, read_at: float, *, is_pull: bool = False) -> str | None:
+    """None if it was read within the second of its last change, when another could leave no trace."""
+    return None if 0 <= epoch(item["updated_at"]) - read_at < 2 else version_of(item, is_pull=is_pull)
 
 
 def labels_of(item: Json) -> tuple[str, ...]:

@@ -48,7 +48,8 @@ def _edit_history(repo: Repo, issue: Json, labelling: Json) -> Json:
     kept = repo.recall(f"edits of {number}")
     if kept.get("occasion") == occasion and kept["body"] == (issue.get("body") or ""):
         return kept
-    if repo.trusts(issue["user"]) and epoch(issue["updated_at"]) <= epoch(labelling["created_at"]):
+    is_armys_text = repo.recall(f"opened {number}").get("body", "") == issue.get("body")
+    if repo.trusts(issue["user"]) and (is_armys_text or epoch(issue["updated_at"]) <= epoch(labelling["created_at"])):
         untouched = {"body": issue.get("body") or "", "lastEditedAt": None, "editor": None, "userContentEdits": None}
         repo.remember(f"edits of {number}", untouched | {"occasion": occasion})
         return untouched

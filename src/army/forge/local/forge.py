@@ -54,6 +54,9 @@ class LocalForge(LocalIssues):
             db.execute("INSERT OR REPLACE INTO default_branches VALUES (?, ?)", (self._name, default))
         return super().create_issue(key, title, body, labels)
 
+    def reader(self, *, of_poll: bool = False) -> "LocalForge":
+        return self
+
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
         heads, base = self._git.heads(), self._project.base or self.default_branch()
         with self._database.reading() as db:
