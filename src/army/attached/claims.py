@@ -25,7 +25,7 @@ from army.workspace.copied_files import copy_local_files
 
 def as_attached(view: View) -> View:
     """The task as an attached agent finds it: a hold is about army's own launches."""
-    return view.unobstructed if view.step.obstacle == "hold" else view
+    return view.unobstructed if view.step.obstacle in ("hold", "machine") else view
 
 
 def is_for(view: View, role: Role) -> bool:

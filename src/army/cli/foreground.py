@@ -65,6 +65,8 @@ def stuck(view: View, key: str, **values: object) -> ArmyError:
     step, task = view.step, f"{view.ref.project} {view.ref.issue}"
     if step.obstacle == "pause":
         command = "army resume"
+    elif step.obstacle == "machine":
+        command = "army cluster status"
     elif step.state in ("done", "cancelled"):
         command = f"army show {task}"
     elif step.who == "person":
@@ -88,6 +90,8 @@ def check_programs(settings: Settings) -> None:
     from army.agents.connect import runtimes_in_use
     from army.process.sandbox import probe
 
+    if settings.cluster:
+        return  # They are needed on the machines.
     for runtime in runtimes_in_use(settings):
         runtime.program()
     if settings.sandbox:

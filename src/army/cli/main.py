@@ -22,6 +22,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "run": ("tick", "Drive one task until a person is next"),
         "dispatch": ("dispatch", "One tick over every task; dry unless --live"),
         "bridge": ("bridge", "Take taps and messages from Slack or Feishu"),
+        "cluster": ("cluster", "Run jobs on several machines"),
         "pause": ("approve", "Stop everything"),
         "resume": ("approve", "Go on after a pause"),
     },

@@ -56,7 +56,7 @@ def run(project: str, issue: int, as_json: bool) -> None:
 
 
 def _obstacle(view: View) -> ArmyError | None:
-    if view.step.obstacle in ("pause", "hold"):
+    if view.step.obstacle in ("pause", "hold", "machine"):
         return stuck(view, "cli.paused.task" if view.step.obstacle == "pause" else "cli.held")
     if view.step.action in ("answer", "retry"):
         return stuck(view, "cli.blocked")

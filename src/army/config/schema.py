@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from math import inf
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -143,7 +144,7 @@ class Price(_Section):
 
 class Settings(_Section):
     concurrency: int = Field(default=2, ge=1)
-    """How many agents run at once."""
+    """How many agents run at once. In a [cluster](cluster.md) it applies only if you set it."""
     poll_seconds: float = Field(default=30, gt=0)
     """How often a running dispatcher looks for work."""
     claude: str = "claude"
@@ -172,6 +173,13 @@ class Settings(_Section):
     """More paths for them to guard."""
     heartbeat_url: str | None = None
     """An address that the [watchdog](operations.md#the-watchdog) pings."""
+    cluster: bool = False
+    """With `true`, jobs go to the [machines that have joined](cluster.md)."""
+
+    @property
+    def most_agents(self) -> float:
+        """At once. A cluster is bounded by its machines' slots, and would be wasted on the default."""
+        return inf if self.cluster and "concurrency" not in self.model_fields_set else self.concurrency
 
     @validates("limits")
     @classmethod
@@ -268,6 +276,8 @@ class Project(_Section):
     """Whether an approval merges past the [branch's rules](github.md#branch-rules). Unset, only an admin's own does."""
     github_project: Annotated[str, AfterValidator(_project_url)] | None = None
     """The URL of a [GitHub project](github.md#projects) whose cards follow the tasks."""
+    runs_on: Annotated[tuple[Annotated[str, AfterValidator(_plain_name)], ...], BeforeValidator(_listed)] = ()
+    """Tags that a machine of the [cluster](cluster.md) must have, all of them."""
     _site: str | None = PrivateAttr(default=None)
 
     @model_validator(mode="wrap")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import cast
+from typing import get_args
 
 from army.catalogue import Phrase
 from army.core import branch_rules
@@ -356,7 +356,10 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
         return replace(waiting, why=Phrase("why.job_finishing"), obstacle="busy")
     if task.paused and step.do != "stop":
         return replace(waiting, who="person", why=Phrase("why.paused", paused=task.paused), obstacle="pause")
-    if step.do == "launch" and not task.reserved and (hold := _hold_on(task, cast(Role, step.who), now)):
+    is_armys_job = step.do in get_args(Job) and not (step.do == "launch" and task.reserved)
+    if is_armys_job and task.unplaced:
+        return replace(waiting, who="person", why=task.unplaced, obstacle="machine")
+    if is_armys_job and (hold := _hold_on(task, step.who, now)):
         who: Who = "person" if hold.cause in CURED_BY_A_PERSON else "army"
         return replace(waiting, who=who, why=hold.reason, obstacle="hold", hold=hold)
     stall = task.record.stall
@@ -369,9 +372,9 @@ def _unless_prevented(step: Step, task: Task, now: float) -> Step:
     return step
 
 
-def _hold_on(task: Task, role: Role, now: float) -> Held | None:
-    """What stops the role's first choice, unless its second can run."""
-    in_force = [[hold for hold in holds if hold.is_in_force(now)] for holds in task.holds_on(role)]
+def _hold_on(task: Task, who: Who | None, now: float) -> Held | None:
+    """What stops the job's first choice, unless another runtime or machine can take it."""
+    in_force = [[hold for hold in holds if hold.is_in_force(now)] for holds in task.holds_on(who).values()]
     return in_force[0][0] if all(in_force) else None
 
 

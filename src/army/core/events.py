@@ -30,6 +30,8 @@ class Event:
     by: str | None = None
     prompted_by: str | None = None
     """The id of the comment or review that caused this, so that it acts only once."""
+    node: str | None = None
+    """The joined machine that a run or a check was on, or that a hold is about."""
     at: float = 0
     seq: int = 0
     """`at` and `seq`, the line's offset in the ledger, are filled in on reading."""
@@ -445,7 +447,7 @@ class Heard(Event):
     feedback: Feedback | None = None
 
 
-# The environment. A hold with no `project`, `subject` or `runtime` holds every launch.
+# The environment. A hold with no `project`, `subject`, `runtime` or `node` holds every launch.
 
 
 class Outage(NamedTuple):
@@ -455,6 +457,7 @@ class Outage(NamedTuple):
     project: str | None
     subject: str | None
     runtime: str | None
+    node: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -474,7 +477,7 @@ class HoldEvent(Event):
     @property
     def key(self) -> tuple[str | None, ...]:
         """Which hold it is about. A later hold with the same key takes the earlier one's place."""
-        return self.cause, self.project, self.subject, self.runtime
+        return self.cause, self.project, self.subject, self.runtime, self.node
 
     @property
     def lift_key(self) -> tuple[str | None, ...]:
@@ -493,7 +496,8 @@ class Held(HoldEvent):
     @property
     def outage(self) -> Outage:
         project = None if self.cause == "forge_login" else self.project  # Projects share the forge's token.
-        return Outage(self.cause, project, self.subject if self.cause in ("task", "chat") else None, self.runtime)
+        subject = self.subject if self.cause in ("task", "chat") else None
+        return Outage(self.cause, project, subject, self.runtime, self.node)
 
     @property
     def is_tried_each_tick(self) -> bool:
@@ -504,9 +508,9 @@ class Held(HoldEvent):
         """Once its time is up it lets runs through, to find out whether its cause has gone."""
         return is_within(now, self.at, self.until)
 
-    def covers(self, runtime: str | None) -> bool:
-        """Whether it is about the runs of this runtime."""
-        return self.runtime in (None, runtime)
+    def covers(self, runtime: str | None, node: str | None = None) -> bool:
+        """Whether it is about the runs of this runtime on this machine. Each machine has its own logins."""
+        return self.runtime in (None, runtime) and (self.node == node or not (self.node or self.runtime))
 
     @property
     def result(self) -> str:

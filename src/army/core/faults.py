@@ -21,9 +21,14 @@ Where = Literal["poll", "look", "step", "extra", "run", "base", "commit", "chat"
 Scope = Literal["attempt", "round", "warning", "task", "project", "all", "card", "chat", "soon"]
 """What it costs or stops. All but `soon` are a line in the ledger."""
 
+LOW_DISK_BYTES = 256 * 2**20
+"""With less than this free, a machine starts no run."""
+
 _BAD_ANSWERS = {"bad_output", "no_criteria", "bad_split", "no_change", "criteria_missing", "work_gone"}
 _BAD_TREES = {"gate_refused", "tree_unusable"}
 _MISSING_HERE = {"claude_missing", "program_missing", "sandbox_unavailable", "wrong_tools"}
+_OF_A_NODE: dict[str, HoldCause] = {"low_disk": "disk", "not_ready": "machine", "unreachable": "machine"}
+_NO_PROGRAM = re.compile(r": [\w.+-]+: (command |exec: )?not found")
 _NO_SPACE = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded|database or disk is full")
 
 
@@ -32,6 +37,8 @@ class Fault:
     scope: Scope
     cause: HoldCause | None = None
     """Set for a hold. A task without one is blocked at its step."""
+    is_of_node: bool = False
+    """The hold is only on the joined machine that had the job."""
 
     @property
     def outcome(self) -> StopOutcome:
@@ -39,8 +46,13 @@ class Fault:
         return "failed" if self.scope == "attempt" else "refused" if self.scope == "round" else "held"
 
 
-def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Fault:
-    """`may_retry` says that the caller will try again within seconds, if that is worth it."""
+def classify(error: Exception, where: Where, *, may_retry: bool = False, on_node: bool = False) -> Fault:
+    """`may_retry` says that the caller will try again within seconds, if that is worth it.
+
+    `on_node` says that the error came from a job on a joined machine.
+    """
+    if on_node and isinstance(error, ArmyError) and (fault := _on_a_node(error, where)):
+        return fault
     in_run = where in ("run", "base")
     has_answer = in_run or where == "commit"
     match error:
@@ -70,6 +82,22 @@ def classify(error: Exception, where: Where, *, may_retry: bool = False) -> Faul
             return Fault("attempt")  # army's own crash, which may well be chance.
         case _:
             return Fault("task")
+
+
+def _on_a_node(error: ArmyError, where: Where) -> Fault | None:
+    """What another machine may well do better. A service that merely fails may be the commit's fault."""
+    lacks_service = error.code == "service_failed" and (
+        getattr(error.message, "key", "") != "workbench.service_failed" or _NO_PROGRAM.search(error.message)
+    )
+    if error.code == "job_cut_off":
+        return Fault("soon")
+    if error.code in _OF_A_NODE:
+        return Fault("all", _OF_A_NODE[error.code], is_of_node=True)
+    if error.code in _MISSING_HERE:
+        return Fault("project", "machine", is_of_node=True)
+    if lacks_service or (where == "base" and error.code in ("setup_failed", "service_failed")):
+        return Fault("project", "setup", is_of_node=True)
+    return None
 
 
 def _in_a_chat(error: Exception, may_retry: bool) -> Fault:

@@ -60,7 +60,7 @@ def offer_of(view: View, verb: Verb) -> Offer | None:
 def needs_person(view: View) -> Need | None:
     """What this task itself waits for. A pause, a hold and a held plan each stand for all the tasks that they stop."""
     step = view.step
-    if step.who != "person" or step.obstacle in ("pause", "hold"):
+    if step.who != "person" or step.obstacle in ("pause", "hold", "machine"):
         return None
     if step.state == "held":
         return None if view.task.held_by_plan_only else "held"

@@ -10,7 +10,7 @@ State = Literal[
 ]
 Action = Literal["triage", "work", "check", "review", "approve", "merge", "answer", "retry", "wait", "none"]
 Who = Literal["pm", "worker", "auditor", "army", "person"]
-Obstacle = Literal["pause", "hold", "stall", "busy"]
+Obstacle = Literal["pause", "hold", "stall", "busy", "machine"]
 
 Waiting = Literal["wait", "await_ci"]
 Job = Literal["launch", "check", "check_merge"]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from army.core.briefs import Feedback
 from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
@@ -9,6 +10,7 @@ from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull
 from army.core.jobs import LeftOut, Proof, Role
 from army.core.merge_queue import Queue
 from army.core.record import Record, digest
+from army.core.steps import Who
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
 
@@ -82,6 +84,10 @@ class Task:
     holds: tuple[Held, ...] = ()
     runtimes: dict[Role, tuple[str, ...]] = field(default_factory=dict)
     """Those that may take each role's next run, the first choice first. Known only while a runtime has a hold."""
+    nodes: tuple[str | None, ...] = (None,)
+    """The machines that fit its project. None is the dispatcher's own."""
+    unplaced: str | None = None
+    """Why there are none."""
 
     @property
     def issue(self) -> Issue:
@@ -229,9 +235,21 @@ class Task:
                 found[each.kind] = replace(known, paths=known.paths + paths, count=count)
         return tuple(each for each in found.values() if each.paths)
 
-    def holds_on(self, role: Role) -> list[list[Held]]:
-        """The holds on each way to run this role, the first choice first."""
-        return [[hold for hold in self.holds if hold.covers(each)] for each in self.runtimes.get(role, (None,))]
+    def holds_on(self, who: Who | None) -> dict[tuple[str | None, str | None], list[Held]]:
+        """The holds on each runtime and machine that may take this role's run, or army's check; first choice first.
+
+        A check costs nothing, so only a machine's own trouble holds it.
+        """
+        if who not in ("pm", "worker", "auditor"):
+            own = [hold for hold in self.holds if hold.node]
+            return {(None, node): [hold for hold in own if hold.covers(None, node)] for node in self.nodes}
+        ways = product(self.runtimes.get(who, (None,)), self.nodes)
+        return {way: [hold for hold in self.holds if hold.covers(*way)] for way in ways}
+
+    def open_nodes(self, who: Who | None, now: float) -> list[str | None]:
+        """The machines that may take that job now, with the first runtime that is not held on all of them."""
+        ways = [way for way, holds in self.holds_on(who).items() if not any(each.is_in_force(now) for each in holds)]
+        return [node for runtime, node in ways if runtime == ways[0][0]]
 
     def check(self, kind: CheckKind) -> Checked | None:
         return self.record.checks.get((kind, self.head or ""))

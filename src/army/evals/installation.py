@@ -51,7 +51,7 @@ def open_installation(real: Army, evaluation: Eval, task: PastTask) -> tuple[Arm
     }
     team = evaluation.plan.team
     # Without a second model, since the score is the team's.
-    chosen = {"models": team.models, "fallback_models": FallbackModels(), "effort": team.effort}
+    chosen = {"models": team.models, "fallback_models": FallbackModels(), "effort": team.effort, "cluster": False}
     settings = real.settings.model_copy(update=chosen)
     registry = {"settings": settings.model_dump(mode="json"), "projects": {name: own}}
     replace_file(home.registry, yaml.safe_dump(registry))

@@ -33,6 +33,10 @@ class JobLost(ArmyError):
     """The job's process died without a result."""
 
 
+class MachineLost(JobLost):
+    """The machine that had the job, or the way to it, has gone. That says nothing about the job."""
+
+
 class Executor(Protocol):
     def run(self, spec: Spec[Result], stop: Stop, on_activity: OnActivity = ...) -> Result:
         """Run one job to its end, or raise what it raised. Many threads may call this at once.

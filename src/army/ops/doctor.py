@@ -5,18 +5,18 @@ import platform
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from army.agents.connect import runtimes_in_use
 from army.chat import connect as chats
 from army.config.variables import app_settings
-from army.core.errors import ArmyError
-from army.core.findings import Finding, fail, failed, ok, warn
+from army.core.findings import Finding, fail, ok, warn
 from army.home import Home, local_time, zone
-from army.ops import doctor_agents, service_env, units
+from army.ops import doctor_agents, doctor_cluster, service_env, units
 from army.ops.advice import advice
+from army.ops.doctor_agents import Check
 from army.ops.doctor_repository import examine_repository
 from army.ops.trial import is_usable, try_base
 from army.pipeline import people, status
@@ -49,19 +49,14 @@ def examine_as_service(*, deep: bool) -> Iterator[Finding]:
             yield warn("environment", message, "If they should have that, run `army install-systemd` again.")
         army = Army.open()
         yield from examine(army, deep=deep)
-        yield from _guarded("systemd", partial(units.examine, army.home))
+        yield from doctor_agents.guarded("systemd", partial(units.examine, army.home))
 
 
 def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
     """Only `deep` runs a model and the projects' own commands, and posts in the chat."""
-    checks: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
+    checks: list[Check] = [
         ("git", _git),
-        *(
-            (each.name, partial(doctor_agents.runtime, army, each, deep=deep))
-            for each in runtimes_in_use(army.settings)
-        ),
-        ("sandbox", partial(doctor_agents.confinement, army)),
-        ("hook", doctor_agents.red_lines),
+        *_where_jobs_run(army, deep=deep),
         *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),
         ("chat", partial(_channel, army, deep=deep)),
         ("day", _day),
@@ -71,18 +66,24 @@ def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
     if not army.config.projects:
         yield fail("projects", f"{army.home.registry} names none.", "Run `army init` in your repository.")
     for name, check in checks:
-        yield from _guarded(name, check)
+        yield from doctor_agents.guarded(name, check)
     yield _worst_case(army)
 
 
-def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
-    try:
-        yield from check()
-    except ArmyError as error:
-        untried = warn(name, f"It was not tried: {error.message}", error.next)
-        yield untried if error.code == "paused" else failed(name, error)
-    except OSError as error:
-        yield fail(name, str(error), "Check that path, and that the disk has room.")
+def _where_jobs_run(army: Army, *, deep: bool) -> list[Check]:
+    if cluster := army.cluster():
+        machines = (
+            (node.name, partial(doctor_cluster.machine, army, cluster, node, deep=deep)) for node in cluster.nodes
+        )
+        return [("cluster", partial(doctor_cluster.scheduler, army, cluster)), *machines]
+    return [
+        *(
+            (each.name, partial(doctor_agents.runtime, army, each, deep=deep))
+            for each in runtimes_in_use(army.settings)
+        ),
+        ("sandbox", partial(doctor_agents.confinement, army)),
+        ("hook", doctor_agents.red_lines),
+    ]
 
 
 def _git() -> Iterator[Finding]:
@@ -104,7 +105,8 @@ def _project(army: Army, name: str, *, deep: bool) -> Iterator[Finding]:
         yield warn(
             name, "It has no `test`, so approvers are told that nothing was tested.", "Add one in projects.yaml."
         )
-    yield from doctor_agents.services(army, project)
+    if not army.settings.cluster:
+        yield from doctor_agents.services(army, project)
     if not deep:
         yield warn(name, "Its set-up and tests were not run.", _GO_DEEP)
         return
@@ -154,6 +156,7 @@ def _state(army: Army) -> Iterator[Finding]:
     for hold in status.holds_in_force(army):
         what = hold.project or hold.runtime or "Every project"
         message = f"{what} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"
+        message = f"On the machine {hold.node}: {message}" if hold.node else message
         yield warn("hold", message, f"See `{hold.cause}` in docs/operations.md.")
     if damaged := army.ledger.damaged_lines():
         message = f"These lines of {army.home.ledger} are damaged, and skipped: {one_line(str(damaged)[1:-1], 80)}."

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -31,22 +31,43 @@ _ROLES_TO_TRY: tuple[Role, ...] = ("auditor", "pm", "worker")
 """The auditor's model is usually the cheapest."""
 
 
-def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
+Check = tuple[str, Callable[[], Iterator[Finding]]]
+
+
+def guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    """The check's findings, and one more in place of its error."""
+    try:
+        yield from check()
+    except ArmyError as error:
+        untried = warn(name, f"It was not tried: {error.message}", error.next)
+        yield untried if error.code in ("paused", "no_machine") else failed(name, error)
+    except OSError as error:
+        yield fail(name, str(error), "Check that path, and that the disk has room.")
+
+
+def probe(runtime: Runtime) -> Generator[Finding, None, bool]:
+    """All that costs nothing. Returns whether it passed."""
     for step in (runtime.probe, lambda: [probe_api([runtime])]):
         for finding in step():
             yield finding
             if finding.status == "fail":
-                return
+                return False
+    return True
+
+
+def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
+    if not (yield from probe(runtime)):
+        return
     yield (
-        _login(army, runtime)
+        login(army, runtime)
         if deep
         else warn("login", "No request was made with it.", "Run `army doctor` without --quick.")
     )
 
 
-def _login(army: Army, runtime: Runtime) -> Finding:
+def login(army: Army, runtime: Runtime, node: str | None = None) -> Finding:
     """A runtime calls any key logged in, so only a run can tell. It passes the gate like every other."""
-    for hold in (hold for hold in army.ledger.holds() if hold.project is None and hold.covers(runtime.name)):
+    for hold in (hold for hold in army.ledger.holds() if hold.project is None and hold.covers(runtime.name, node)):
         if hold.cause in ("login", "api", "machine"):  # Whoever runs this after a repair is retrying.
             people.lift(army, hold, by="army doctor")
     role, model = next(
@@ -56,7 +77,9 @@ def _login(army: Army, runtime: Runtime) -> Finding:
         if runtime_name(model) == runtime.name
     )
     try:
-        result = run_without_task(army, "doctor", role, lambda job: replace(job, prompt="Are you there?"), model=model)
+        result = run_without_task(
+            army, "doctor", role, lambda job: replace(job, prompt="Are you there?"), model=model, node=node
+        )
     except GateClosed as closed:
         return warn("login", f"No request was made with it: {closed.message}", closed.next)
     if result.usage.tokens:

@@ -15,6 +15,7 @@ from army.ledger.lines import Line
 from army.ledger.tail import Tail
 from army.pipeline import budget, failures, holds, housekeeping, outbox, resting, status
 from army.pipeline.army import Army
+from army.pipeline.cluster_watch import lift_restarted
 from army.pipeline.observe import Source
 from army.pipeline.refresh import settled_tasks
 from army.pipeline.shared_reads import SharedReads
@@ -181,6 +182,7 @@ class Agenda:
         army = self._reloaded()
         housekeeping.record_lost_runs(army)
         budget.review_limits(army)
+        lift_restarted(army)
         open_tasks = army.ledger.open_tasks()
         if self.only:
             self._due |= dict.fromkeys(filter(self.covers, [self.only, *open_tasks]), "forge")

@@ -6,14 +6,12 @@ The CLI, the card, the board and a GitHub comment all end up here. The caller ho
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import cast
 
 from army.catalogue import Phrase
 from army.core import events as e
 from army.core.branch_rules import unmet_rule
 from army.core.errors import ArmyError
 from army.core.forge_types import HOLD
-from army.core.jobs import Role
 from army.core.line_comments import LineComment, for_worker
 from army.core.offers import Verb, after_overruling, offer_of, offers
 from army.core.sizes import check_size
@@ -109,7 +107,7 @@ def record_retry(army: Army, task: Task, person: Person, note: str = "") -> None
         labels = tuple(label for label in task.issue.labels if label != HOLD)
         snapshots.save(army.home, task.ref, replace(task.snapshot, issue=replace(task.issue, labels=labels)))
     if view.step.obstacle == "hold":
-        for hold in chain(*task.holds_on(cast(Role, view.unobstructed.step.who))):
+        for hold in chain(*task.holds_on(view.unobstructed.step.who).values()):
             holds.lift(army, hold, person.name)
     if (run := task.record.run) and run.handle:
         runs.release(army, run, Phrase("pipeline.released_by", by=person.name))

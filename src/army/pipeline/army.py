@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from army.config.load import load_config
 from army.config.schema import Config, Project
+from army.core.cluster import Cluster
 from army.core.decide import decide
 from army.core.events import Started
 from army.core.forge_types import Ref
@@ -16,7 +17,7 @@ from army.core.view import View
 from army.forge.connect import open_forge
 from army.home import Home
 from army.jobs.base import Executor
-from army.jobs.connect import open_executor
+from army.jobs.connect import open_executor, read_cluster
 from army.ledger.store import Ledger
 from army.process.locks import Lock
 
@@ -85,6 +86,10 @@ class Army:
     @cached_property
     def executor(self) -> Executor:
         return open_executor(self.home, self.config)
+
+    def cluster(self) -> Cluster | None:
+        """As it is now. None if jobs run on this machine."""
+        return read_cluster(self.home) if self.settings.cluster else None
 
     def ref(self, project: str, issue: int) -> Ref:
         """From what a person typed: a project's name, or its `repo`."""

@@ -10,13 +10,13 @@ from army.agents.connect import runtime_name
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
 from army.core.events import RunEnd, Started, Stopped
+from army.core.faults import LOW_DISK_BYTES
 from army.core.jobs import AgentResult, HoldCause
 from army.home import local_time
 from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
 
-LOW_DISK_BYTES = 256 * 2**20
 SMALLEST_BUDGET_USD = 0.001
 
 
@@ -51,7 +51,7 @@ def today(army: Army) -> Day:
 
 def has_slot(army: Army) -> bool:
     runs = (run for run in army.ledger.unfinished_runs() if run.takes_slot)
-    return sum(army.job_lock(run.ref or run.run).is_held() for run in runs) < army.settings.concurrency
+    return sum(army.job_lock(run.ref or run.run).is_held() for run in runs) < army.settings.most_agents
 
 
 def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Started:
@@ -61,7 +61,7 @@ def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Starte
             raise GateClosed("pipeline.paused.run", paused=reason)
         day = today(army)
         review_limits(army, day)
-        if hold := holds.on_run(army, run.project, runtime_name(run.model or "")):
+        if hold := holds.on_run(army, run.project, runtime_name(run.model or ""), run.node):
             raise GateClosed("pipeline.held", reason=hold.reason)
         reserved = sum(other.budget_usd for other in army.ledger.unfinished_runs())
         left_today = army.limits.day_usd - day.spent_usd - reserved
@@ -77,7 +77,8 @@ def review_limits(army: Army, day: Day | None = None) -> None:
     """Lift the holds that can be measured once their cause has gone; given the `day`, place them too."""
     standing = {}
     for hold in holds.standing(army, None):
-        standing[hold.cause] = hold
+        if not hold.node:
+            standing[hold.cause] = hold
         if hold.cause == "quota" and not hold.is_in_force(time.time()):
             holds.lift(army, hold)
     if not day and not standing.keys() & {"day_cap", "disk"}:
@@ -99,13 +100,17 @@ def update_holds(army: Army, run: Started, result: AgentResult) -> None:
     runtime = runtime_name(run.model or "")
     if result.ending == "held":
         cause = result.cause or "api"
-        holds.place(army, cause, result.reason, until=result.resets_at, runtime=None if cause == "disk" else runtime)
+        only = None if cause == "disk" else runtime
+        holds.place(army, cause, result.reason, until=result.resets_at, runtime=only, node=run.node)
         return
     if result.usage.tokens:
-        holds.lift_expired(army, run.project, "usage_limit", "login", "api", "forge", "machine", runtime=runtime)
+        holds.lift_expired(
+            army, run.project, "usage_limit", "login", "api", "forge", "machine", runtime=runtime, node=run.node
+        )
+        holds.node_passed(army, run.project, run.node)
     if (quota := result.quota) and quota.percent >= army.limits.quota_percent and quota.resets_at > time.time():
         reason = Phrase("pipeline.quota", percent=quota.percent)
-        holds.place(army, "quota", reason, until=quota.resets_at, runtime=runtime)
+        holds.place(army, "quota", reason, until=quota.resets_at, runtime=runtime, node=run.node)
 
 
 def _spent_cap(army: Army, day: Day) -> str | None:

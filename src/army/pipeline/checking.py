@@ -1,6 +1,7 @@
 """A check, from fetching what it needs to its line in the ledger."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Literal
 
 from army.core.errors import ArmyError, Interrupted
@@ -9,37 +10,44 @@ from army.core.forge_types import Ref
 from army.core.jobs import CheckResult
 from army.core.task import Task
 from army.core.view import View
-from army.jobs.base import BaseCheck, CommitCheck, MergeCheck
+from army.jobs.base import BaseCheck, CommitCheck, Executor, MergeCheck
 from army.jobs.stop import Stop
-from army.pipeline import brief, budget, failures, merge_queue
+from army.pipeline import brief, budget, failures, holds, merge_queue, placement
 from army.pipeline.army import Army, OpenProject
+from army.pipeline.placement import Place
 from army.workspace.checks import revives_dropped_work
 from army.workspace.fetching import fetch_files
 from army.workspace.workflows import ci_for
 
 
-def check(army: Army, view: View, kind: Literal["test", "merge"], stop: Stop) -> None:
-    with failures.caught(army, view, "step"), failures.blaming_the_job(army), suppress(Interrupted):
-        checked = _check_commit(army, view.task, stop) if kind == "test" else _check_merge(army, view, stop)
-        army.ledger.append(checked, view.ref)
+def check(army: Army, view: View, kind: Literal["test", "merge"], place: Place, stop: Stop) -> None:
+    with failures.caught(army, view, "step", place.node), failures.blaming_the_job(army, place), suppress(Interrupted):
+        checked = (_check_commit if kind == "test" else _check_merge)(army, view, place.executor, stop)
+        army.ledger.append(replace(checked, node=place.node), view.ref)
+        holds.node_passed(army, view.ref.project, place.node)
 
 
 def check_base(army: Army, project: str, sha: str) -> CheckResult:
     opened, trial = army.project(project), Ref(project, 0)
     # No issue has the number 0. Its lock keeps housekeeping away from the checkout.
-    with army.job_lock(trial):
+    with army.job_lock(trial), ExitStack() as locks:
         fetch_files(opened.mirror, opened.config, sha)
         site = brief.site(army, trial, budget.new_run_id("base"), approved=sha)
-        return army.executor.run(BaseCheck(site=site, sha=sha), Stop())
+        place = placement.wait_for(army, opened.config, f"{project} trial", locks)
+        result = place.executor.run(BaseCheck(site=site, sha=sha), Stop())
+    if place.node and result.outcome == "pass":
+        holds.lift_expired(army, project, "setup", node=place.node)
+    return result
 
 
-def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
+def _check_commit(army: Army, view: View, executor: Executor, stop: Stop) -> Checked:
+    task = view.task
     project, sha, target_head = army.project(task.ref.project), task.head or "", task.snapshot.target_head or ""
     project.mirror.fetch(sha, target_head)
     base = project.mirror.merge_base(sha, target_head)
     _fetch(project, sha, target_head, base)
     site = brief.site(army, task.ref, budget.new_run_id("test"), approved=brief.approved_head(task))
-    result, proof = army.executor.run(
+    result, proof = executor.run(
         CommitCheck(site=site, sha=sha, target_head=target_head, not_before=_last_retry(task)), stop
     )
     seen, has_ci = task.snapshot, task.pull and project.forge.traits.has_pull_pages
@@ -56,7 +64,7 @@ def _check_commit(army: Army, task: Task, stop: Stop) -> Checked:
     )
 
 
-def _check_merge(army: Army, view: View, stop: Stop) -> Checked:
+def _check_merge(army: Army, view: View, executor: Executor, stop: Stop) -> Checked:
     task = view.task
     project, seen, tested = army.project(task.ref.project), task.snapshot, task.check("test")
     sha, target_head = task.head or "", seen.target_head or ""
@@ -66,7 +74,7 @@ def _check_merge(army: Army, view: View, stop: Stop) -> Checked:
     _fetch(project, sha, target_head, *task.queue.ahead)
     onto = merge_queue.expected_target(army, view)
     site = brief.site(army, task.ref, budget.new_run_id("merge"), approved=brief.approved_head(task))
-    result = army.executor.run(MergeCheck(site=site, sha=sha, onto=onto, not_before=_last_retry(task)), stop)
+    result = executor.run(MergeCheck(site=site, sha=sha, onto=onto, not_before=_last_retry(task)), stop)
     checked = Checked(kind="merge", sha=sha, base_sha=target_head, check=result, recipe=project.recipe)
     return merge_queue.as_tentative(army, view, onto, checked) if view.step.tentative else checked
 

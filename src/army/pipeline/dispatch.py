@@ -9,10 +9,11 @@ from army.catalogue import Phrase
 from army.core.forge_types import Ref
 from army.core.steps import Job
 from army.core.view import View
-from army.pipeline import budget, outbox, status
+from army.pipeline import budget, outbox, placement, status
 from army.pipeline.advance import Starter, advance
 from army.pipeline.agenda import Agenda, Listener
 from army.pipeline.army import Army
+from army.pipeline.cluster_watch import ClusterWatch
 from army.pipeline.observe import Source
 from army.switch import pause_reason
 
@@ -42,6 +43,7 @@ class Dispatcher:
         self._running: dict[Ref, str] = {}
         self._finished: queue.SimpleQueue[tuple[Ref, Exception | None]] = queue.SimpleQueue()
         self._turn = army.turn_lock
+        self._cluster = ClusterWatch(army)
 
     @property
     def army(self) -> Army:
@@ -53,9 +55,12 @@ class Dispatcher:
         try:
             while not self.stopping:
                 if not pause_reason():
+                    if self._cluster.has_changed(self.army):
+                        self.agenda.poll_next()
                     if eventful := self.agenda.refresh(self._running):
                         self._queue_again()
                     self._advance_all()
+                    self._cluster.tell(self.army, self.agenda.views.values())
                     if eventful:
                         outbox.about_army(self.army)
                 elif not (watch or self._running):
@@ -86,14 +91,17 @@ class Dispatcher:
                 if self._may_run(view) and (source == "forge" or view.step.obstacle != "stall"):
                     self._queued.add(ref)
         self._queued &= self.agenda.views.keys()
-        has_slot = True
+        has_slot, with_room = True, placement.with_room(self.army) if self._queued else set()
         for view in self._in_turn():
+            if with_room.isdisjoint(view.task.open_nodes(view.step.who, view.now)):
+                continue
             if view.step.do == "launch":
                 has_slot = has_slot and budget.has_slot(self.army)
             if has_slot if view.step.do == "launch" else self._has_room_for_check():
                 self._queued.discard(view.ref)
                 unshown.discard(view.ref)
                 self._advance(view.ref, "forge" if view.step.obstacle == "stall" else "recent", self)
+                with_room = placement.with_room(self.army)
         for ref in unshown:
             self._advance(ref, "recent")
         self.agenda.shared.forget()
@@ -108,7 +116,7 @@ class Dispatcher:
     def _in_turn(self) -> list[View]:
         """Most urgent first. Triage stays a slot's worth ahead of the workers, or a batch would end on one task."""
         views = sorted((self.agenda.views[ref] for ref in self._queued), key=status.urgency)
-        if sum(view.step.who == "worker" for view in views) < self.army.settings.concurrency:
+        if sum(view.step.who == "worker" for view in views) < placement.most_agents(self.army):
             views.sort(key=lambda view: (view.task.priority, view.step.who != "pm"))
         return views
 
@@ -130,7 +138,8 @@ class Dispatcher:
         return self.allow(view) and not (view.step.do == "launch" and view.task.reserved)
 
     def _has_room_for_check(self) -> bool:
-        return sum(kind != "launch" for kind in self._running.values()) < self.army.settings.concurrency
+        settings = self.army.settings
+        return settings.cluster or sum(kind != "launch" for kind in self._running.values()) < settings.concurrency
 
     def _queue_again(self) -> None:
         self._queued |= self._turned_away

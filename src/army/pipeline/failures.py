@@ -17,6 +17,7 @@ from army.core.forge_types import Ref
 from army.core.view import View
 from army.pipeline import budget, holds
 from army.pipeline.army import Army
+from army.pipeline.placement import Place
 from army.text.secrets import mask
 
 log = logging.getLogger(__name__)
@@ -31,23 +32,26 @@ def record(
     subject: str | None = None,
     view: View | None = None,
     may_retry: bool = False,
+    node: str | None = None,
 ) -> Fault:
     """Write the hold, the stall or the warning that `error` amounts to. An attempt or a round is its run's to write.
 
     `subject` is what must pass to lift a hold. `view` is the task and the step that failed, where that is known.
+    `node` is the joined machine that the error came from.
     """
     error = _or_full_disk(army, error)
     if where in ("poll", "look") and is_disk_full(error) and not budget.low_disk(army):
         error = ArmyError("pipeline.no_space")  # A hold on the disk would be lifted at once, and told on each tick.
-    fault = classify(error, where, may_retry=may_retry)
+    fault = classify(error, where, may_retry=may_retry, on_node=bool(node))
     if not isinstance(error, ArmyError) and fault.cause != "disk":
         log.error("army crashed", exc_info=error)
     reason = explain(error).text
+    node = node if fault.is_of_node else None
     if fault.scope == "all" and fault.cause:
-        holds.place(army, fault.cause, reason)
+        holds.place(army, fault.cause, reason, node=node)
     elif fault.cause:
         until = error.not_before if isinstance(error, Unavailable) else None
-        holds.place(army, fault.cause, reason, until=until, project=project, subject=subject)
+        holds.place(army, fault.cause, reason, until=until, project=project, subject=subject, node=node)
     elif fault.scope == "task" and view:
         last, step, sha = army.ledger.record(view.ref).stall, view.step.do, view.task.head
         if not last or (last.step, last.sha, _gist(last.reason)) != (step, sha, _gist(reason)):
@@ -75,18 +79,19 @@ def _gist(reason: str) -> tuple[str, ...]:
 
 
 @contextmanager
-def caught(army: Army, view: View, where: Where) -> Iterator[None]:
-    """Record a failure that is this task's own, and go on. Any other is for whoever drives the task."""
+def caught(army: Army, view: View, where: Where, node: str | None = None) -> Iterator[None]:
+    """Record a failure that is this task's own or its node's, and go on. Any other is for whoever drives the task."""
     try:
         yield
     except Exception as error:
-        if classify(_or_full_disk(army, error), where).cause:
+        fault = classify(_or_full_disk(army, error), where, on_node=bool(node))
+        if fault.cause and not fault.is_of_node:
             raise
-        record(army, error, where, view.ref.project, view=view)
+        record(army, error, where, view.ref.project, view=view, node=node)
 
 
 @contextmanager
-def blaming_the_job(army: Army) -> Iterator[None]:
+def blaming_the_job(army: Army, place: Place) -> Iterator[None]:
     """Tell a job that filled the disk from one that found it full: its files are gone by now, so there is room again.
 
     A hold would be lifted at once, and the job would be run, and paid for, again and again.
@@ -95,6 +100,7 @@ def blaming_the_job(army: Army) -> Iterator[None]:
         yield
     except Exception as error:
         if is_disk_full(error) and not budget.low_disk(army):
+            place.check_ready()
             raise ArmyError("pipeline.filled_disk") from error
         raise
 

@@ -40,10 +40,15 @@ def standing(army: Army, project: str | None) -> list[Held]:
     return [hold for hold in army.ledger.holds() if hold.project in (None, project)]
 
 
-def on_run(army: Army, project: str | None, runtime: str) -> Held | None:
-    """The hold that stops any run of this project on this runtime now. `decide` knows those on one task."""
-    holds = (hold for hold in standing(army, project) if hold.covers(runtime) and not hold.subject)
+def on_run(army: Army, project: str | None, runtime: str, node: str | None = None) -> Held | None:
+    """The hold that stops any run of this project on this runtime and machine now. `decide` knows those on one task."""
+    holds = (hold for hold in standing(army, project) if hold.covers(runtime, node) and not hold.subject)
     return next((hold for hold in holds if hold.is_in_force(time.time())), None)
+
+
+def on_node(army: Army, project: str | None, node: str) -> list[Held]:
+    """This machine's own holds that stop the project's checks too, whether or not their time is up."""
+    return [hold for hold in standing(army, project) if hold.node and hold.covers(None, node)]
 
 
 def place(
@@ -55,10 +60,13 @@ def place(
     project: str | None = None,
     subject: str | None = None,
     runtime: str | None = None,
+    node: str | None = None,
 ) -> None:
     with army.ledger.locked():
         now = time.time()
-        new = Held(project=project, cause=cause, reason=reason, until=until or 0, subject=subject, runtime=runtime)
+        new = Held(
+            project=project, cause=cause, reason=reason, until=until or 0, subject=subject, runtime=runtime, node=node
+        )
         same = [hold for hold in army.ledger.holds() if hold.outage == new.outage]
         last = next((hold for hold in same if hold.key == new.key), None)
         if last and last.is_in_force(now) and last.until > new.until - 1:
@@ -72,13 +80,30 @@ def place(
 def lift(army: Army, hold: Held, by: str | None = None) -> None:
     with army.ledger.locked():
         if hold in army.ledger.holds():
-            line = Lifted(project=hold.project, cause=hold.cause, subject=hold.subject, runtime=hold.runtime, by=by)
-            army.ledger.append(line)
+            army.ledger.append(
+                Lifted(
+                    project=hold.project,
+                    cause=hold.cause,
+                    subject=hold.subject,
+                    runtime=hold.runtime,
+                    node=hold.node,
+                    by=by,
+                )
+            )
 
 
-def lift_expired(army: Army, project: str | None, *causes: HoldCause, runtime: str | None = None) -> None:
-    """A run on this runtime got past these. One that began before a hold was placed says nothing about it."""
+def lift_expired(
+    army: Army, project: str | None, *causes: HoldCause, runtime: str | None = None, node: str | None = None
+) -> None:
+    """A run on this runtime and node got past these. One that began before a hold was placed says nothing of it."""
     for hold in standing(army, project):
         is_due = hold.cause == "setup" or not (hold.subject or hold.is_in_force(time.time()))
-        if hold.cause in causes and hold.covers(runtime) and is_due:
+        if hold.cause in causes and hold.covers(runtime, node) and is_due:
+            lift(army, hold)
+
+
+def node_passed(army: Army, project: str | None, node: str | None) -> None:
+    """A job has run to its end on this machine. `setup` is not among what that shows."""
+    for hold in on_node(army, project, node) if node else ():
+        if hold.cause != "setup" and not hold.is_in_force(time.time()):
             lift(army, hold)

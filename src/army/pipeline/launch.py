@@ -10,10 +10,11 @@ from army.core.events import Finished, Started, StopOutcome
 from army.core.faults import Where, is_disk_full
 from army.core.record import digest
 from army.core.view import View
-from army.jobs.base import JobLost, OnActivity, RunResult
+from army.jobs.base import JobLost, MachineLost, OnActivity, RunResult
 from army.jobs.stop import Stop
 from army.pipeline import brief, budget, failures, holds, run_ends
 from army.pipeline.army import Army
+from army.pipeline.placement import Place
 from army.pipeline.run_ends import Bill
 from army.workspace.fetching import fetch_files
 
@@ -21,8 +22,8 @@ from army.workspace.fetching import fetch_files
 class Launch:
     """Call it to do the run. `view` is as it was when the run was claimed."""
 
-    def __init__(self, army: Army, view: View, run: Started, stop: Stop, on_activity: OnActivity) -> None:
-        self.army, self.view, self.run = army, view, run
+    def __init__(self, army: Army, view: View, run: Started, place: Place, stop: Stop, on_activity: OnActivity) -> None:
+        self.army, self.view, self.run, self.place = army, view, run, place
         self.stop, self.on_activity = stop, on_activity
         self.project = army.project(view.ref.project)
         self.where: Where = "run"
@@ -33,6 +34,8 @@ class Launch:
             self._hand_on(self._do_job())
         except Interrupted as stopped:
             self._end("stopped", stopped.args[0])
+        except MachineLost as error:
+            self._fail(error)
         except JobLost:
             run_ends.record_lost(self.army, self.run)
         except Exception as error:
@@ -45,8 +48,8 @@ class Launch:
             # What fails on the target's own commit would fail for every other task too.
             self.where = "base" if sha == spec.target_head else "run"
             fetch_files(self.project.mirror, self.project.config, sha)
-        with failures.blaming_the_job(self.army):
-            result = self.result = self.army.executor.run(spec, self.stop, self.on_activity)
+        with failures.blaming_the_job(self.army, self.place):
+            result = self.result = self.place.executor.run(spec, self.stop, self.on_activity)
             self.where = "run"
             # git does not always say why it could not write.
             no_room = result.unsaved and (is_disk_full(result.unsaved) or budget.low_disk(self.army))
@@ -61,7 +64,7 @@ class Launch:
         budget.update_holds(army, run, agent)
         holds.lift_expired(army, ref.project, "project", "forge_login")
         if result.is_set_up:
-            holds.lift_expired(army, ref.project, "setup")
+            holds.lift_expired(army, ref.project, "setup", node=run.node)
         output, spent = agent.output or {}, agent.usage.cost_usd or 0
         if agent.ending == "failed" and run.budget_usd <= min(spent, army.limits.run_usd - 0.01):
             self._end("stopped", Phrase("jobs.budget_used_up"))
@@ -76,7 +79,12 @@ class Launch:
         elif result.work:
             work = result.work
             finished = Finished(
-                run=run.run, saved=work.saved, merged=work.merged, left_out=work.left_out, output=delivery
+                run=run.run,
+                node=run.node,
+                saved=work.saved,
+                merged=work.merged,
+                left_out=work.left_out,
+                output=delivery,
             )
             army.ledger.append(finished, ref)
             self.where = "commit"
@@ -88,7 +96,8 @@ class Launch:
     def _fail(self, error: Exception) -> None:
         subject = digest(self.run.base_sha, self.project.recipe) if self.where == "base" else None
         view = None if self.where == "commit" else self.view  # The step `commit` tries again, and stalls itself.
-        fault = failures.record(self.army, error, self.where, self.view.ref.project, subject=subject, view=view)
+        project, node = self.view.ref.project, self.run.node
+        fault = failures.record(self.army, error, self.where, project, subject=subject, view=view, node=node)
         self._end(fault.outcome, run_ends.reason_for(error, fault))
 
     def _end(self, outcome: StopOutcome, reason: str) -> None:

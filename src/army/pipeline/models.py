@@ -11,10 +11,13 @@ from army.pipeline import holds
 from army.pipeline.army import Army
 
 
-def choose(army: Army, role: Role, task: Task | None = None) -> str:
-    """The role's first model that is not held. If all are, the first, which the gate then turns away."""
+def choose(army: Army, role: Role, task: Task | None = None, nodes: Sequence[str | None] = (None,)) -> str:
+    """The role's first model that is not held on all of `nodes`. Else the first, which the gate turns away."""
     options, project = _options(army, role, task), task.ref.project if task else None
-    return next((model for model in options if not holds.on_run(army, project, runtime_name(model))), options[0])
+    ways = ((model, node) for model in options for node in nodes)
+    return next(
+        (model for model, node in ways if not holds.on_run(army, project, runtime_name(model), node)), options[0]
+    )
 
 
 def runtimes_for(army: Army, task: Task) -> dict[Role, tuple[str, ...]]:

@@ -80,7 +80,9 @@ def _placed(hold: Held, words: Words) -> tuple[str, str]:
     text = f"{words.say(hold.reason)}\n{then}"
     if hold.cause == "chat":
         return _about_chat(hold, words, "down"), text
-    return words("chat.hold_title", where=_where(hold, words)), words(f"chat.cause.{hold.cause}") + f"\n{text}"
+    # One machine's failure says nothing about the project's base, or about other machines.
+    cause = "" if hold.node and hold.cause in ("setup", "machine") else words(f"chat.cause.{hold.cause}") + "\n"
+    return words("chat.hold_title", where=_where(hold, words)), cause + text
 
 
 def _lifted(hold: Held, words: Words) -> tuple[str, str]:
@@ -103,6 +105,8 @@ def _key(hold: Held) -> str:
 def _where(hold: Held, words: Words) -> str:
     outage = hold.outage
     where = f"{outage.project}{outage.subject or ''}" if outage.project else outage.runtime
+    if hold.node:
+        where = words("cluster.where_in" if where else "cluster.where", what=where, name=hold.node)
     return words("chat.where", project=where) if where else ""
 
 

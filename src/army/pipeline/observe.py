@@ -100,7 +100,7 @@ class _Look:
             if not (current := self._brought_up_to_date(task)):
                 return _Look(self.army, self.ref, "forge", self.shared).task()
             task = branch_rules.with_standing(self.project.forge, self._with_ci(current))
-        task = merge_queue.with_queue(self.army, self._with_plans_lag(task))
+        task = self._with_nodes(merge_queue.with_queue(self.army, self._with_plans_lag(task)))
         its_own = (None, holds.POLL, holds.subject_of(self.ref), digest(task.snapshot.target_head, task.recipe))
         standing = holds.standing(self.army, self.ref.project)
         return replace(
@@ -200,6 +200,13 @@ class _Look:
         is_due = any(ended and ended.seq > self.plan.base_taken.seq for ended in ends) and not self.plan.stall
         is_behind = is_due and task.snapshot.base_head != self.plan.base_seen
         return replace(task, parent=replace(task.parent, is_behind=is_behind))
+
+    def _with_nodes(self, task: Task) -> Task:
+        if not (cluster := self.army.cluster()):
+            return task
+        tags = self.project.config.runs_on
+        nodes = tuple(node.name for node in cluster.fitting(tags))
+        return replace(task, nodes=nodes, unplaced=None if nodes else cluster.why_none_fits(tags))
 
     def _with_ci(self, task: Task) -> Task:
         if not (task.head and (tested := task.check("test"))) or task.snapshot.ci_sha == task.head:

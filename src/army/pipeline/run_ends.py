@@ -183,7 +183,9 @@ def _live(army: Army, run: Started) -> tuple[Ref, Record, Spec]:
 
 def _end(army: Army, run: Started, end: RunEnd, bill: Bill) -> None:
     usage = replace(bill.usage, model=bill.usage.model or run.model)
-    end = replace(end, by=run.handle, usage=usage, estimated=bill.estimated, refused_hosts=bill.refused_hosts)
+    end = replace(
+        end, by=run.handle, node=run.node, usage=usage, estimated=bill.estimated, refused_hosts=bill.refused_hosts
+    )
     with army.ledger.locked():
         if not _may_end(army, run):
             raise ArmyError("jobs.run_finished", run=run.run)

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from army.agents.connect import runtime_name
 from army.catalogue import Phrase
-from army.config.schema import Project
 from army.core.briefs import Brief
 from army.core.errors import ArmyError, Interrupted
 from army.core.events import Started, StopOutcome, Submitted
@@ -22,16 +22,19 @@ from army.core.record import Record
 from army.core.task import Task
 from army.jobs.base import AgentRun, JobLost, OnActivity, Prose, RunResult, checkout_name
 from army.jobs.stop import Stop
-from army.pipeline import budget, failures, housekeeping, models, run_ends
+from army.pipeline import budget, failures, holds, housekeeping, models, placement, run_ends
 from army.pipeline.army import Army
 from army.pipeline.budget import GateClosed as GateClosed, new_run_id as new_run_id
+from army.pipeline.placement import take_ports as take_ports
 from army.pipeline.run_ends import Bill, review as review, stop as stop, triage as triage
 
 if TYPE_CHECKING:
     from army.workspace.checkout import Checkout
 
 
-def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handle: str | None = None) -> Started:
+def claim(
+    army: Army, task: Task, role: Role, *, model: str | None = None, handle: str | None = None, node: str | None = None
+) -> Started:
     """Start the run that is due. The caller holds the task's lock and, unless `handle` is attached, its job lock."""
     step = army.view(task).step
     if (step.do, step.who) != ("launch", role):
@@ -50,19 +53,12 @@ def claim(army: Army, task: Task, role: Role, *, model: str | None = None, handl
         digest=task.digest,
         comments=tuple(comment.id for comment in task.comments),
         handle=handle,
+        node=node,
     )
     if not handle:
         return budget.admit(army, run, most_usd=army.limits.task_usd - task.record.spent_usd)
     army.ledger.append(run)
     return run
-
-
-def take_ports(army: Army, project: Project, locks: ExitStack) -> None:
-    """Have the project's `ports` to oneself until `locks` closes. Raises `GateClosed` while another job has them."""
-    if project.ports:
-        if not (lock := army.lock(f"ports/{project.name}")).acquire(wait=False):
-            raise GateClosed("jobs.no_room")
-        locks.callback(lock.release)
 
 
 def refuse_author(handle: str, ref: Ref, record: Record) -> None:
@@ -127,15 +123,21 @@ def run_without_task(
     on_activity: OnActivity = lambda _: None,
     also_stop: ShouldStop = lambda: None,
     model: str | None = None,
+    node: str | None = None,
 ) -> AgentResult:
     """A read-only run that has no task: a chat reply, the briefing or the report. Raises `GateClosed`.
 
     `prepare` is given a job with the role's text and model in an empty directory, and adds the prompt.
-    `model` takes the place of the role's.
+    `model` takes the place of the role's, and `node` of the first machine that is not held.
     """
     from army.agents.prompts import system_prompt
 
-    run = Started(run=budget.new_run_id(purpose), role=role, model=model or models.choose(army, role), purpose=purpose)
+    nodes = [node] if node else placement.any_node(army)
+    model = model or models.choose(army, role, nodes=nodes)
+    # Always the first that can, since a conversation is kept on the machine that had it.
+    node = min(nodes, key=lambda each: bool(holds.on_run(army, None, runtime_name(model), each)))
+    executor = placement.without_slot(army, node).executor
+    run = Started(run=budget.new_run_id(purpose), role=role, model=model, purpose=purpose, node=node)
     lock = army.job_lock(run.run)
     with ExitStack() as cleanup, lock:
         cleanup.callback(lock.path.unlink, missing_ok=True)
@@ -154,9 +156,9 @@ def run_without_task(
         run = budget.admit(army, run)
         spec = Prose(replace(job, budget_usd=run.budget_usd))
         try:
-            result = army.executor.run(spec, Stop(asked=also_stop), on_activity)
+            result = executor.run(spec, Stop(asked=also_stop), on_activity)
         except Exception as error:
-            fault = failures.record(army, error, "run", None)
+            fault = failures.record(army, error, "run", None, node=node)
             stop(army, run, fault.outcome, run_ends.reason_for(error, fault), run_ends.recorded_bill(army, run))
             raise
         budget.update_holds(army, run, result)

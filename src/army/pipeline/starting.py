@@ -9,7 +9,7 @@ from army.core.jobs import Role, ShouldStop
 from army.core.view import View
 from army.jobs.base import OnActivity
 from army.jobs.stop import Stop
-from army.pipeline import checking, models, runs
+from army.pipeline import checking, models, placement, runs
 from army.pipeline.army import Army
 from army.pipeline.launch import Launch
 
@@ -32,12 +32,13 @@ def begin(army: Army, view: View, also_stop: ShouldStop, on_activity: OnActivity
     stop_file = army.stop_file(task.ref)
     stop = Stop(stop_file, also_stop)
     with ExitStack() as locks:
-        runs.take_ports(army, project.config, locks)
+        job = f"{task.ref} {step.who if step.do == 'launch' else 'check'}"
+        place = placement.take(army, project.config, task.open_nodes(step.who, view.now), job, locks)
         locks.enter_context(army.job_lock(task.ref))
         stop_file.unlink(missing_ok=True)
         if step.do != "launch":
             kind: Literal["test", "merge"] = "test" if step.do == "check" else "merge"
-            return Running(lambda: checking.check(army, view, kind, stop), locks.pop_all())
+            return Running(lambda: checking.check(army, view, kind, place, stop), locks.pop_all())
         role = cast(Role, step.who)
-        run = runs.claim(army, task, role, model=models.choose(army, role, task))
-        return Running(Launch(army, view, run, stop, on_activity), locks.pop_all())
+        run = runs.claim(army, task, role, model=models.choose(army, role, task, [place.node]), node=place.node)
+        return Running(Launch(army, view, run, place, stop, on_activity), locks.pop_all())

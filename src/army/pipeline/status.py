@@ -9,15 +9,16 @@ from math import inf
 
 from army.catalogue import Phrase
 from army.chat.connect import channels
+from army.core.cluster import Cluster, Node
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Held
-from army.core.faults import is_disk_full
+from army.core.faults import LOW_DISK_BYTES as LOW_DISK_BYTES, is_disk_full
 from army.core.forge_types import ELIGIBLE, Ref, Snapshot
 from army.core.task import label_value
 from army.core.view import View
-from army.pipeline import snapshots
+from army.pipeline import placement, snapshots
 from army.pipeline.army import Army
-from army.pipeline.budget import LOW_DISK_BYTES as LOW_DISK_BYTES, today as today
+from army.pipeline.budget import today as today
 from army.pipeline.holds import subject_of_bridge
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 from army.pipeline.refresh import current_snapshots
@@ -31,6 +32,19 @@ class Survey:
     views: list[View] = field(default_factory=list)
     problems: dict[str, ArmyError] = field(default_factory=dict)
     """By project. Its tasks are then as of their last snapshots."""
+
+
+@dataclass(frozen=True)
+class MachineStatus:
+    node: Node
+    jobs: list[str]
+    """Such as `shop#12 worker`."""
+    holds: list[Held]
+
+    def as_json(self) -> dict[str, object]:
+        node, holds = self.node, [hold.reason for hold in self.holds]
+        running = {"running": len(self.jobs), "jobs": self.jobs}
+        return {"name": node.name, "slots": node.slots, "tags": node.tags, **running, "holds": holds}
 
 
 def tasks_of(army: Army, project: str, open_tasks: list[Ref]) -> list[Ref]:
@@ -109,6 +123,14 @@ def holds_in_force(army: Army) -> list[Held]:
     lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
     by_cause = {(hold.outage, hold.cause == "setup" and hold.subject): hold for hold in lasting}
     return [hold for hold in by_cause.values() if hold.cause != "chat"]
+
+
+def machines(army: Army, cluster: Cluster) -> list[MachineStatus]:
+    held = holds_in_force(army)
+    return [
+        MachineStatus(node, placement.jobs_on(army, node), [hold for hold in held if hold.node == node.name])
+        for node in cluster.nodes
+    ]
 
 
 def chat_faults(army: Army) -> list[Phrase]:
