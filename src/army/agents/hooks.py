@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ def red_lines(job: AgentJob, settings: Settings, checkout: Path, private: Path, 
     variables = {
         "PATH": path,
         "HOME": str(Path.home()),
+        "TMPDIR": "/tmp" if settings.sandbox else tempfile.gettempdir(),
         "CLAUDE_PROJECT_DIR": str(checkout),
         "ARMY_REDLINE_ENFORCE": "0" if os.environ.get("ARMY_REDLINE_ENFORCE", "").strip() == "0" else "1",
         "ARMY_HOME": env.home_dir(),

@@ -14,6 +14,7 @@ from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.jobs import AgentJob, AgentResult, Shell, ShouldStop
 from army.process import sandbox
+from army.process.supervise import Exit
 from army.text.escape import one_line
 from army.text.secrets import mask
 
@@ -25,6 +26,8 @@ class Run:
         self.job, self.settings, self.should_stop = job, settings, should_stop
         self.stream = Stream(job, on_activity)
         self.seconds = 0.0
+        self.failure: str | None = None
+        """Why army ends the run, if that is the run's own fault."""
 
     def __call__(self) -> AgentResult:
         result, stream = recorded(self.job, self._run), self.stream
@@ -44,53 +47,55 @@ class Run:
         with ExitStack() as stack:
             private = Path(stack.enter_context(private_directory(self.job)))
             shell = self.job.shell or stack.enter_context(tools.reading_shell(self.job, self.settings, private))
-            return self._supervise(shell, private)
+            exit = self._supervise(shell, private)
+        self.seconds = exit.seconds
+        return failed(self.failure) if self.failure else classify(self.job, self.settings.limits, exit, self.stream)
 
-    def _supervise(self, shell: Shell, private: Path) -> AgentResult:
-        job, stream, limits = self.job, self.stream, self.settings.limits
+    def _supervise(self, shell: Shell, private: Path) -> Exit:
+        job, stream = self.job, self.stream
         price, home = usage.price_of(self.settings, job.model), launch.home_for(job, private)
         rollout = Rollout(home)
         command = launch.prepare(job, shell, self.settings, home=home, private=private, thread=rollout.earlier_thread)
-        failure: str | None = None
 
         def look() -> str | None:
-            nonlocal failure
             stream.follow_rollout(rollout, price)
-            if stream.has_prompt or stream.call_count or stream.has_answered:
-                tools.check(private)
-            if not stream.ending:
-                failure = failure or self._over_a_limit()
-            return self.should_stop() or failure or (tools.why_lost(private) is not None and "lost") or None
+            if reason := self.should_stop():
+                return reason
+            self.failure = self._check_tools(private) or self._over_a_limit()
+            return self.failure
 
         exit = watch(
             command,
             replace(job, prompt=launch.without_skill_links(job.prompt)),
-            limits,
+            self.settings.limits,
             look,
             on_output=stream.feed,
             on_stderr=stream.feed_errors,
             is_in_a_tool=lambda: bool(stream.calls),
             is_done=lambda: bool(stream.ending),
         )
-        self.seconds = exit.seconds
         stream.follow_rollout(rollout, price)
-        if (said := tools.why_lost(private)) is not None and not self.should_stop() and not failure:
-            return self._without_tools(one_line(mask(said), 500))
-        if stream.has_answered:
+        if stream.has_answered:  # It is paid for, so no limit counts against it. But it must have had its tools.
+            self.failure = self._check_tools(private)
+        return exit
+
+    def _check_tools(self, private: Path) -> str | None:
+        """Raises if they never ran in army's sandbox. Losing them later is the run's own failure."""
+        if self.stream.has_prompt or self.stream.call_count or self.stream.has_answered:
             tools.check(private)
-        return failed(failure) if failure and not stream.has_answered else classify(job, limits, exit, stream)
+        if (said := tools.why_lost(private)) is None:
+            return None
+        if self.stream.call_count:
+            return Phrase("codex.tools_lost")
+        if not self.job.shell:
+            sandbox.probe()
+        raise ArmyError("codex.sandbox_unavailable.no_tools", said=one_line(mask(said), 500))
 
     def _over_a_limit(self) -> str | None:
-        """codex has no limit of its own."""
+        """codex has none of its own."""
+        if self.stream.ending:
+            return None
         if (usage.total(self.stream.replies).cost_usd or 0) >= self.job.budget_usd:
             return Phrase("agent.budget_spent", budget=self.job.budget_usd)
         is_endless = max(len(self.stream.replies), self.stream.call_count) >= MAX_TURNS
         return Phrase("agent.turns_spent") if is_endless else None
-
-    def _without_tools(self, said: str) -> AgentResult:
-        """The machine's fault if they never ran, and else the run's own."""
-        if self.stream.call_count:
-            return failed(Phrase("codex.tools_lost"))
-        if not self.job.shell:
-            sandbox.probe()
-        raise ArmyError("codex.sandbox_unavailable.no_tools", said=said)

@@ -72,7 +72,9 @@ def environments(shell: Shell, settings: Settings, private: Path) -> dict[str, A
     server = f'mkdir -p {home} && CODEX_HOME={home} exec "$0" exec-server --listen stdio'
     client = f"PWD={shlex.quote(str(shell.checkout))} {shlex.join(shell.command)}"
     # `settings.codex` may be a launcher or a script. The real executable is the one that starts this.
-    script = f"""codex=$(readlink /proc/$PPID/exe)
+    # The trap: being stopped together with codex is no loss.
+    script = f"""trap exit INT TERM
+codex=$(readlink /proc/$PPID/exe)
 package=${{codex%/*/*}}
 [ -e "$package/codex-package.json" ] || package=$codex
 : > {_quoted(private, _STARTED)}
