@@ -2,18 +2,19 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 from army.catalogue import Language, Phrase, say
 from army.core.errors import CardRefused
+from army.core.values import value
 
 T = TypeVar("T")
 Tone = Literal["ask", "good", "warn", "bad", "quiet"]
 
 
-@dataclass(frozen=True)
+@value()
 class Words:
     """The catalogue in one language. A card joins and cuts its lines, so they are translated first."""
 
@@ -26,13 +27,13 @@ class Words:
         return str(say(self.language, text))
 
 
-@dataclass(frozen=True)
+@value()
 class Picture:
     label: str
     png: Path
 
 
-@dataclass(frozen=True)
+@value()
 class Section:
     heading: str
     text: str
@@ -41,13 +42,13 @@ class Section:
     pictures: tuple[Picture, ...] = ()
 
 
-@dataclass(frozen=True)
+@value()
 class Link:
     label: str
     url: str
 
 
-@dataclass(frozen=True)
+@value()
 class Box:
     """The text that goes with a tap."""
 
@@ -59,7 +60,7 @@ class Box:
     """The label of a tick box that keeps the text as a lesson."""
 
 
-@dataclass(frozen=True)
+@value()
 class Dialog:
     """For a chat that asks for a button's text after the tap."""
 
@@ -70,7 +71,7 @@ class Dialog:
     """What to say if it does not open."""
 
 
-@dataclass(frozen=True)
+@value()
 class Button:
     label: str
     value: dict[str, str | int]
@@ -80,7 +81,7 @@ class Button:
     box: Box | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Card:
     """Any of its text may be someone else's. Whoever draws it keeps that inert, and cuts it to fit."""
 
@@ -112,7 +113,7 @@ class Card:
             return self.fallback.deliver(attempt)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Tap:
     person: str
     card: str
@@ -122,7 +123,7 @@ class Tap:
     remember: bool = False
 
 
-@dataclass(frozen=True)
+@value()
 class Toast:
     """The immediate answer to a tap."""
 
@@ -130,7 +131,7 @@ class Toast:
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Message:
     id: str
     chat: str

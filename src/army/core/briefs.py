@@ -1,16 +1,16 @@
 """What an agent is told about its task. A prompt and an MCP receipt both render this."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from army.core.forge_types import Comment, Ref
 from army.core.jobs import CheckResult, LeftOut, Proof
 from army.core.outputs import Verdict
+from army.core.values import value
 
 FeedbackSource = Literal["gate", "test", "ci", "auditor", "person", "review", "conflict", "text"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Feedback:
     """A reason to run an agent again."""
 
@@ -30,7 +30,7 @@ class Feedback:
         return self.summary or self.text.strip().partition("\n")[0]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Earlier:
     """One thing that was said in an earlier round."""
 
@@ -41,7 +41,7 @@ class Earlier:
     tried: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Guide:
     """One of the repository's files of instructions for agents, as the base branch has it."""
 
@@ -51,7 +51,7 @@ class Guide:
     """Set if it is only for the files below this."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Brief:
     ref: Ref
     title: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -10,6 +9,7 @@ from army.core.clock import is_within
 from army.core.forge_types import Aside, AsideReason, Ci, CiJob, Outcome
 from army.core.limits import Limits
 from army.core.task import Task
+from army.core.values import value
 
 CI_START_SECONDS = 120
 """Just after a push or a re-run, CI that has not started looks like no CI, or like the old result."""
@@ -22,7 +22,7 @@ _DEPLOYMENT = re.compile(r"deploy|preview|vercel|netlify|\bpages\b", re.IGNORECA
 JobState = Literal["passed", "skipped", "failed", "cancelled", "running", "needs_approval", "stale"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Result:
     """One run of one job."""
 

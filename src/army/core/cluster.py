@@ -1,12 +1,13 @@
 """The machines that have joined, and which of them a job may go to."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from army.catalogue import Phrase
+from army.core.values import value
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Application:
     """What a machine asks to join as."""
 
@@ -17,7 +18,7 @@ class Application:
     tags: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Node:
     """A machine, from its joining until it goes. One that comes back is another node with the same name."""
 
@@ -36,7 +37,7 @@ class Node:
         return set(tags) <= set(self.tags)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Cluster:
     id: str = ""
     """New each time that the scheduler starts."""

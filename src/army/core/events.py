@@ -5,7 +5,7 @@ This is a stored format: add fields with defaults, and never rename or repurpose
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple
 
 from army.core.briefs import Feedback
@@ -14,13 +14,14 @@ from army.core.forge_types import Ref
 from army.core.jobs import CheckResult, HoldCause, LeftOut, Proof, Role, Usage
 from army.core.line_comments import LineComment
 from army.core.outputs import Delivery, Triage, Verdict
+from army.core.values import value
 
 ApprovalKind = Literal["start", "plan", "push", "merge"]
 CheckKind = Literal["test", "ci", "merge"]
 StopOutcome = Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Event:
     name: ClassVar[str]
     types: ClassVar[dict[str, type["Event"]]] = {}
@@ -49,7 +50,7 @@ class Event:
         return "ok"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Part:
     """The text of a plan or of one subtask, as a person approves it."""
 
@@ -63,7 +64,7 @@ class Part:
 # A task's cycle.
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Opened(Event):
     """army saw the issue labelled."""
 
@@ -72,7 +73,7 @@ class Opened(Event):
     """Comments that were there before this cycle, and so command nothing in it."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Scoped(Event):
     """Someone said what the issue's text does not: its plan, dependencies and criteria, or that it is a draft."""
 
@@ -83,31 +84,31 @@ class Scoped(Event):
     draft: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Offered(Event):
     """A draft's author says that it is ready for a person's approval."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Adopted(Event):
     """The text that a person approved with a plan takes the place of a triage."""
 
     part: Part
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Reserved(Event):
     """Whether the task, or a plan's subtasks, are left to attached agents."""
 
     attached: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Cancelling(Event):
     reason: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Ended(Event):
     state: Literal["done", "cancelled"]
     title: str = ""
@@ -126,7 +127,7 @@ class Ended(Event):
 # Agent runs. `Started` is followed by one `RunEnd`, which has the cost.
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Started(Event):
     run: str
     role: Role
@@ -154,7 +155,7 @@ class Started(Event):
         return "start"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Finished(Event):
     """A worker's tree is saved, so whatever fails from here on, that worker is not run again.
 
@@ -168,7 +169,7 @@ class Finished(Event):
     output: Delivery
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class RunEnd(Event):
     run: str
     role: Role
@@ -178,7 +179,7 @@ class RunEnd(Event):
     refused_hosts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Triaged(RunEnd):
     output: Triage
     digest: str
@@ -186,7 +187,7 @@ class Triaged(RunEnd):
     body: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Submitted(RunEnd):
     sha: str
     onto: str | None = None
@@ -203,13 +204,13 @@ class Submitted(RunEnd):
     """New files that were too large to be searched for credentials."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Reviewed(RunEnd):
     sha: str
     output: Verdict
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Stopped(RunEnd):
     """A run ended without moving its task on.
 
@@ -230,24 +231,24 @@ class Stopped(RunEnd):
 # What army does with a commit.
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Pushed(Event):
     sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Branching(Event):
     """A plan's branch is about to be made, so one that is found after a kill is the plan's own."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Branched(Event):
     """A plan's branch was made from this commit of the base."""
 
     sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class CaughtUp(Event):
     """A plan's branch took in this commit of the base, and is at `sha`. Without `sha`, that is left for the end."""
 
@@ -255,7 +256,7 @@ class CaughtUp(Event):
     sha: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Voided(Event):
     """This submission is not pushed: the branch moved first, or the commit was `lost` with the mirror."""
 
@@ -263,7 +264,7 @@ class Voided(Event):
     lost: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class PullOpened(Event):
     """By army, or found open and adopted."""
 
@@ -271,7 +272,7 @@ class PullOpened(Event):
     url: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Checked(Event):
     kind: CheckKind
     sha: str
@@ -296,14 +297,14 @@ class Checked(Event):
         return {"pass": "ok"}.get(self.check.outcome, self.check.outcome)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class CiRerun(Event):
     sha: str
     jobs: tuple[str, ...] = ()
     """The ids of the red jobs. Empty if they could not be run again."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Stalled(Event):
     """A step cannot be done until a person changes something. It costs nothing, so army keeps trying."""
 
@@ -318,7 +319,7 @@ class Stalled(Event):
         return "fail"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Warned(Event):
     """The forge refused something that the task can do without."""
 
@@ -329,7 +330,7 @@ class Warned(Event):
         return "warn"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class JoinedQueue(Event):
     """A cleared commit waits its turn to land."""
 
@@ -337,12 +338,12 @@ class JoinedQueue(Event):
     target: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class LeftQueue(Event):
     """The task is no longer cleared to land."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Compared(Event):
     """Whether the tentative check tested the tree that merging into `base_sha` gives. If not, it is dropped."""
 
@@ -350,7 +351,7 @@ class Compared(Event):
     same: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Updating(Event):
     """army is about to push `sha`, its own clean merge of the target at `base_sha` into the head `of`."""
 
@@ -359,7 +360,7 @@ class Updating(Event):
     base_sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Updated(Event):
     """The branch has reached that merge, which takes over the verdict and the approval."""
 
@@ -367,7 +368,7 @@ class Updated(Event):
     base_sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Enqueued(Event):
     """The commit joined the forge's merge queue, which the pull request had left `exits` times before."""
 
@@ -375,12 +376,12 @@ class Enqueued(Event):
     exits: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Dequeued(Event):
     """By army, which would no longer merge it."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Merged(Event):
     sha: str
     merge_sha: str
@@ -389,7 +390,7 @@ class Merged(Event):
     """The target, and its head just before."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Shown(Event):
     """What army has put on the forge, where looking at the forge cannot tell."""
 
@@ -407,7 +408,7 @@ class Shown(Event):
 # People.
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Approved(Event):
     kind: ApprovalKind
     sha: str
@@ -417,7 +418,7 @@ class Approved(Event):
     """For a plan: its own text first, then each subtask's."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Rejected(Event):
     kind: ApprovalKind
     sha: str
@@ -425,14 +426,14 @@ class Rejected(Event):
     comments: tuple[LineComment, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Lapsed(Event):
     """The branch has left an approved commit. Should it come back, that needs a new approval."""
 
     sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Retried(Event):
     note: str = ""
     redo: Literal["triage", "review"] | None = None
@@ -440,7 +441,7 @@ class Retried(Event):
     """Cancelled dependencies that the task goes on without."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Heard(Event):
     """A review that goes to the worker, or a command that was refused."""
 
@@ -460,7 +461,7 @@ class Outage(NamedTuple):
     node: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class HoldEvent(Event):
     """A line about a hold: it is placed, or lifted."""
 
@@ -485,7 +486,7 @@ class HoldEvent(Event):
         return replace(self, subject=None).key if self.cause == "setup" else self.key
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Held(HoldEvent):
     reason: str
     until: float
@@ -517,7 +518,7 @@ class Held(HoldEvent):
         return "held"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Lifted(HoldEvent):
     def lifts(self, hold: Held) -> bool:
         return hold.lift_key == self.lift_key

@@ -2,12 +2,12 @@
 
 import errno
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.events import StopOutcome
 from army.core.jobs import HoldCause
+from army.core.values import value
 
 Where = Literal["poll", "look", "step", "extra", "run", "base", "commit", "chat"]
 """What army was doing.
@@ -32,7 +32,7 @@ _NO_PROGRAM = re.compile(r": [\w.+-]+: (command |exec: )?not found")
 _NO_SPACE = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded|database or disk is full")
 
 
-@dataclass(frozen=True)
+@value()
 class Fault:
     scope: Scope
     cause: HoldCause | None = None

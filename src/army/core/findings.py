@@ -1,12 +1,12 @@
 """What a check of the installation found."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from army.core.errors import ArmyError
+from army.core.values import value
 
 
-@dataclass(frozen=True)
+@value()
 class Finding:
     status: Literal["ok", "warn", "fail"]
     """What was not tried is a warning, and never `ok`."""

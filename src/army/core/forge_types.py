@@ -1,7 +1,9 @@
 """What a forge says about a task."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, NamedTuple
+
+from army.core.values import value
 
 ELIGIBLE = "auto-eligible"
 HOLD = "army/hold"
@@ -31,7 +33,7 @@ class Ref(NamedTuple):
         return f"{self.project} {self.issue}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Comment:
     id: str
     author: str
@@ -44,7 +46,7 @@ class Comment:
     """Set on army's own comments: those that carry its marker and come from its account."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Issue:
     number: int
     title: str
@@ -72,7 +74,7 @@ class Issue:
         return replace(self, labels=labels, distrust=None, comments=(), taken_off=())
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class ChangeRequest:
     """A trusted person's review that asks for changes, and that they have not withdrawn."""
 
@@ -82,7 +84,7 @@ class ChangeRequest:
     """The review's body, then each inline comment with its file and line."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Pull:
     number: int
     base: str
@@ -109,7 +111,7 @@ class Pull:
         return Issue(number=self.number, title=self.title, url=self.url, progress=progress)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Rules:
     """What a branch requires of a pull request."""
 
@@ -134,7 +136,7 @@ class Rules:
         return any((*known, self.others, self.unread))
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Standing:
     """How a pull request stands with the rules of its target."""
 
@@ -160,7 +162,7 @@ class Aside(NamedTuple):
     reason: AsideReason
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class CiJob:
     id: str
     """Differs between a job and its re-run."""
@@ -168,7 +170,7 @@ class CiJob:
     url: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Ci:
     """The forge's own CI on one commit, without army's status."""
 
@@ -191,7 +193,7 @@ class Ci:
     """The versions of its workflow runs, if those were read."""
 
 
-@dataclass(frozen=True)
+@value()
 class Attachments:
     images: dict[str, bytes] = field(default_factory=dict)
     """By file name."""
@@ -199,7 +201,7 @@ class Attachments:
     """The links that gave no image."""
 
 
-@dataclass(frozen=True)
+@value()
 class Remote:
     """How git reaches a forge. `env` holds the credential, for one git process at a time."""
 
@@ -207,7 +209,7 @@ class Remote:
     env: dict[str, str] = field(default_factory=dict, repr=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Snapshot:
     """Everything that one look at the forge found out about one task."""
 

@@ -1,11 +1,12 @@
 """A job is data in, data out: an agent run or a check gets these values and touches no forge or credential."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
 
 from army.core.forge_types import Outcome
+from army.core.values import value
 
 Role = Literal["pm", "worker", "auditor"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
@@ -35,7 +36,7 @@ HoldCause = Literal[
 CURED_BY_A_PERSON: tuple[HoldCause, ...] = ("login", "forge_login", "disk", "setup", "machine", "project", "task")
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Confinement:
     """What of this machine a job's commands may see."""
 
@@ -52,7 +53,7 @@ SHELL_MARK = "ARMY_WORKBENCH"
 """A variable that is set for every command on a workbench, and nowhere else."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Shell:
     """How a runtime reaches the worker's workbench."""
 
@@ -65,7 +66,7 @@ class Shell:
     """Goes before the runtime's command line, so that it starts in `checkout` and sees both paths as commands do."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class AgentJob:
     role: Role
     model: str
@@ -94,7 +95,7 @@ class AgentJob:
     """`run`, `project` and `issue` label the hook's ledger lines."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Usage:
     model: str | None = None
     duration_s: float = 0
@@ -107,7 +108,7 @@ class Usage:
     """None if the run ended without saying."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Activity:
     """A sign of life from a running agent."""
 
@@ -118,7 +119,7 @@ class Activity:
     tokens: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Quota:
     """The fullest window of a subscription."""
 
@@ -126,7 +127,7 @@ class Quota:
     resets_at: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class AgentResult:
     ending: Literal["done", "failed", "stopped", "held"]
     """`failed` is the run's own fault and spends an attempt; `stopped` was asked for; `held` is the environment's."""
@@ -144,7 +145,7 @@ class AgentResult:
     refused_hosts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class FileChange:
     path: str
     added: int | None = None
@@ -152,7 +153,7 @@ class FileChange:
     """The counts are None for a binary file."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Screenshot:
     """A page that the change altered. `before` and `after` are PNG files beside the check's log, and age with it."""
 
@@ -163,7 +164,7 @@ class Screenshot:
     """None for a page that is gone."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Tally:
     """What the test report says of a change, test by test. Each list holds names."""
 
@@ -185,7 +186,7 @@ class Tally:
 LeftOutKind = Literal["branch", "build_output", "copied", "ignored", "mode", "setup", "stash", "submodule"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class LeftOut:
     """Files that a worker changed, and that are not in army's commit for one reason."""
 
@@ -195,7 +196,7 @@ class LeftOut:
     """More than `paths` names, if they are many."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Proof:
     """What army found out about a change, beyond that its tests pass."""
 
@@ -222,7 +223,7 @@ class Proof:
     workflow_files: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class NamedCheck:
     """One of a project's `checks`."""
 
@@ -233,7 +234,7 @@ class NamedCheck:
     fails_on_base: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class CheckResult:
     outcome: Outcome
     command: str | None = None

@@ -1,16 +1,16 @@
 """Lessons: corrections that a person wants every later task of a project to follow. The events are a stored format."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from army.core.events import Event
+from army.core.values import value
 
 LONGEST_LESSON = 2_000
 ALL_LESSONS = 20_000
 """Characters. Every run of the project pays for reading them."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Learned(Event):
     """`issue` is the task that it was said on, if any."""
 
@@ -22,7 +22,7 @@ class Learned(Event):
         return {"id": self.lesson, "text": self.text, "by": self.by}
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Forgot(Event):
     lesson: int
 

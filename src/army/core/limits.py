@@ -1,9 +1,9 @@
 """The caps, and how much of them is left."""
 
-from dataclasses import dataclass
+from army.core.values import value
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Limits:
     rounds: int = 3
     """Times that a change is sent back before its task is blocked. Conflicts are counted apart."""

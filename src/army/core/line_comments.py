@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from army.core.values import value
 
 _ANSWER = re.compile(r"\[C(\d{1,6})\][*:： ]*(.*?)(?=\n\s*\n|\n[-*\d.\s]*\[C\d+\]|\Z)", re.DOTALL)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class LineComment:
     number: int = 0
     """Counted through the task's cycle, since a later prompt has the earlier comments too."""

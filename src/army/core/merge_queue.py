@@ -5,14 +5,14 @@ gives, and that is compared once it is at the front.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from army.core.events import Checked, Merged
 from army.core.forge_types import Ref
 from army.core.record import Record
+from army.core.values import value
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Queue:
     """A target's queue, as one task sees it."""
 

@@ -3,15 +3,16 @@
 Like `events`, this is a stored format.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from army.core.events import Event
+from army.core.values import value
 
 FIRST_SERVICE = "feishu"
 """The chat that a line is about if it names none."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Notice(Event):
     """Something to tell that is not a task's card. It is due in each chat until a `Told` there has its key."""
 
@@ -21,7 +22,7 @@ class Notice(Event):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Told(Event):
     """A card was sent or redrawn. The last line with a key and a service says what that card shows."""
 
@@ -38,7 +39,7 @@ class Told(Event):
     final: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Received(Event):
     """A message, or a tap that could not be judged at once. It is owed an `Answered` with its key."""
 
@@ -51,7 +52,7 @@ class Received(Event):
     """A tap's card, button, text and tick box."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Answered(Event):
     key: str
     chat: str | None = None
@@ -59,7 +60,7 @@ class Answered(Event):
     """The PM's conversation, which a follow-up in that chat resumes."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Proposed(Event):
     """What the PM offered in its reply to the message `key`. A tap confirms exactly this."""
 

@@ -1,7 +1,7 @@
 """What a person may do to a task now, and whether it waits for them. Doors draw this, and the pipeline enforces it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from army.catalogue import Phrase
@@ -10,6 +10,7 @@ from army.core.events import ApprovalKind, Approved
 from army.core.record import cycles
 from army.core.steps import State, Step
 from army.core.task import Task
+from army.core.values import value
 from army.core.view import View
 
 Verb = Literal["approve", "reject", "overrule", "retry", "comment", "edit", "hold", "cancel"]
@@ -30,7 +31,7 @@ _AFTER_REJECTION: dict[ApprovalKind, State] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Offer:
     verb: Verb
     effect: Phrase

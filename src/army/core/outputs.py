@@ -1,10 +1,11 @@
 """What each role hands back. The JSON schema given to the model is derived from these."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from army.core.values import value
 
-@dataclass(frozen=True, kw_only=True)
+
+@value(kw_only=True)
 class Subtask:
     title: str
     body: str = ""
@@ -12,7 +13,7 @@ class Subtask:
     after: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Triage:
     decision: Literal["accept", "decline", "ask", "split"]
     summary: str
@@ -21,7 +22,7 @@ class Triage:
     subtasks: tuple[Subtask, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Delivery:
     status: Literal["done", "blocked"]
     summary: str
@@ -30,7 +31,7 @@ class Delivery:
     tried: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Verdict:
     verdict: Literal["LGTM", "CHANGES"]
     summary: str

@@ -10,6 +10,7 @@ from army.core import events as e
 from army.core.briefs import Feedback, FeedbackSource
 from army.core.forge_types import Issue, Ref
 from army.core.line_comments import for_worker
+from army.core.values import value
 
 
 def digest(*values: object) -> str:
@@ -17,7 +18,7 @@ def digest(*values: object) -> str:
     return sha256(dumps(values, default=vars).encode()).hexdigest()[:40]
 
 
-@dataclass(frozen=True)
+@value()
 class Spec:
     """The pinned text that the worker and the auditor get."""
 

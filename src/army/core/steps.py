@@ -1,9 +1,9 @@
 """What comes next for a task: for army to do, and for people to read."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from army.core.events import ApprovalKind, Held
+from army.core.values import value
 
 State = Literal[
     "draft", "triage", "ready", "in-progress", "review", "awaiting-approval", "held", "blocked", "done", "cancelled"
@@ -37,7 +37,7 @@ Quick = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@value()
 class Step:
     do: Waiting | Job | Quick
     state: State

@@ -1,7 +1,7 @@
 """A task: everything that `decide` may know."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import product
 
 from army.core.briefs import Feedback
@@ -11,6 +11,7 @@ from army.core.jobs import LeftOut, Proof, Role
 from army.core.merge_queue import Queue
 from army.core.record import Record, digest
 from army.core.steps import Who
+from army.core.values import value
 
 COMMAND = re.compile(r"\s*/army(?:\s+|$)(?P<verb>\S*)\s*(?P<rest>.*)", re.DOTALL | re.IGNORECASE)
 
@@ -19,7 +20,7 @@ def label_value(labels: tuple[str, ...], prefix: str) -> str | None:
     return next((label.removeprefix(prefix).strip() for label in labels if label.startswith(prefix)), None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Child:
     """A plan's subtask."""
 
@@ -30,7 +31,7 @@ class Child:
     submissions: tuple[Submitted, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Parent:
     """The plan that a subtask belongs to."""
 
@@ -54,7 +55,7 @@ class Parent:
         return HOLD in self.labels
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Task:
     ref: Ref
     snapshot: Snapshot

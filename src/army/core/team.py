@@ -3,11 +3,10 @@
 This is a stored format, as `events` is.
 """
 
-from dataclasses import dataclass
-
 from army.catalogue import Phrase
 from army.core.events import Event
 from army.core.jobs import Role
+from army.core.values import value
 
 HUMAN = "human"
 """The address of the people who run army. No handle can have it."""
@@ -21,24 +20,24 @@ ROLES: dict[str, Role] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Joined(Event):
     handle: str
     role: Role
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Left(Event):
     handle: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Frozen(Event):
     handle: str
     frozen: bool = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Posted(Event):
     """A message in its task's thread, in a `channel`, or directly `to` one address."""
 
@@ -70,14 +69,14 @@ class Posted(Event):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class InboxRead(Event):
     reader: str
     up_to: int
     """A message's id."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Exhibit:
     """A file in a run's evidence directory. If it is a command's log, the last four say how that went."""
 
@@ -91,13 +90,13 @@ class Exhibit:
     """The checkout's files when the command started."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class EvidenceLogged(Event):
     run: str
     exhibit: Exhibit
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class EvidenceSealed(Event):
     """A manifest. A later one of the same run takes its place, and it stays as it is."""
 

@@ -1,6 +1,6 @@
 """A task and its next step, as every door shows them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from army.core.events import Stopped
@@ -8,9 +8,10 @@ from army.core.forge_types import Ref
 from army.core.limits import Limits
 from army.core.steps import Step
 from army.core.task import Task
+from army.core.values import value
 
 
-@dataclass(frozen=True)
+@value()
 class View:
     task: Task
     step: Step

@@ -5,7 +5,7 @@ before it starts, with its large files and submodules, and so is every commit th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from army.config.schema import Project
@@ -14,6 +14,7 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, Effort, LeftOut, Proof, Role
 from army.core.limits import Limits
+from army.core.values import value
 from army.jobs.stop import Stop
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Executor(Protocol):
         """
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Site:
     """The task that a job belongs to, and the settings that it works under."""
 
@@ -66,7 +67,7 @@ def checkout_name(ref: Ref, job: str) -> str:
     return f"{ref.issue}-{job}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Source:
     """What an agent's checkout is made of."""
 
@@ -79,7 +80,7 @@ class Source:
     """The name and the head of the branch that the work is for."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class Work:
     """What a worker left in its checkout."""
 
@@ -90,7 +91,7 @@ class Work:
     left_out: tuple[LeftOut, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class RunResult:
     agent: AgentResult
     work: Work | None = None
@@ -100,7 +101,7 @@ class RunResult:
     """`setup` passed, or there is none."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class AgentRun(Spec[RunResult]):
     """The PM, the worker or the auditor, in a checkout."""
 
@@ -118,14 +119,14 @@ class AgentRun(Spec[RunResult]):
     attachments: dict[str, bytes] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@value()
 class Prose(Spec[AgentResult]):
     """A read-only run without a task or a checkout."""
 
     job: AgentJob
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class CommitCheck(Spec[tuple[CheckResult, Proof]]):
     site: Site
     sha: str
@@ -134,7 +135,7 @@ class CommitCheck(Spec[tuple[CheckResult, Proof]]):
     """A kept result from before this time is not used."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class MergeCheck(Spec[CheckResult]):
     """Test `sha` merged into `onto`, which may be any commit."""
 
@@ -144,7 +145,7 @@ class MergeCheck(Spec[CheckResult]):
     not_before: float = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class BaseCheck(Spec[CheckResult]):
     """Run `setup` and the checks on one commit, whatever is known of it."""
 
@@ -152,7 +153,7 @@ class BaseCheck(Spec[CheckResult]):
     sha: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@value(kw_only=True)
 class TestRun(Spec["Measurement"]):
     """Run `setup` and `test` once on one commit, and judge nothing."""
 

@@ -1,13 +1,13 @@
 """What the approver is told about a commit: the same sentences in the pull request, on the card and in `army show`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from army.catalogue import Language, Phrase, say
 from army.core.events import Checked, RunEnd, Warned
 from army.core.jobs import LeftOut, NamedCheck, Proof, Tally
 from army.core.task import Task
+from army.core.values import value
 
 Tone = Literal["good", "bad", "warn", "info"]
 
@@ -31,13 +31,13 @@ _LISTS = (
 )
 
 
-@dataclass(frozen=True)
+@value()
 class Finding:
     tone: Tone
     text: str
 
 
-@dataclass(frozen=True)
+@value()
 class Criterion:
     text: str
     status: Literal["met", "for_person", "open"]
