@@ -10,6 +10,7 @@ from army.board.inbox import Need
 from army.board.spending import RecentSpending
 from army.board.state import BoardState
 from army.config.reload import Reloader
+from army.core.cluster import Cluster
 from army.core.errors import ArmyError
 from army.core.events import Held, Scoped
 from army.core.forge_types import Ref
@@ -54,6 +55,8 @@ class Desk:
         """What must be read again. The last is read first."""
         self._problems: dict[str, ArmyError] = {}
         self._holds: tuple[Held, ...] = ()
+        self._cluster: Cluster | None = None
+        self._machines: list[status.MachineStatus] = []
         self._reloader = Reloader(army.home.registry, army.config)
         self._tail = Tail(army.ledger)
         self._spending = RecentSpending(army.ledger)
@@ -70,6 +73,8 @@ class Desk:
                     self._army,
                     views={ref: view for ref in ranked if (view := self._views[ref]).step.who},
                     holds=self._holds,
+                    cluster=self._cluster,
+                    machines=self._machines,
                     paused=pause_reason(),
                     problems=tuple({error.message: error for error in self._problems.values()}.values()),
                     unread=len(self._due.keys() - self._views.keys()),
@@ -87,7 +92,9 @@ class Desk:
             self._army = Army(home, self._reloader.config)
             self._problems = {"registry": self._reloader.problem} if self._reloader.problem else {}
         news, self._holds = self._tail.read(), tuple(status.holds_in_force(self._army))
-        everything = self._differs("all", (pause_reason(), self._holds)) or reconfigured or news.replaced
+        self._cluster = cluster = self._army.cluster()
+        self._machines = status.machines(self._army, cluster) if cluster else []
+        everything = self._differs("all", (pause_reason(), self._holds, cluster)) or reconfigured or news.replaced
         folders = [home.cache / "tasks" / project for project in self._army.config.projects]
         saved = self._differs("forges", [_stamp(path) for path in (home.data / "forge.sqlite", *folders)])
         if everything or news or saved:
@@ -100,7 +107,8 @@ class Desk:
             if expired or task.busy != self._army.job_lock(ref).is_held():
                 self._mark_due(ref)
         started_or_died = self._differs("dispatcher", status.is_dispatcher_alive(self._army))
-        return everything or bool(news) or saved or started_or_died
+        placed = self._differs("machines", self._machines)
+        return everything or bool(news) or saved or started_or_died or placed
 
     def _list_tasks(self, everything: bool) -> None:
         army = self._army

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from army.attached import messages
+from army.catalogue import Phrase
 from army.core.events import ApprovalKind, Held
 from army.core.forge_types import Ref
 from army.core.offers import Need as Kind, needs_person
@@ -33,6 +34,19 @@ class Need:
     @property
     def is_approval(self) -> bool:
         return self.kind in _APPROVALS
+
+    @property
+    def held_up(self) -> str:
+        """What its hold stops."""
+        assert self.hold
+        project, runtime, node = self.hold.outage.project, self.hold.runtime, self.hold.node
+        if node and (what := project or runtime):
+            return Phrase("board.held_up_on_machine", what=what, name=node)
+        if node:
+            return Phrase("board.machine_held_up", name=node)
+        if project:
+            return Phrase("board.project_held_up", project=project)
+        return Phrase("board.runtime_held_up", runtime=runtime) if runtime else Phrase("board.all_held_up")
 
 
 ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {

@@ -1,6 +1,6 @@
 """What is running now, since when, and at what cost so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,13 +20,17 @@ class Job:
     since: float
     cost_usd: float | None = None
     """Priced from the tokens in its transcript so far."""
+    node: str | None = None
+    """The joined machine that it runs on."""
 
 
 def now(picture: BoardState) -> list[Job]:
     army = picture.army
-    jobs = [job for view in picture.running if (job := of_task(army, view))]
+    jobs = [
+        replace(job, node=picture.nodes.get(str(view.ref))) for view in picture.running if (job := of_task(army, view))
+    ]
     errands = (run for run in army.ledger.unfinished_runs() if not run.ref and army.job_lock(run.run).is_held())
-    return jobs + [Job(None, run, run.at, _cost_so_far(army, run)) for run in errands]
+    return jobs + [Job(None, run, run.at, _cost_so_far(army, run), run.node) for run in errands]
 
 
 def of_task(army: Army, view: View) -> Job | None:

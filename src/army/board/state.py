@@ -1,5 +1,6 @@
 """How things stand at one moment, as the pages need it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,12 +9,14 @@ from typing import get_args
 
 from army.board import inbox
 from army.board.inbox import Need
+from army.core.cluster import Cluster
 from army.core.errors import ArmyError
 from army.core.events import Held
 from army.core.forge_types import Ref
 from army.core.steps import Job, State
 from army.core.view import View
 from army.pipeline.army import Army
+from army.pipeline.status import MachineStatus
 from army.reports.cost import Spend
 
 _JOBS = get_args(Job)
@@ -28,6 +31,8 @@ class BoardState:
     views: dict[Ref, View] = field(default_factory=dict)
     """Most urgent first."""
     holds: tuple[Held, ...] = ()
+    cluster: Cluster | None = None
+    machines: Sequence[MachineStatus] = ()
     paused: str | None = None
     problems: tuple[ArmyError, ...] = ()
     chat_faults: Sequence[str] = ()
@@ -53,7 +58,17 @@ class BoardState:
 
     @cached_property
     def holds_on_all(self) -> list[Need]:
-        return [need for need in self.needs if need.hold and need.hold.outage.project is None]
+        return [need for need in self.needs if need.hold and not (need.hold.outage.project or need.hold.node)]
+
+    @cached_property
+    def without_machine(self) -> Counter[str]:
+        """How many tasks have no machine, for each reason."""
+        return Counter(view.step.why for view in self.views.values() if view.step.obstacle == "machine")
+
+    @cached_property
+    def nodes(self) -> dict[str, str]:
+        """By a task's name, the machine that runs its job."""
+        return {job.partition(" ")[0]: machine.node.name for machine in self.machines for job in machine.jobs}
 
     @cached_property
     def upcoming(self) -> list[View]:
