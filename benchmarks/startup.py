@@ -45,7 +45,7 @@ def long_history():
 
 
 def start_up():
-    commands = {"`army status`": (STATUS, 25), "`army --help`": ((INSTALLED / "army", "--help"), 8)}
+    commands = {"`army status`": (STATUS, 20), "`army --help`": ((INSTALLED / "army", "--help"), 8)}
     commands["`army-guard`"] = ((INSTALLED / "army-guard",), 3)
     with new_world() as world:
         world.ready()

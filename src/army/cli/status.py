@@ -12,7 +12,6 @@ from army.cli.screen import hang, marked, page, put, warn
 from army.core.errors import ArmyError, Unavailable
 from army.core.steps import Job
 from army.core.view import View
-from army.ledger.tail import Tail
 from army.pipeline.army import Army
 from army.pipeline.status import best_view, ended, holds_in_force, is_dispatcher_alive, last_tick, survey
 from army.text.amounts import span
@@ -95,6 +94,7 @@ def diff(project: str, issue: int, as_json: bool) -> None:
 def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
     """What a task's agents and checks did, oldest first."""
     from army.cli.tasklogs import TaskLogs
+    from army.ledger.tail import Tail
 
     army = Army.open()
     ref = army.ref(project, issue)

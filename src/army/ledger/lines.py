@@ -4,29 +4,23 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from typing import Any, cast
-
-from pydantic import TypeAdapter
 
 from army.catalogue import Phrase
 from army.core import lessons, notices, team  # noqa: F401  Importing an event registers it.
 from army.core.errors import ConfigError
 from army.core.events import Event
 from army.ledger.append import VERSION
+from army.ledger.codec import decode, encode
 
 Line = dict[str, Any]
 _FLATTENED = ("usage", "check")
 """Their fields stand at the top of a line, where the original scripts and `jq` expect them."""
 
 
-@cache
-def _adapter(name: str) -> TypeAdapter[Event]:
-    return TypeAdapter(Event.types[name])
-
-
 def to_line(event: Event) -> Line:
-    fields: Line = _adapter(event.name).dump_python(event, exclude={"at", "seq"})
+    fields = encode(event)
+    del fields["at"], fields["seq"]
     for name in _FLATTENED:
         fields |= fields.pop(name, {})
     if isinstance(reason := getattr(event, "reason", None), Phrase):
@@ -61,7 +55,7 @@ def to_event(line: Line, offset: int) -> Event | None:
     if (name := str(line.get("event"))) not in Event.types:
         return None
     fields = line | dict.fromkeys(_FLATTENED, line) | {"at": time_of(line), "seq": offset}
-    event: Any = _adapter(name).validate_python(fields)
+    event: Any = decode(Event.types[name], fields)
     with suppress(LookupError, TypeError, AttributeError):  # Without a usable `why`, the English stands by itself.
         event = replace(event, reason=Phrase.from_json(event.reason, line["why"]))
     return cast(Event, event)

@@ -1,6 +1,5 @@
 """Reading and writing the ledger."""
 
-import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -146,6 +145,8 @@ def _keep_room(descriptor: int) -> None:
 
     A spare file would not do: whatever is filling the disk takes its room as soon as it is deleted.
     """
+    import ctypes  # Only a command that writes needs it.
+
     disk = os.fstatvfs(descriptor)
     if disk.f_bavail * disk.f_frsize > 2 * ROOM_BYTES:  # On tmpfs a call that fails gives back the earlier ones' room.
         start, length = ctypes.c_int64(os.fstat(descriptor).st_size), ctypes.c_int64(ROOM_BYTES)

@@ -2,19 +2,12 @@
 
 import json
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from army.catalogue import Phrase
 from army.core.forge_types import Ref, Snapshot
 from army.home import Home, replace_file
-
-
-@cache
-def _adapter() -> TypeAdapter[Snapshot]:
-    return TypeAdapter(Snapshot)
+from army.ledger.codec import decode, encode
 
 
 def _path(home: Home, ref: Ref) -> Path:
@@ -24,7 +17,7 @@ def _path(home: Home, ref: Ref) -> Path:
 def load(home: Home, ref: Ref) -> Snapshot | None:
     try:
         stored = json.loads(_path(home, ref).read_bytes())
-        seen = _adapter().validate_python(stored)
+        seen = decode(Snapshot, stored)
     except (FileNotFoundError, ValueError):
         return None
     if seen.issue.distrust and "distrust" in stored:
@@ -37,7 +30,7 @@ def load(home: Home, ref: Ref) -> Snapshot | None:
 def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
     """Only under the task's lock, or an older look could replace a newer."""
     phrases = {"distrust": why.as_json()} if isinstance(why := snapshot.issue.distrust, Phrase) else {}
-    replace_file(_path(home, ref), json.dumps(_adapter().dump_python(snapshot) | phrases))
+    replace_file(_path(home, ref), json.dumps(encode(snapshot) | phrases))
 
 
 def known(home: Home, project: str) -> list[Ref]:

@@ -8,7 +8,6 @@ from itertools import product
 from math import inf
 
 from army.catalogue import Phrase
-from army.chat.connect import channels
 from army.core.cluster import Cluster, Node
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Held
@@ -135,8 +134,12 @@ def machines(army: Army, cluster: Cluster) -> list[MachineStatus]:
 
 def chat_faults(army: Army) -> list[Phrase]:
     """What does not get to or from a chat that is in use. The work goes on all the same."""
-    found, standing = [], [hold for hold in army.ledger.holds() if hold.cause == "chat"]
-    for service, hold in product(channels(army.home) if standing else (), standing):
+    if not (standing := [hold for hold in army.ledger.holds() if hold.cause == "chat"]):
+        return []
+    from army.chat.connect import channels  # Otherwise `army status` does without the chats' imports.
+
+    found = []
+    for service, hold in product(channels(army.home), standing):
         name, _, card = (hold.subject or "").partition(" ")
         if name == service:
             key = "chat.cut_off_card" if card else "chat.cut_off_chat"
