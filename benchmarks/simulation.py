@@ -1,29 +1,46 @@
-"""1,000 tasks under random faults. It fails at the first broken promise, and keeps that installation."""
+"""1,000 tasks under random faults. Each seed is printed as it ends; one that fails keeps its ledger and its chat.
 
+python -m benchmarks.simulation SEED...
+"""
+
+import os
 import shutil
+import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.simulation import Simulation
-from support.world import open_world, scratch_home
+from support.simulation import simulate
 
-SEEDS, TASKS = range(20), 50
+SEEDS, TASKS = range(40), 25
 
 
-def simulate(seed):
+def run(seed):
     root = Path(tempfile.mkdtemp(prefix=f"army-simulation-{seed}-"))
-    with scratch_home(root), open_world(root, "github") as world:
-        simulation = Simulation(world, seed)
-        endings = simulation.run(TASKS)
+    try:
+        endings, faults = simulate(root, seed, TASKS)
+    except AssertionError as broken:
+        print(broken, file=sys.stderr, flush=True)
+        return None
     shutil.rmtree(root)
-    print(f"seed {seed}: {dict(endings)}", flush=True)
-    return endings, simulation.faults
+    print(f"seed {seed}: {listed(endings)}", file=sys.stderr, flush=True)
+    return endings, faults
 
 
-def measure():
-    with ProcessPoolExecutor() as pool:
-        endings, faults = (sum(each, Counter()) for each in zip(*pool.map(simulate, SEEDS), strict=True))
-    listed = [", ".join(f"{count} {name}" for name, count in each.most_common()) for each in (endings, faults)]
-    return [(f"{endings.total()} tasks; faults: {listed[1]}", f"{listed[0]}; no promise broken", "no promise broken")]
+def listed(counts):
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+
+
+def measure(seeds=SEEDS):
+    with ThreadPoolExecutor(2 * os.cpu_count()) as pool:  # A seed spends half of its time waiting.
+        results = dict(zip(seeds, pool.map(run, seeds), strict=True))
+    if failed := [seed for seed, result in results.items() if not result]:
+        sys.exit(f"These seeds failed: {failed}")
+    endings, faults = (sum(each, Counter()) for each in zip(*results.values(), strict=True))
+    held = "no promise broken, each failure told once, no run paid for twice"
+    return [(f"{endings.total()} tasks; faults: {listed(faults)}", f"{listed(endings)}; {held}", held)]
+
+
+if __name__ == "__main__":
+    print(*measure(list(map(int, sys.argv[1:])))[0], sep="\n")

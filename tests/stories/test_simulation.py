@@ -1,14 +1,12 @@
 """The short simulation. `bin/dev bench simulation` runs 1,000 tasks."""
 
 import pytest
-from support.simulation import Simulation
+from support.simulation import simulate
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
-def test_under_random_faults_every_task_ends_and_every_promise_holds(github_world):
-    simulation = Simulation(github_world, seed=1)
-    endings = simulation.run(tasks=12)
-    assert endings["done"] > 6
-    assert simulation.faults["joined the queue"] > 0
-    assert simulation.faults.total() - simulation.faults["joined the queue"] > 3
+def test_under_random_faults_every_task_ends_and_every_promise_holds(tmp_path):
+    endings, faults = simulate(tmp_path, seed=1, tasks=20)
+    assert endings["done"] > 10
+    assert all(faults[each] for each in ("joined the queue", "kill -9", "failed or lost run", "deleted card")), faults
+    assert all(faults[each] for each in ("expired GitHub token", "full disk", "lost machine")), faults
