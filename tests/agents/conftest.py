@@ -1,12 +1,16 @@
 import os
+import shlex
 import subprocess
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support.model import in_turn
 from support.responses import MODEL, PRICES, ScriptedResponses
 
 from army.agents.connect import runtime_for
+from army.agents.running import write_program
 from army.agents.schemas import schema
 from army.config.schema import Settings
 from army.core.jobs import AgentJob, Confinement
@@ -44,6 +48,11 @@ class Agent:
     def set(self, **settings):
         self.settings = Settings.model_validate(self.settings.model_dump() | settings)
 
+    def wrap_codex(self, line):
+        """codex runs this shell line first, which may change what army has written into `$CODEX_HOME`."""
+        script = Path(tempfile.mkdtemp(dir=Path.home().parent)) / "codex"
+        self.set(codex=str(write_program(script, f'{line}\nexec {shlex.quote(self.settings.codex)} "$@"')))
+
     def confine(self, env=(), **changes):
         self.confinement = replace(self.confinement, env=self.confinement.env | dict(env), **changes)
 
@@ -79,7 +88,7 @@ class Agent:
 
 
 @pytest.fixture
-def agent(user_home, claude_binary, monkeypatch):
+def claude(user_home, claude_binary, monkeypatch):
     with ScriptedModel(in_turn()) as model:
         for name, value in {**model.env, "CLAUDE_CODE_MAX_RETRIES": "0"}.items():
             monkeypatch.setenv(name, value)
@@ -92,3 +101,14 @@ def codex(user_home, codex_binary, monkeypatch):
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
         yield Agent(user_home, model, MODEL, codex=str(codex_binary), prices=PRICES)
+
+
+@pytest.fixture
+def agent(claude):
+    return claude
+
+
+@pytest.fixture
+def sandbox_alone(monkeypatch):
+    """Otherwise the hook denies the call first, and the sandbox is never tried."""
+    monkeypatch.setenv("ARMY_REDLINE_ENFORCE", "0")

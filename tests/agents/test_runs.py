@@ -1,16 +1,12 @@
-"""How runs go and end, through the real claude."""
+"""How claude's runs go and end. contract/ has what holds for every runtime."""
 
 import json
 import os
-import pickle
-import subprocess
-import sys
 import time
-import uuid
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from support.agents import LOOK
 from support.model import (
     bash,
     expired_login,
@@ -22,20 +18,16 @@ from support.model import (
     subscription,
     usage_limit,
 )
-from support.processes import descendants, is_alive
-from support.world import eventually
 
 from army.agents.claude import launch
 from army.agents.claude.launch import claude_environment, find_claude
-from army.agents.connect import render, runtime_for
+from army.agents.connect import runtime_for
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import Quota
-from army.demo.model import HttpError, Output, Text, ToolCall
+from army.demo.model import HttpError, Text, ToolCall
 
-LOOK = ToolCall("Glob", {"pattern": "*"})
 RESET = int(time.time()) + 3600
-TOKEN = "ghp_" + "a1" * 18
 
 
 @pytest.fixture
@@ -49,36 +41,6 @@ def wrapper(tmp_path, line):
     script.write_text(f"#!/bin/sh\n{line}\n")
     script.chmod(0o755)
     return str(script)
-
-
-def test_a_finished_run_gives_its_output_its_figures_and_a_transcript(agent):
-    (agent.checkout / "config.txt").write_text(f'token = "{TOKEN}"')
-    seen_meanwhile = []
-    replies = in_turn(bash("cat config.txt"), Output({"status": "done", "summary": f"修好了 {TOKEN}"}))
-    agent.model.script = lambda request: seen_meanwhile.append(agent.transcript.read_text()) or replies(request)
-
-    result = agent.run_script("worker")
-
-    assert (result.ending, result.output) == ("done", {"status": "done", "summary": "修好了 [masked]"})
-    usage = result.usage
-    assert (result.turns, usage.tokens, usage.input_tokens, usage.cached_tokens) == (2, 8200, 8000, 6000)
-    assert usage.model == agent.model.requests[0].model
-    assert 0 < usage.cost_usd < 0.1
-    assert 0 < result.context_percent < 3
-    assert "You are under test." in agent.model.requests[0].system
-    assert "Bash: cat config.txt" in [each.tool for each in agent.activity]
-    assert '"init"' in seen_meanwhile[1]
-    transcript = agent.transcript.read_text()
-    assert TOKEN not in transcript
-    assert "stream_event" not in {json.loads(line)["type"] for line in transcript.splitlines()}
-    assert list(render(transcript.splitlines()))[3:] == [
-        "> Bash: cat config.txt",
-        '    token = "[masked]"',
-        "status: done",
-        "summary: 修好了 [masked]",
-        "Ended: done.",
-    ]
-    assert list(agent.transcript.parent.iterdir()) == [agent.transcript]
 
 
 def refusal(message):
@@ -124,14 +86,6 @@ def test_the_fullest_window_of_the_quota_is_reported(subscriber):
     assert (result.ending, result.quota) == ("done", Quota(percent=85, resets_at=RESET + 9000))
 
 
-def test_a_refused_connection_is_a_hold(agent, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
-
-    result = agent.run("pm")
-
-    assert (result.ending, result.cause) == ("held", "api")
-
-
 def test_a_key_without_api_billing_is_no_login(subscriber):
     del os.environ["CLAUDE_CODE_OAUTH_TOKEN"]
 
@@ -164,27 +118,9 @@ def test_a_claude_that_does_not_fit_holds_the_machine(agent, tmp_path, claude_bi
     assert not (agent.checkout / "ran").exists()
 
 
-def test_a_missing_claude_holds_the_machine(agent):
-    agent.set(claude="no-such-claude")
-
-    result = agent.run("pm")
-
-    assert (result.ending, result.cause, result.usage.cost_usd) == ("held", "machine", 0)
-    assert "settings.claude" in result.reason
-
-
-def test_a_full_disk_is_a_hold(agent):
-    result = agent.run("pm", transcript=Path("/dev/full"))
-
-    assert (result.ending, result.cause) == ("held", "disk")
-
-
 FAILURES = {
     "JSON written as text": (Text('{"decision": "accept", "summary": "x"}'), {}, "without its structured output"),
-    "output that never fits": (Output({"decision": "maybe"}), {}, "did not fit its schema"),
-    "a spent budget": (LOOK, {"budget_usd": 0.01}, "budget of $0.01"),
     "endless turns": (LOOK, {}, "limit of turns"),
-    "a request that the API rejects": (refusal("Bad image"), {}, "Bad image"),
     "a field that sounds like money": (refusal("max_tokens is below thinking.budget_tokens"), {}, "refused"),
     "a prompt that is too long": (refusal("prompt is too long"), {}, "too long"),
 }
@@ -199,16 +135,6 @@ def test_the_runs_own_failure_spends_an_attempt(agent, monkeypatch, reply, job, 
 
     assert (result.ending, result.output) == ("failed", None)
     assert words in result.reason
-
-
-@pytest.mark.parametrize("limit", ["run_minutes", "silence_minutes"])
-def test_a_hung_run_is_ended(agent, limit):
-    agent.set(limits={limit: 0.015})
-
-    result = agent.run("pm", Text("Too late.", delay=120))
-
-    assert result.ending == "failed"
-    assert f"limits.{limit}" in result.reason
 
 
 @pytest.mark.slow
@@ -229,16 +155,6 @@ def test_a_command_may_last_as_long_as_a_check_and_no_longer(agent):
     assert result.ending == "done"
     assert "timed out" in agent.results[0].text
     assert agent.transcript.read_text().count('"type": "result"') == 1
-
-
-def test_a_stopped_run_reports_its_cost_and_keeps_its_work(agent):
-    work = agent.checkout / "work"
-
-    result = agent.run("worker", bash("touch work; sleep 100"), should_stop=lambda: "paused" if work.exists() else None)
-
-    assert (result.ending, result.reason, result.usage.tokens) == ("stopped", "paused", 4100)
-    assert result.usage.cost_usd > 0
-    assert work.exists()
 
 
 @pytest.mark.parametrize("model", ["haiku", "sonnet", "opus", "fable"])
@@ -269,6 +185,7 @@ def test_a_reply_that_a_stop_cuts_off_is_paid_for_too(agent):
     result = agent.run("pm", LOOK, Text("word " * 1000, word_delay=0.2), should_stop=is_writing)
 
     assert (result.ending, result.usage.tokens > 8000) == ("stopped", True)
+    assert next(each.text for each in agent.activity if each.text) == "word"
 
 
 ADDRESSES = {
@@ -289,49 +206,6 @@ def test_only_anthropics_own_address_is_given_the_login(monkeypatch, address, is
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "a-login")
 
     assert ("CLAUDE_CODE_OAUTH_TOKEN" in claude_environment(Settings())) == is_anthropics
-
-
-def test_killing_the_runner_kills_claude_and_its_commands(agent, tmp_path):
-    agent.model.script = in_turn(bash("touch started; sleep 100"))
-    given = (agent.job("worker"), agent.confinement, agent.settings, runtime_for(agent.settings, "sonnet"))
-    (tmp_path / "job").write_bytes(pickle.dumps(given))
-    start = """import pickle; from army.jobs.worker import Workbench, run_worker
-job, confinement, settings, runtime = pickle.load(open("job", "rb"))
-run_worker(job, Workbench(job.cwd.parent, confinement, settings), runtime, lambda: None, id)"""
-
-    with subprocess.Popen([sys.executable, "-c", start], cwd=tmp_path) as runner:
-        try:
-            eventually((agent.checkout / "started").exists)
-            started = descendants(runner.pid)
-        finally:
-            runner.kill()
-
-    assert len(started) > 2
-    eventually(lambda: not any(map(is_alive, started)))
-
-
-def test_a_chat_streams_resumes_and_pays_for_each_run_once(agent):
-    agent.model.script = in_turn(Text("Two tasks wait."), Text("The older one."))
-    chat = {"schema": None, "session": str(uuid.uuid4())}
-
-    first = agent.run_script("pm", prompt="What waits?", **chat)
-    streamed = [each.text for each in agent.activity]
-    second = agent.run_script("pm", prompt="Which first?", resume=True, **chat)
-
-    assert streamed[:3] == ["Two", "Two tasks", "Two tasks wait."]
-    assert (first.text, second.text) == ("Two tasks wait.", "The older one.")
-    assert agent.model.requests[1].role is None
-    assert "What waits?" in agent.model.requests[1].prompt
-    assert second.usage.cost_usd == pytest.approx(first.usage.cost_usd)
-    assert second.usage.tokens == first.usage.tokens == 4100
-
-
-def test_a_chat_goes_on_when_the_caller_is_wrong_about_its_session(agent):
-    agent.model.script = in_turn(Text("First."), Text("Second."))
-    chat = {"schema": None, "session": str(uuid.uuid4())}
-
-    assert agent.run_script("pm", resume=True, **chat).text == "First."
-    assert agent.run_script("pm", resume=False, **chat).text == "Second."
 
 
 def test_claude_comes_from_the_path_and_else_from_the_sdk(tmp_path, monkeypatch, claude_binary):

@@ -87,7 +87,7 @@ class ScriptedResponses:
 
     def __init__(self, script):
         self.script, self.usage = script, USAGE
-        self.requests, self.refreshes = [], []
+        self.requests = []
         self._errors, self._closed = [], threading.Event()
 
     def __enter__(self):
@@ -104,7 +104,6 @@ class ScriptedResponses:
 
     def _respond(self, http, body):
         if http.path == "/oauth/token":
-            self.refreshes.append(body.decode())
             return 200, {"access_token": "refreshed-access-token", "refresh_token": "refreshed-refresh-token"}, {}
         if http.path != "/v1/responses":
             return 404, {"error": {"type": "not_found_error", "message": "Not found"}}, {}

@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import tomlkit
 
@@ -20,7 +22,7 @@ from army.core.errors import ConfigError
 from army.core.jobs import AgentJob, Shell
 from army.home import Home
 
-SESSION_SECONDS = 24 * 3600
+KEPT_SECONDS = 24 * 3600
 """How long a chat's conversation is kept after its last message."""
 
 _FEATURES_OFF = (
@@ -67,15 +69,23 @@ def without_skill_links(prompt: str) -> str:
     return _SKILL_LINK.sub(r"\1\\", prompt)
 
 
-def home_for(job: AgentJob, private: Path) -> Path:
-    """codex's home for this run, never the operator's. A chat keeps its own, which holds the conversation."""
-    if not job.session:
-        return private / "codex"
-    kept = Home.from_env().cache / "codex"
-    for each in kept.glob("*/config.toml"):
-        if each.stat().st_mtime < time.time() - SESSION_SECONDS:
-            shutil.rmtree(each.parent, ignore_errors=True)
-    return kept / job.session
+@contextmanager
+def home_for(job: AgentJob, settings: Settings) -> Iterator[Path]:
+    """codex's home for this run, never the operator's. A chat keeps its own, which holds the conversation.
+
+    It is not among the logs, since nothing in it is masked.
+    """
+    homes = Home.from_env().cache / "codex"
+    for each in homes.glob("*"):  # Old chats', and those of runs that were killed.
+        with suppress(FileNotFoundError):
+            if each.stat().st_mtime < time.time() - KEPT_SECONDS - settings.limits.run_minutes * 60:
+                shutil.rmtree(each)
+    home = homes / (job.session or str(uuid4()))
+    try:
+        yield home
+    finally:
+        if not job.session:
+            shutil.rmtree(home, ignore_errors=True)
 
 
 def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, private: Path, thread: str = "") -> Launch:
@@ -135,6 +145,7 @@ def _config(job: AgentJob, shell: Shell) -> dict[str, Any]:
 def _about_tools(job: AgentJob) -> str:
     """The roles and prompts call tools by Claude Code's names."""
     parts = ["# Your tools\n\nWhere you are told to use Read, use your shell, or `view_image` for an image."]
+    parts.append("Change directory with `cd`: the red lines do not see `workdir`, and may misjudge a relative path.")
     if job.web:
         parts.append("WebSearch and WebFetch are your web search.")
     if job.schema:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
 
 from army.agents import schemas
 from army.agents.codex import account, launch, tools, usage
 from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
-from army.core.jobs import AgentJob, Role
+from army.core.jobs import AgentJob
 from army.process import sandbox
 from army.process.programs import ask, said
 from army.text.secrets import mask
@@ -22,7 +21,13 @@ _INSTALL = f"Run `npm install -g @openai/codex@{TESTED_CODEX}`, or name that ver
 
 def examine(settings: Settings) -> Iterator[Finding]:
     launch.find_codex(settings)
-    steps = {"codex": _version, "billing": _billing, "prices": _prices, "codex flags": _start}
+    steps = {
+        "codex": _version,
+        "billing": _billing,
+        "prices": _prices,
+        "codex sandbox": _sandbox,
+        "codex flags": _start,
+    }
     for name, step in steps.items():
         try:
             finding = step(settings)
@@ -53,20 +58,25 @@ def _billing(settings: Settings) -> Finding:
 
 
 def _prices(settings: Settings) -> Finding:
-    models = (model for role in get_args(Role) for model in settings.models_for(role))
-    prices = {model: usage.price_of(settings, model) for model in models if model.startswith(usage.PREFIX)}
+    prices = usage.prices_in_use(settings)
     each = (f"{model}: ${price.input:g} in and ${price.output:g} out" for model, price in prices.items())
     return ok("prices", f"{'; '.join(each)}, a million tokens.")
 
 
-def _start(settings: Settings) -> Finding:
-    """A reviewer's own command line, with no prompt. codex reads its configuration, and then stops for want of one."""
+def _sandbox(settings: Settings) -> Finding:
+    readers = (*settings.models_for("pm"), *settings.models_for("auditor"))
+    if not any(model.startswith(usage.PREFIX) for model in readers):
+        return ok("codex sandbox", "Only a worker runs on Codex, and it has the workbench.")
     try:
         sandbox.probe()
     except ArmyError as error:
-        why = "Codex reads files with a shell, so its PM and auditor need the sandbox even with `sandbox: false`."
-        if settings.sandbox or any(m.startswith(usage.PREFIX) for m in (settings.models.pm, settings.models.auditor)):
-            return fail("codex flags", f"{why} {error.message}", error.next)
+        why = "Codex reads files with a shell, so its PM and auditor need a sandbox even with `sandbox: false`."
+        return fail("codex sandbox", f"{why} {error.message}", error.next)
+    return ok("codex sandbox", "Its PM and auditor get a sandbox in which they can only read.")
+
+
+def _start(settings: Settings) -> Finding:
+    """A reviewer's own command line, with no prompt. codex reads its configuration, and then stops for want of one."""
     with TemporaryDirectory(prefix="army-") as name:
         scratch = Path(name)
         job = AgentJob(

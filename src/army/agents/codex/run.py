@@ -47,14 +47,13 @@ class Run:
         with ExitStack() as stack:
             private = Path(stack.enter_context(private_directory(self.job)))
             shell = self.job.shell or stack.enter_context(tools.reading_shell(self.job, self.settings, private))
-            exit = self._supervise(shell, private)
+            exit = self._supervise(shell, stack.enter_context(launch.home_for(self.job, self.settings)), private)
         self.seconds = exit.seconds
         return failed(self.failure) if self.failure else classify(self.job, self.settings.limits, exit, self.stream)
 
-    def _supervise(self, shell: Shell, private: Path) -> Exit:
+    def _supervise(self, shell: Shell, home: Path, private: Path) -> Exit:
         job, stream = self.job, self.stream
-        price, home = usage.price_of(self.settings, job.model), launch.home_for(job, private)
-        rollout = Rollout(home)
+        price, rollout = usage.price_of(self.settings, job.model), Rollout(home)
         command = launch.prepare(job, shell, self.settings, home=home, private=private, thread=rollout.earlier_thread)
 
         def look() -> str | None:

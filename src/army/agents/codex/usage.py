@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from army.agents.transcript import Event, read
 from army.config.schema import Price, Settings
 from army.core.errors import ConfigError
-from army.core.jobs import Usage
+from army.core.jobs import Role, Usage
 
 PREFIX = "codex:"
 
@@ -22,6 +23,12 @@ def price_of(settings: Settings, model: str) -> Price:
     if price := settings.prices.get(name) or settings.prices.get(PREFIX + name):
         return price
     raise ConfigError("codex.no_price", model=name)
+
+
+def prices_in_use(settings: Settings) -> dict[str, Price]:
+    """By model, for the roles' own. Raises if one has none."""
+    models = (model for role in get_args(Role) for model in settings.models_for(role))
+    return {model: price_of(settings, model) for model in models if model.startswith(PREFIX)}
 
 
 def reply(model: str, counts: dict[str, int], price: Price) -> Event:
