@@ -110,6 +110,7 @@ def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, priv
     environment |= {"HOME": str(empty), "TMPDIR": str(empty), account.HOME: str(home)}
     environment["PATH"] = path_without_git(private, environment["PATH"])
     argv = [*shell.view, program, "exec", "--json", "--strict-config", "--skip-git-repo-check"]
+    argv.append(f"--cd={shell.checkout}")  # or a resumed thread goes back to where it began, which may be gone
     argv.append("--dangerously-bypass-hook-trust")  # or army's own hooks are skipped, in silence
     if job.schema:
         _write(private / "schema.json", json.dumps(output.strict(job.schema)))

@@ -1,5 +1,6 @@
 """One agent run: `codex exec` from its start to a result."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -25,13 +26,14 @@ class Run:
     def __init__(self, job: AgentJob, settings: Settings, should_stop: ShouldStop, on_activity: OnActivity) -> None:
         self.job, self.settings, self.should_stop = job, settings, should_stop
         self.stream = Stream(job, on_activity)
-        self.seconds = 0.0
         self.failure: str | None = None
         """Why army ends the run, if that is the run's own fault."""
 
     def __call__(self) -> AgentResult:
+        began = time.monotonic()
         result, stream = recorded(self.job, self._run), self.stream
-        used = replace(usage.total(stream.replies), model=usage.model_name(self.job.model), duration_s=self.seconds)
+        seconds = time.monotonic() - began
+        used = replace(usage.total(stream.replies), model=usage.model_name(self.job.model), duration_s=seconds)
         # A gateway may report no tokens, and that does not make its answers free.
         is_unknown = not used.tokens and (stream.has_answered or stream.call_count)
         return replace(
@@ -48,7 +50,6 @@ class Run:
             private = Path(stack.enter_context(private_directory(self.job)))
             shell = self.job.shell or stack.enter_context(tools.reading_shell(self.job, self.settings, private))
             exit = self._supervise(shell, stack.enter_context(launch.home_for(self.job, self.settings)), private)
-        self.seconds = exit.seconds
         return failed(self.failure) if self.failure else classify(self.job, self.settings.limits, exit, self.stream)
 
     def _supervise(self, shell: Shell, home: Path, private: Path) -> Exit:
