@@ -178,6 +178,8 @@ def test_logs_follow_a_run_until_a_person_is_next(make_world):
     order = [terminal.text.index(each) for each in ("decision: accept", "> Bash:", "[exit 0]", "verdict: LGTM")]
     assert order == sorted(order) and terminal.text.count("decision: accept") == 1
     assert "decision: accept" in json.loads(army("logs", "shop", issue, "--json").stdout)[0]["text"]
+    asked = army("logs", "shop", issue, "--prompts").stdout
+    assert ("Refunds lower the total" in asked, "more lines" in asked, "> Bash:" in asked) == (True, False, False)
 
 
 @pytest.mark.parametrize(

@@ -306,6 +306,17 @@ def test_a_days_cap_holds_until_the_next_day(world, wait, limit):
     assert (world.state(issue), causes(world)) == ("awaiting-approval", [])
 
 
+def test_a_cap_that_was_raised_is_not_shown_as_reached_before_the_next_tick(world):
+    world.configure(limits={"day_usd": 0.5})
+    issue = world.open_issue()
+    world.tick()
+    assert "raise it" in world.reason(issue) and holds_in_force(world.army)
+
+    world.configure(limits={"day_usd": 5})
+
+    assert (world.view(issue).step.do, holds_in_force(world.army)) == ("launch", [])
+
+
 def test_a_tasks_budget_cuts_its_runs_and_only_a_person_resets_it(world, wait):
     world.configure(limits={"task_usd": 0.7, "run_usd": 0.4})
     world.auditor.will(changes())

@@ -67,6 +67,15 @@ def render(lines: Iterable[str], *runtimes: Describe) -> Iterator[str]:
                 yield from for_terminal(text).splitlines()
 
 
+def whole_prompt(lines: Iterable[str]) -> Iterator[str]:
+    """The prompt among these lines, which `render` would shorten."""
+    for line in lines:
+        with suppress(ValueError):
+            match json.loads(line):
+                case {"type": "prompt", "text": str(text)}:
+                    yield from for_terminal(text).splitlines()
+
+
 def _describe(event: Any) -> Iterator[str]:
     match event:
         case {"type": "prompt", "text": str(text)}:

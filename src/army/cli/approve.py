@@ -76,7 +76,8 @@ def approve_and_merge(
     decided = time.time()
     approved = people.approve(army, ref, operator(), sha, override=override, kind=kind)
     if not as_json:
-        put(*marked("good", f"Approved the {approved.kind} of {approved.sha[:7]} for {ref}."))
+        commit = f" of {approved.sha[:7]}" * (approved.kind in ("merge", "push"))
+        put(*marked("good", f"Approved the {approved.kind}{commit} for {ref}."))
     view = _settled(army, ref, as_json, merging_since=decided if approved.kind == "merge" else None)
     if as_json:
         print_json(view.as_json())

@@ -75,14 +75,13 @@ def stuck(view: View, key: str, **values: object) -> ArmyError:
         command = "army status" if step.action == "wait" else f"army run {task}"
     why = next_step(view)
     why += "" if why.endswith((".", "?", "!", "。", "？")) else "."
-    action = f"{step.action} ({step.who})" if step.who else step.action
-    return ArmyError(
-        key,
-        ref=view.ref,
-        why=why,
-        next=Phrase("cli.next_step", action=action, command=command),
-        **values,
-    )
+    if step.obstacle == "hold":
+        advice = Phrase("cli.run_when_mended", command=command_for(view) or command)
+    elif step.action in ("wait", "answer", "none"):
+        advice = Phrase("cli.run_next", command=command)
+    else:
+        advice = Phrase("cli.next_step", action=step.action, command=command)
+    return ArmyError(key, ref=view.ref, why=why, next=advice, **values)
 
 
 def check_programs(settings: Settings) -> None:

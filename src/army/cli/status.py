@@ -90,8 +90,9 @@ def diff(project: str, issue: int, as_json: bool) -> None:
 @click.command(cls=Command)
 @task_arguments
 @click.option("-f", "--follow", is_flag=True, help="Go on printing until a person is next.")
+@click.option("--prompts", is_flag=True, help="Show only what each agent was asked, in full.")
 @json_option
-def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
+def logs(project: str, issue: int, follow: bool, prompts: bool, as_json: bool) -> None:
     """What a task's agents and checks did, oldest first."""
     from army.cli.tasklogs import TaskLogs
     from army.ledger.tail import Tail
@@ -101,7 +102,7 @@ def logs(project: str, issue: int, follow: bool, as_json: bool) -> None:
     if follow and as_json:
         raise click.UsageError("--follow prints text, so it does not go with --json.", click.get_current_context())
     tail, view = Tail(army.ledger), best_view(army, ref)
-    files = TaskLogs(army.home.task_log(*ref))
+    files = TaskLogs(army.home.task_log(*ref), only_prompts=prompts)
     if as_json:
         print_json([{"path": str(path), "text": "\n".join(lines)} for path, lines in files.news()])
         return

@@ -75,7 +75,8 @@ def rows(views: Sequence[View], *, aligned_with: Sequence[View] = ()) -> list[st
         lead = f"  {styled(name, 'strong')}  {styled(state.ljust(states), STATE_STYLES[state])}  "
         lines += hang(lead, one_line(view.task.issue.title), most=1)
         if view.step.who:
-            lines += hang(" " * (names + 4), one_line(next_step(view), 1000), "faint", most=3)
+            most = None if view.step.who == "person" else 3  # A reason ends with its cure.
+            lines += hang(" " * (names + 4), one_line(next_step(view), 1000), "faint", most=most)
             lines += suggest(filter(None, [needs_person(view) and command_for(view)]), indent=names + 4)
     return lines
 

@@ -59,7 +59,8 @@ def _obstacle(view: View) -> ArmyError | None:
     if view.step.obstacle in ("pause", "hold", "machine"):
         return stuck(view, "cli.paused.task" if view.step.obstacle == "pause" else "cli.held")
     if view.step.action in ("answer", "retry"):
-        return stuck(view, "cli.blocked")
+        is_broken = view.step.action == "retry" and view.step.state != "held"
+        return stuck(view, "cli.blocked" if is_broken else "cli.blocked.asks")
     return None
 
 

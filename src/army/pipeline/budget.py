@@ -4,12 +4,13 @@ import shutil
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from secrets import token_hex
 
 from army.agents.connect import runtime_name
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
-from army.core.events import RunEnd, Started, Stopped
+from army.core.events import Held, RunEnd, Started, Stopped
 from army.core.faults import LOW_DISK_BYTES
 from army.core.jobs import AgentResult, HoldCause
 from army.home import local_time
@@ -93,6 +94,16 @@ def review_limits(army: Army, day: Day | None = None) -> None:
             holds.place(army, cause, reason, until=until)
         elif cause in standing:
             holds.lift(army, standing[cause])
+
+
+def is_outgrown(army: Army, hold: Held) -> bool:
+    """Whether a person has raised the day's cap that placed this hold. The next tick will lift it."""
+    return hold.cause == "day_cap" and not _is_still_spent(army, hold.seq)
+
+
+@lru_cache(maxsize=1)  # It is asked for every task.
+def _is_still_spent(army: Army, _hold: int) -> bool:
+    return bool(_spent_cap(army, today(army)))
 
 
 def update_holds(army: Army, run: Started, result: AgentResult) -> None:

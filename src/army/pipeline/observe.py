@@ -16,6 +16,7 @@ from army.core.task import Child, Parent, Task
 from army.forge.base import Reader
 from army.pipeline import branch_rules, depends_on, holds, merge_queue, models, snapshots
 from army.pipeline.army import Army
+from army.pipeline.budget import is_outgrown
 from army.pipeline.shared_reads import SharedReads
 from army.switch import pause_reason
 
@@ -106,7 +107,7 @@ class _Look:
         return replace(
             task,
             snapshot=replace(task.snapshot, related=self.related),
-            holds=tuple(hold for hold in standing if hold.subject in its_own),
+            holds=tuple(hold for hold in standing if hold.subject in its_own and not is_outgrown(self.army, hold)),
             runtimes=models.runtimes_for(self.army, task) if any(hold.runtime for hold in standing) else {},
         )
 

@@ -17,7 +17,7 @@ from army.core.task import label_value
 from army.core.view import View
 from army.pipeline import placement, snapshots
 from army.pipeline.army import Army
-from army.pipeline.budget import today as today
+from army.pipeline.budget import is_outgrown, today as today
 from army.pipeline.holds import subject_of_bridge
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 from army.pipeline.refresh import current_snapshots
@@ -121,7 +121,7 @@ def holds_in_force(army: Army) -> list[Held]:
     now = time.time()
     lasting = (hold for hold in army.ledger.holds() if hold.is_in_force(now) or hold.is_tried_each_tick)
     by_cause = {(hold.outage, hold.cause == "setup" and hold.subject): hold for hold in lasting}
-    return [hold for hold in by_cause.values() if hold.cause != "chat"]
+    return [hold for hold in by_cause.values() if hold.cause != "chat" and not is_outgrown(army, hold)]
 
 
 def machines(army: Army, cluster: Cluster) -> list[MachineStatus]:
