@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from army.core.events import Ended, Event, Held, Started
@@ -116,19 +117,19 @@ class Ledger:
         """Every readable line with its offset, also the hook's and the original scripts'."""
         where, task = (" AND project = ? AND issue = ?", tuple(ref)) if ref else ("", ())
         query = f"SELECT offset FROM lines WHERE offset >= ? AND at >= ?{where} ORDER BY offset LIMIT 5000"
-        while page := self._read(lambda line, at: (at, line), query, offset, since, *task):
+        while page := self._read(lambda raw, at: (at, parse(raw)), query, offset, since, *task):
             yield from page
             offset = page[-1][0] + 1
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._index.rows(self.path, query, values) if self.path.exists() else []
 
-    def _read(self, convert: Callable[[Line, int], T], query: str, *values: object) -> list[T]:
+    def _read(self, convert: Callable[[bytes, int], T], query: str, *values: object) -> list[T]:
         def read() -> list[T]:
             if not (offsets := [offset for (offset,) in self._rows(query, *values)]):
                 return []
             with self.path.open("rb") as file:
-                return [convert(parse(file.readline()), offset) for offset in map(file.seek, offsets)]
+                return [convert(file.readline(), offset) for offset in map(file.seek, offsets)]
 
         try:
             return read()
@@ -137,7 +138,13 @@ class Ledger:
             return read()
 
     def _events(self, kinds: type[E] | tuple[type[E], ...], query: str, *values: object) -> list[E]:
-        return [event for event in self._read(to_event, query, *values) if isinstance(event, kinds)]
+        return [event for event in self._read(_event_in, query, *values) if isinstance(event, kinds)]
+
+
+@lru_cache(maxsize=1024)
+def _event_in(raw: bytes, offset: int) -> Event | None:
+    """Remembered, since each step of a task reads its whole history again."""
+    return to_event(parse(raw), offset)
 
 
 def _keep_room(descriptor: int) -> None:
