@@ -108,7 +108,12 @@ Script = Callable[[Request], Reply]
 
 
 class ScriptedModel:
-    """Answers each request with `script(request)`. What the script raises is raised again on exit."""
+    """Answers each request with `script(request)`. What the script raises is raised again on exit.
+
+    A cloud frames the same messages in its own way, which a subclass gives in `STREAM_TYPE` and the public methods.
+    """
+
+    STREAM_TYPE = "text/event-stream"
 
     def __init__(self, script: Script) -> None:
         self.script = script
@@ -131,6 +136,19 @@ class ScriptedModel:
         if self._errors:
             raise self._errors[0]
 
+    def route(self, path: str, headers: dict[str, str], body: bytes) -> Request | HttpError | dict[str, Any]:
+        """The request for the script. Or else a refusal, or the JSON that answers it."""
+        if path != "/v1/messages":
+            return HttpError(404, "Not found", "not_found_error")
+        return Request(json.loads(body), headers)
+
+    def frame(self, event: dict[str, Any]) -> bytes:
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+
+    def refusal(self, error: HttpError) -> tuple[dict[str, str], object]:
+        """An error's headers and its JSON."""
+        return error.headers, {"type": "error", "error": {"type": error.type, "message": error.message}}
+
     def _answer(self, request: Request) -> Reply:
         self.requests.append(request)
         try:
@@ -152,29 +170,34 @@ class _Handler(BaseHTTPRequestHandler):
         """Keeps the server's log off the demo's terminal."""
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["content-length"]))
-        if self.path.partition("?")[0] != "/v1/messages":
-            return self._refuse(HttpError(404, "Not found", "not_found_error"))
-        request = Request(json.loads(body), {name.lower(): value for name, value in self.headers.items()})
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = self.model.route(self.path.partition("?")[0], headers, body)
+        if isinstance(request, dict):
+            return self._send(200, {}, request)
+        if isinstance(request, HttpError):
+            return self._send(request.status, *self.model.refusal(request))
         reply = self.model._answer(request)
         self.model._closed.wait(reply.delay)
         if isinstance(reply, HttpError):
-            return self._refuse(reply)
-        self._begin(200, "text/event-stream", reply)
+            return self._send(reply.status, *self.model.refusal(reply))
+        self._begin(200, {"content-type": self.model.STREAM_TYPE, **reply.headers})
         for event in _events(request, reply):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            self.wfile.write(self.model.frame(event))
             if isinstance(reply, Text) and "index" in event:
                 self.model._closed.wait(reply.word_delay)
         return None
 
-    def _refuse(self, error: HttpError) -> None:
-        self._begin(error.status, "application/json", error)
-        body = {"type": "error", "error": {"type": error.type, "message": error.message}}
-        self.wfile.write(json.dumps(body).encode())
+    def do_GET(self) -> None:
+        self.do_POST()
 
-    def _begin(self, status: int, content_type: str, reply: Reply) -> None:
+    def _send(self, status: int, headers: dict[str, str], answer: object) -> None:
+        self._begin(status, {"content-type": "application/json", **headers})
+        self.wfile.write(json.dumps(answer).encode())
+
+    def _begin(self, status: int, headers: dict[str, str]) -> None:
         self.send_response(status)
-        for name, value in {"content-type": content_type, **reply.headers}.items():
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
 
