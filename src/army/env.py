@@ -27,12 +27,6 @@ def im_env_file() -> str:
     return location("ARMY_IM_ENV", "~/.army/im.env")
 
 
-def credential_paths() -> list[str]:
-    """Where the chats' secrets and the agents' logins are. No agent may see them, whatever else it is shown."""
-    codex = location("CODEX_HOME", "~/.codex")
-    return [im_env_file(), location("CLAUDE_CONFIG_DIR", "~/.claude"), codex, os.path.join(codex, "auth.json")]
-
-
 def locations(*more: str) -> dict[str, str]:
     """The variables by which a process in another directory finds this installation, and any `more` that are set."""
     names = ("ARMY_LEDGER", "ARMY_LOG_DIR", "ARMY_DOCS_DIR", "ARMY_STATE", "ARMY_IM_ENV", *more)

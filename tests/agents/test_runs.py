@@ -20,7 +20,7 @@ from support.model import (
 )
 
 from army.agents.claude import launch
-from army.agents.claude.launch import claude_environment, find_claude
+from army.agents.claude.launch import find_claude
 from army.agents.connect import runtime_for
 from army.config.schema import Settings
 from army.core.errors import ConfigError
@@ -52,7 +52,7 @@ HOLDS = {
     "a gateway's budget": (refusal("Budget has been exceeded! Current cost: 5.1"), "api", "spend limit"),
     "a disabled organization": (refusal("This organization has been disabled."), "login", "disabled"),
     "terms to accept": (refusal("You need to accept the updated Consumer Terms."), "login", "Consumer Terms"),
-    "an expired login": (expired_login(), "login", "claude auth login"),
+    "an expired key": (expired_login(), "login", "Get a new key"),
     "a server error": (outage(500), "api", "500"),
     "an overloaded API": (outage(529), "api", "529"),
     "a plain rate limit": (outage(429), "api", "429"),
@@ -94,6 +94,7 @@ def test_a_key_without_api_billing_is_no_login(subscriber):
     assert (result.ending, result.cause, subscriber.model.requests) == ("held", "login", [])
     assert "claude is not logged in" in result.reason
     assert "billing: api" in result.reason
+    assert f"`{subscriber.settings.claude} auth login`" in result.reason
 
 
 MACHINES = {
@@ -205,7 +206,7 @@ def test_only_anthropics_own_address_is_given_the_login(monkeypatch, address, is
     monkeypatch.setenv("ANTHROPIC_BASE_URL", address)
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "a-login")
 
-    assert ("CLAUDE_CODE_OAUTH_TOKEN" in claude_environment(Settings())) == is_anthropics
+    assert ("CLAUDE_CODE_OAUTH_TOKEN" in runtime_for(Settings(), "opus").environment()) == is_anthropics
 
 
 def test_claude_comes_from_the_path_and_else_from_the_sdk(tmp_path, monkeypatch, claude_binary):
@@ -223,6 +224,6 @@ def test_claude_gets_the_proxy_but_no_relative_path_entry(monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([".", "/usr/bin", "", "node_modules/.bin"]))
     monkeypatch.setenv("https_proxy", "http://127.0.0.1:9")
 
-    environment = claude_environment(Settings())
+    environment = runtime_for(Settings(), "opus").environment()
 
     assert (environment["PATH"], environment["https_proxy"]) == ("/usr/bin", "http://127.0.0.1:9")

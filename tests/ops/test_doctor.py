@@ -66,7 +66,7 @@ def test_each_failure_is_found_though_others_come_before_it(make_world, examine)
 
     found = examine(code=1)
 
-    has(found, "fail login", "claude auth login")
+    has(found, "fail login", "Get a new key")
     has(found, "fail shop", "Pull requests: write", "Give the token this permission")
     has(found, "warn shop", "Actions: write")
     has(found, "fail shop", "fails on main", "2 tests failed", ".log")

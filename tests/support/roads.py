@@ -5,9 +5,11 @@
 
 import base64
 import json
+import os
 import re
 import struct
 import zlib
+from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
 from army.demo.model import HttpError, Request, ScriptedModel
@@ -43,7 +45,12 @@ class Gateway(ScriptedModel):
 
 class Bedrock(ScriptedModel):
     STREAM_TYPE = "application/vnd.amazon.eventstream"
-    KEY_ID, SECRET_KEY, SESSION, API_KEY = "DUMMYACCESSKEYID", f"{SECRET}-of-aws", f"{SECRET}-session", f"{SECRET}-bearer"
+    KEY_ID, SECRET_KEY, SESSION, API_KEY = (
+        "DUMMYACCESSKEYID",
+        f"{SECRET}-of-aws",
+        f"{SECRET}-session",
+        f"{SECRET}-bearer",
+    )
 
     def variables(self, _directory):
         return self.place | {
@@ -61,8 +68,12 @@ class Bedrock(ScriptedModel):
     def route(self, path, headers, body):
         given = headers.get("authorization", "")
         is_signed = re.match(rf"AWS4-HMAC-SHA256 Credential={self.KEY_ID}/\d+/eu-west-1/bedrock/", given)
-        if given != f"Bearer {self.API_KEY}" and not (is_signed and headers.get("x-amz-security-token") == self.SESSION):
-            return HttpError(403, "The security token included in the request is invalid.", "UnrecognizedClientException")
+        if given != f"Bearer {self.API_KEY}" and not (
+            is_signed and headers.get("x-amz-security-token") == self.SESSION
+        ):
+            return HttpError(
+                403, "The security token included in the request is invalid.", "UnrecognizedClientException"
+            )
         if path == "/inference-profiles":
             return {"inferenceProfileSummaries": []}
         if not (found := re.fullmatch(r"/model/(.+)/invoke(-with-response-stream)?", path)):
@@ -72,7 +83,9 @@ class Bedrock(ScriptedModel):
     def frame(self, event):
         """One message of AWS's event stream: two lengths, a checksum, headers, the payload and another checksum."""
         if message := event.get("message"):  # Bedrock names the model, and not the profile that was asked for.
-            message["model"] = next(iter(re.findall(r"claude-[\w-]+?(?=-v\d|$)", message["model"])), "claude-sonnet-4-5")
+            message["model"] = next(
+                iter(re.findall(r"claude-[\w-]+?(?=-v\d|$)", message["model"])), "claude-sonnet-4-5"
+            )
         fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
         headers = b"".join(
             bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value for name, value in fields.items()
@@ -136,3 +149,26 @@ class Vertex(ScriptedModel):
         if error.type == "invalid_grant":
             return {}, {"error": error.type, "error_description": error.message}
         return error.headers, {"error": {"code": error.status, "message": error.message, "status": error.type}}
+
+
+ROADS = {"gateway": Gateway, "bedrock": Bedrock, "vertex": Vertex}
+
+
+def claude_settings(**settings):
+    """Writes the user's own settings of Claude Code."""
+    (Path.home() / ".claude").mkdir(exist_ok=True)
+    (Path.home() / ".claude/settings.json").write_text(json.dumps(settings))
+
+
+def aws_profile(file):
+    """Writes the stand-in's credential as a profile, and returns the variables that choose it."""
+    keys = {"access_key_id": Bedrock.KEY_ID, "secret_access_key": Bedrock.SECRET_KEY, "session_token": Bedrock.SESSION}
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("[claude]\n" + "".join(f"aws_{name} = {value}\n" for name, value in keys.items()))
+    return {"AWS_PROFILE": "claude", "AWS_SHARED_CREDENTIALS_FILE": str(file)}
+
+
+def take_road(variables):
+    """Puts these in place of the key that the tests usually have. Anthropic's address stays one that leads nowhere."""
+    del os.environ["ANTHROPIC_API_KEY"]
+    os.environ.update({"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", **NO_METADATA, **variables})

@@ -1,5 +1,6 @@
 """Choosing the runtime for a model. An adapter is imported only when it is used, so that commands start quickly."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
@@ -18,7 +19,13 @@ def runtime_name(model: str) -> str:
 def cheaper_models(model: str) -> tuple[str, ...]:
     """Those that a PM may choose in place of this one."""
     rank = next((rank for rank, family in enumerate(_CHEAPEST_FIRST) if family in model), 0)
-    return _CHEAPEST_FIRST[:rank] if runtime_name(model) == "claude" else ()
+    cheaper = _CHEAPEST_FIRST[:rank] if runtime_name(model) == "claude" else ()
+    if re.fullmatch(r"([a-z]+|claude-[a-z\d-]+)(\[1m\])?", model):
+        return cheaper
+    from army.agents.claude.account import pinned_families
+
+    # Whoever names a cloud's profile or version has chosen a region or a budget, which an alias might leave.
+    return tuple(family for family in cheaper if family in pinned_families())
 
 
 def runtime_for(settings: Settings, model: str) -> Runtime:

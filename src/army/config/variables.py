@@ -1,4 +1,4 @@
-"""The variables of a chat or a GitHub App: from the environment, or else from `im.env`."""
+"""The variables of a chat, a GitHub App or a model's account: from the environment, or else from `im.env`."""
 
 import io
 import os
@@ -24,6 +24,14 @@ def read_variables(home: Home, prefix: str, names: Iterable[str]) -> dict[str, s
     return {name: os.environ.get(prefix + name, "").strip() or stored.get(prefix + name, "") for name in names}
 
 
+def stored_variables(im_env: Path, prefix: str) -> dict[str, str]:
+    """`prefix` is a pattern. A file without it is not parsed, so that a chat's mistake stops only the chat."""
+    with suppress(OSError):
+        if re.search(prefix.encode(), im_env.read_bytes().replace(b"\0", b"")):
+            return {name: value for name, value in _read(im_env, prefix).items() if re.match(prefix, name)}
+    return {}
+
+
 @dataclass(frozen=True)
 class AppSettings:
     id: str
@@ -32,10 +40,8 @@ class AppSettings:
 
 
 def app_settings(home: Home) -> AppSettings | None:
-    """None without a GitHub App. An `im.env` that names none is not parsed, so a chat's mistake stops only the chat."""
-    stored = {}
-    with suppress(OSError):
-        stored = _read(home.im_env, "GITHUB_APP_") if b"GITHUB_APP_" in home.im_env.read_bytes() else {}
+    """None without a GitHub App."""
+    stored = stored_variables(home.im_env, "GITHUB_APP_")
     id, key = (os.environ.get(name, "").strip() or stored.get(name, "") for name in ("GITHUB_APP_ID", "GITHUB_APP_KEY"))
     return AppSettings(id, key and os.path.abspath(os.path.expanduser(key))) if id or key else None
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from army import env
-from army.agents.connect import runtimes_in_use
+from army.agents.connect import runtimes_allowed
+from army.config.credentials import ACCOUNT_FILES, ACCOUNT_KEYS, ACCOUNT_SECRETS
 from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.home import replace_file
@@ -26,24 +27,30 @@ _ARMYS_OWN = re.compile(
     r"|XDG_CONFIG_HOME|GNUPGHOME|CARGO_HOME|PIP_CONFIG_FILE"
 )
 _PATHS = (
-    *("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR", "GITHUB_APP_KEY"),
+    *("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GITHUB_APP_KEY"),
     *("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "SSL_CERT_FILE"),
 )
 """Written out in full, since a service starts in another directory."""
 _FROM_SYSTEMD = ("HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
-_ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)")
+_ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)", re.DOTALL)
+_ENTRY = re.compile(r"""(?m)^[ \t]*\w+[ \t]*=(?:'[^']*'|"(?:\\.|[^"\\])*")+$|^.*$""")
+"""A line, or several if a value in quotes spans them."""
 
 
 def capture(army: Army) -> dict[str, str]:
-    """This shell's variables that army reads, or that it hands to claude or to a project's commands."""
+    """This shell's variables that army reads, or that it hands to a runtime or to a project's commands."""
     any_project = Project(path=army.home.root)
-    for_agents = (name for runtime in runtimes_in_use(army.settings) for name in runtime.environment())
+    for_agents = (name for runtime in runtimes_allowed(army.settings) for name in runtime.environment())
     passed = {*for_agents, *surroundings(army.home, army.config, any_project).env}
     wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
     found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
     path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
-    found |= env.locations(*_PATHS) | {"PATH": os.pathsep.join(path)}
-    return {name: single_line(name, value.strip()) for name, value in sorted(found.items()) if value.strip()}
+    found |= env.locations(*_PATHS, *found.keys() & ACCOUNT_FILES) | {"PATH": os.pathsep.join(path)}
+    found = {name: value.strip() for name, value in sorted(found.items()) if value.strip()}
+    for name, value in found.items():
+        # Each of a gateway's headers has a line of its own, which only the secrets' file can hold.
+        single_line(name, value.replace("\n", " ") if name in ACCOUNT_SECRETS else value)
+    return found
 
 
 def single_line(what: str, value: str) -> str:
@@ -54,7 +61,8 @@ def single_line(what: str, value: str) -> str:
 
 def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
     """Tokens, and addresses with a password in them."""
-    return {name: value for name, value in variables.items() if name in OWN_VARIABLES or mask(value) != value}
+    names = (*OWN_VARIABLES, *ACCOUNT_SECRETS)
+    return {name: value for name, value in variables.items() if name in names or mask(value) != value}
 
 
 def as_directives(variables: Mapping[str, str]) -> str:
@@ -65,9 +73,13 @@ def as_directives(variables: Mapping[str, str]) -> str:
 
 
 def store_secrets(variables: Mapping[str, str]) -> None:
-    """A token that this shell lacks stays, as does whatever a person added. Only its owner can read the file."""
+    """A token that this shell lacks stays, as does whatever a person added. Only its owner can read the file.
+
+    But a new key for the model's account takes the place of all the old ones, which would be mixed with it.
+    """
+    replaced = {*variables, *(ACCOUNT_KEYS if variables.keys() & ACCOUNT_KEYS else ())}
     path, secrets = Path.home() / SECRETS_FILE, secrets_among(variables)
-    kept = [line for line in _lines(path) if not ((found := _ASSIGNMENT.match(line)) and found[1] in variables)]
+    kept = [line for line in _lines(path) if not ((found := _ASSIGNMENT.match(line)) and found[1] in replaced)]
     if secrets or path.exists():
         added = [f"{name}={shlex.quote(value)}" for name, value in secrets.items()]
         replace_file(path, "".join(f"{line}\n" for line in kept + added))
@@ -105,4 +117,5 @@ def _assignments(file: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _lines(file: Path) -> list[str]:
-    return file.read_text(encoding="utf-8-sig", errors="replace").splitlines() if file.exists() else []
+    text = file.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n") if file.exists() else ""
+    return _ENTRY.findall(text) if text else []

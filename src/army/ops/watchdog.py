@@ -20,6 +20,7 @@ from army.config.schema import Config
 from army.core.errors import ArmyError
 from army.core.findings import Finding, fail, failed, ok, warn
 from army.home import Home, replace_file
+from army.ops import service_env
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.switch import pause_reason
@@ -50,10 +51,12 @@ def watch(home: Home) -> list[Finding]:
 def probe_api(runtimes: Iterable[Runtime]) -> Finding:
     """Sends no credential and costs nothing: a 401 shows that an API is there."""
     reached = []
-    for url in (runtime.api_url() for runtime in runtimes):
-        proxy = getproxies().get(url.partition(":")[0])
+    for runtime in runtimes:
+        url = runtime.api_url()
+        with service_env.entered(runtime.environment()):  # Its proxy and certificates may be set for it alone.
+            proxy, why = getproxies().get(url.partition(":")[0]), _outage(url)
         where = mask(url.removesuffix("/models").removesuffix("/v1") + (f" (proxy: {proxy})" if proxy else ""))
-        if why := _outage(url):
+        if why:
             return fail("api", Phrase("watchdog.api_down", where=where, why=why), Phrase("watchdog.api_fix"))
         reached.append(where)
     return ok("api", Phrase("watchdog.api_up", where=", ".join(reached), count=len(reached)))
@@ -65,6 +68,8 @@ def _outage(url: str) -> str | None:
         answer = _get(url)
         # 407 is the proxy's refusal. 501 is a gateway that is up, and serves nothing but POST.
         if isinstance(answer, int) and answer != 407 and (answer < 500 or answer == 501):
+            return None
+        if "CERTIFICATE_REQUIRED" in str(answer):  # A client's certificate is a credential too.
             return None
     return _described(answer)
 

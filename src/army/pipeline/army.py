@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from army.config import credentials
 from army.config.load import load_config
 from army.config.schema import Config, Project
 from army.core.cluster import Cluster
@@ -81,6 +82,7 @@ class Army:
     @classmethod
     def open(cls) -> "Army":
         home = Home.from_env()
+        credentials.setups()  # so that nothing that this process writes has the account's secrets
         return cls(home, load_config(home.registry))
 
     @cached_property

@@ -39,5 +39,6 @@ def _options(army: Army, role: Role, task: Task | None) -> Sequence[str]:
 def _cheaper(task: Task, configured: str) -> str | None:
     """The PM's choice for the worker, if that is cheaper."""
     hint = task.record.triage.output.model if task.record.triage else None
-    # Once the work has been sent back, it was not trivial after all.
-    return hint if hint in cheaper_models(configured) and not task.record.rounds else None
+    # Once the work has been sent back or has failed, it was not trivial after all, or the account lacks that model.
+    is_first_try = not (task.record.rounds or task.record.failures)
+    return hint if hint and is_first_try and hint in cheaper_models(configured) else None

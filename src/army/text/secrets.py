@@ -54,15 +54,23 @@ FORMATS = {
 _LIKELY = (
     r"(?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)",
     r"(?i:(?<=authorization: bearer )|(?<=authorization: basic )|(?<=authorization: token ))[\w+/=.~-]{8,}",
+    r"(?i:(?<=x-amz-security-token:))[\w+/=-]{8,}",  # AWS repeats it when it refuses a signature.
+    _START + r"(?:ya29\.[\w.-]{20,}|(?:ABSK|bedrock-api-key-)[\w+/=]{40,})",  # Google's token, and Bedrock's keys
 )
 _ANY_FORMAT = "|".join((*FORMATS.values(), *_LIKELY))
 
 _learned: set[str] = set()
+_likely: set[str] = set()
 
 
 def remember(*values: str) -> None:
     """Add secrets from elsewhere than the environment and `im.env`, such as `gh auth token` or `copy_files`."""
     _learned.update(value for value in values if len(value) >= SHORTEST)
+
+
+def also_mask(*values: str) -> None:
+    """Add values to mask that the publish gate lets pass, since honest code may have one too: `minioadmin`, say."""
+    _likely.update(value for value in values if len(value) >= SHORTEST)
 
 
 def _in_im_env() -> list[str]:
@@ -86,12 +94,16 @@ def credentials_in(text: str) -> list[tuple[str, str]]:
 
 
 def mask(text: str) -> str:
-    return _mask(text, known())
+    return _mask(text, _to_mask())
 
 
 def mask_all(value: object) -> "Any":
     """Every text in JSON-like data. In serialised JSON a secret with a quote is missed, and a mask can break it."""
-    return _mask_all(value, known())
+    return _mask_all(value, _to_mask())
+
+
+def _to_mask() -> list[str]:
+    return sorted(_likely.union(known()), key=len, reverse=True)
 
 
 def _mask(text: str, own: list[str]) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from army import env
+from army.config.credentials import credential_paths
 from army.config.schema import Config, Project
 from army.config.variables import app_settings
 from army.core.jobs import Confinement
@@ -58,7 +59,7 @@ def surroundings(home: Home, config: Config, project: Project) -> Confinement:
 def _private_paths(home: Home, config: Config, project: Project) -> set[Path]:
     paths = {Path.home(), home.root, home.ledger, home.log, home.docs, home.im_env, Path(env.state_file())}
     paths |= {home.data.resolve(), home.cache.resolve()}  # Either may be a link to another disk.
-    paths |= {*home.also_hidden, *map(Path, env.credential_paths())}
+    paths |= {*home.also_hidden, *credential_paths()}
     paths |= {Path(env.location(name, "")) for name in _CREDENTIAL_DIRECTORIES if os.environ.get(name)}
     if (app := app_settings(home)) and os.path.isfile(app.key):
         paths.add(Path(app.key).resolve())

@@ -3,16 +3,18 @@
 import json
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from army import env
 from army.agents.base import Launch
-from army.agents.claude import account, worker
+from army.agents.claude import worker
+from army.agents.claude.account import CREDENTIALS, Account, choose
 from army.agents.running import MAX_TURNS, inherited
+from army.config.credentials import credential_paths
 from army.config.schema import Settings
 from army.core.errors import ConfigError
 from army.core.jobs import AgentJob
@@ -21,7 +23,7 @@ READ_TOOLS = ("Read", "Grep", "Glob")
 WRITE_TOOLS = ("Bash", "Edit", "Write")
 WEB_TOOLS = ("WebSearch", "WebFetch")
 
-_INHERITED = ("ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_MAX_RETRIES")
+_INHERITED = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_MAX_RETRIES")
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@/some/path` in an issue inlines that file
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or the process outlives its answer
@@ -39,22 +41,31 @@ def find_claude(settings: Settings) -> str:
     raise ConfigError("agent.claude_missing", program=settings.claude)
 
 
-def claude_environment(settings: Settings) -> dict[str, str]:
+def as_typed(settings: Settings) -> str:
+    """What a person types to start this claude. The one that comes with army is not on PATH."""
+    program = find_claude(settings)
+    return "claude" if shutil.which("claude") == program else shlex.quote(program)
+
+
+def claude_environment(account: Account) -> dict[str, str]:
     """All that `claude` itself gets."""
-    return _UNATTENDED | inherited(_INHERITED) | account.credentials(settings)
+    return _UNATTENDED | inherited(_INHERITED) | account.variables
 
 
 def tools(job: AgentJob) -> tuple[str, ...]:
     return READ_TOOLS + (WRITE_TOOLS if job.shell else ()) + (WEB_TOOLS if job.web else ())
 
 
-def prepare(job: AgentJob, settings: Settings, *, private: Path, temp: Path) -> Launch:
+def prepare(
+    job: AgentJob, settings: Settings, account: Account, helpers: Mapping[str, str], *, private: Path, temp: Path
+) -> Launch:
     """Writes into `private` what claude reads from files. `temp` is its temporary space, unless it has a shell's."""
-    account.refuse_login_at_gateway(settings)
     system = private / "system.md"
     system.write_text(job.system, encoding="utf-8", errors="replace")
-    environment = claude_environment(settings) | {"CLAUDE_CODE_TMPDIR": str(temp)}
-    inline: dict[str, Any] = {"permissions": {"deny": _denied_paths(job)}}
+    environment = claude_environment(account) | {"CLAUDE_CODE_TMPDIR": str(temp)}
+    inline: dict[str, Any] = {"permissions": {"deny": _denied_paths(job)}, **helpers}
+    if account.road != "anthropic" and account.setup.overrides:
+        inline["modelOverrides"] = account.setup.overrides
     if shell := job.shell:
         hooks = worker.hooks(job, shell, settings, private, environment["PATH"])
         inline |= {"hooks": hooks, "sandbox": {"enabled": False}}
@@ -87,9 +98,9 @@ def interactive(
     settings: Settings, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]
 ) -> Launch:
     options = [f"--model={model}", f"--append-system-prompt-file={system}", *(f"--add-dir={each}" for each in folders)]
-    account.refuse_login_at_gateway(settings)
-    environment = {name: value for name, value in os.environ.items() if name not in account.CREDENTIALS}
-    return Launch([find_claude(settings), *options, *arguments], environment | account.credentials(settings))
+    account = choose(settings).checked()
+    environment = {name: value for name, value in os.environ.items() if name not in CREDENTIALS}
+    return Launch([find_claude(settings), *options, *arguments], environment | account.variables)
 
 
 def _session_flag(job: AgentJob) -> str:
@@ -104,7 +115,7 @@ def _denied_paths(job: AgentJob) -> list[str]:
     shown = (job.cwd, *job.read_dirs)
     hidden = [
         path
-        for path in (Path(env.im_env_file()), _config_dir())
+        for path in credential_paths()
         if any(path.is_relative_to(each) for each in shown) and not any(each.is_relative_to(path) for each in shown)
     ]
     return [*(_rule("Edit", path) for path in added), *(_rule("Read", path) for path in hidden)]
@@ -114,7 +125,3 @@ def _rule(tool: str, path: Path) -> str:
     """Paths in rules are gitignore patterns, and start with two slashes when they are absolute."""
     pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(path))
     return f"{tool}(/{pattern}{'/**' if path.is_dir() else ''})"
-
-
-def _config_dir() -> Path:
-    return Path(env.location("CLAUDE_CONFIG_DIR", "~/.claude"))

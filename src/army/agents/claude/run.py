@@ -6,8 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from army.agents.base import Launch
 from army.agents.claude import launch, worker
+from army.agents.claude.account import choose
 from army.agents.claude.endings import classify
+from army.agents.claude.helpers import Helpers
 from army.agents.claude.stream import Stream
 from army.agents.running import private_directory, recorded, watch
 from army.agents.transcript import append
@@ -39,14 +42,21 @@ def _run(
     tools = {*launch.tools(job), *(["StructuredOutput"] if job.schema else [])}
     stream = Stream(tools, lambda event: append(job.transcript, event), on_activity)
     seconds = 0.0
+    account = choose(settings)  # first, so that its secrets are masked in the transcript
 
     def run() -> AgentResult:
         nonlocal seconds
-        exit, stderr = _supervise(job, settings, should_stop, stream)
+        # claude's default is one directory for all of a user's sessions.
+        with TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as temp, private_directory(job) as private:
+            helpers = Helpers(account.checked().setup)
+            with helpers.serving(Path(temp)) as commands:
+                command = launch.prepare(job, settings, account, commands, private=Path(private), temp=Path(temp))
+                exit, stderr = _supervise(command, job, settings, should_stop, stream, Path(private))
         seconds = exit.seconds
         if stderr.strip():
             append(job.transcript, {"type": "stderr", "text": stderr})
-        return classify(job, settings.limits, exit, stream, stderr)
+        result = classify(job, settings, account, exit, stream, stderr)
+        return replace(result, reason=helpers.failure) if helpers.failure and result.cause == "login" else result
 
     result = recorded(job, run)
     return replace(
@@ -59,28 +69,23 @@ def _run(
     )
 
 
-def _supervise(job: AgentJob, settings: Settings, should_stop: ShouldStop, stream: Stream) -> tuple[Exit, str]:
+def _supervise(
+    command: Launch, job: AgentJob, settings: Settings, should_stop: ShouldStop, stream: Stream, private: Path
+) -> tuple[Exit, str]:
+    def follow(chunk: bytes) -> None:
+        stream.feed(chunk)
+        if job.shell and stream.model:
+            worker.check(private)
+
     stderr = bytearray()
-    with (
-        private_directory(job) as private,
-        # claude's default is one directory for all of a user's sessions.
-        TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as temp,
-    ):
-        command = launch.prepare(job, settings, private=Path(private), temp=Path(temp))
-
-        def follow(chunk: bytes) -> None:
-            stream.feed(chunk)
-            if job.shell and stream.model:
-                worker.check(Path(private))
-
-        exit = watch(
-            command,
-            job,
-            settings.limits,
-            should_stop,
-            on_output=follow,
-            on_stderr=stderr.extend,
-            is_in_a_tool=lambda: bool(stream.calls),
-            is_done=lambda: bool(stream.result),
-        )
+    exit = watch(
+        command,
+        job,
+        settings.limits,
+        should_stop,
+        on_output=follow,
+        on_stderr=stderr.extend,
+        is_in_a_tool=lambda: bool(stream.calls),
+        is_done=lambda: bool(stream.result),
+    )
     return exit, for_terminal(stderr.decode(errors="replace"))

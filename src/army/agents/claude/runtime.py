@@ -1,6 +1,5 @@
 """Claude Code as a `Runtime`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +23,7 @@ class ClaudeCode:
         return usage.recorded(transcript)
 
     def api_url(self) -> str:
-        return f"{os.environ.get('ANTHROPIC_BASE_URL', '').strip().rstrip('/') or account.ANTHROPIC}/v1/models"
+        return f"{account.choose(self.settings).url.rstrip('/').removesuffix('/v1')}/v1/models"
 
     def probe(self) -> Iterator[Finding]:
         return probe.examine(self.settings)
@@ -33,7 +32,7 @@ class ClaudeCode:
         return launch.find_claude(self.settings)
 
     def environment(self) -> dict[str, str]:
-        return launch.claude_environment(self.settings)
+        return launch.claude_environment(account.choose(self.settings))
 
     def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
         return launch.interactive(self.settings, model, system, folders, arguments)

@@ -15,15 +15,17 @@ _MODEL_INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens
 _PRICES = {
     "claude-haiku-5": (0.1, 0.01, 0.5),
     "claude-haiku-4": (1, 0.1, 5),
+    "claude-3-5-haiku": (0.8, 0.08, 4),
     "claude-sonnet-5-": (2, 0.1, 10),
     "claude-sonnet": (3, 0.3, 15),
     "claude-opus-5-": (4, 0.2, 20),
+    **dict.fromkeys(("claude-opus-4-1", "claude-opus-4-2025", "claude-opus-4@"), (15, 1.5, 75)),
     "claude-opus": (5, 0.5, 25),
     "claude-fable-5-2": (8, 0.2, 40),
 }
 """Dollars a million tokens of input, cached input and output, as the tested claude counts. The first match wins."""
 _UNKNOWN_PRICE = (10, 1, 50)
-"""The dearest that the tested claude knows, so that an estimate errs on the side of the caps."""
+"""The dearest of the tested claude's current models, so that an estimate errs on the side of the caps."""
 _CACHE_WRITE = 1.25
 """Times the price of input."""
 

@@ -13,9 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from army import env
 from army.agents.hooks import blocking, red_lines
 from army.agents.running import write_program
+from army.config.credentials import credential_paths
 from army.config.schema import Settings
 from army.core.errors import ArmyError
 from army.core.jobs import AgentJob, Confinement, Shell
@@ -43,7 +43,7 @@ def reading_shell(job: AgentJob, settings: Settings, private: Path) -> Iterator[
     checkout = job.cwd.resolve()
     everything = (each for each in Path("/").iterdir() if each.name not in ("dev", "proc") and not each.is_symlink())
     confinement = Confinement(
-        hidden=(*everything, *map(Path, env.credential_paths())),
+        hidden=(*everything, *credential_paths()),
         readable=(checkout, *job.read_dirs, *map(Path, _SYSTEM)),
     )
     variables = {"PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))}

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from army.config.credentials import credential_paths
 from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.core.forge_types import Pull, Remote, Snapshot
@@ -104,7 +105,8 @@ class FolderForge(LocalForge):
         """git stops at a nested repository and names it with a final slash. Its files are as good as any."""
         env = self._env | {"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(self._store / "no-index")}
         home = self._home
-        private = (home.data, home.cache, home.run, home.log, home.ledger, home.im_env, self._path / INCOMING)
+        own = (home.data, home.cache, home.run, home.log, home.ledger, home.im_env, self._path / INCOMING)
+        private = (*own, *credential_paths())
         inside = tuple(os.path.relpath(each.resolve(), folder.resolve()) + "/" for each in private)
         listing = git(folder, "ls-files", "-z", "--others", "--exclude-standard", env=env)
         for name in listing.split("\0")[:-1]:

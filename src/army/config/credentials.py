@@ -1,0 +1,110 @@
+"""The credentials of the models' accounts: the files to hide from agents, and the values to mask."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from army import env
+from army.config import claude_setup
+from army.config.claude_setup import Setup
+from army.core.errors import ConfigError
+from army.text.secrets import also_mask
+
+ACCOUNT_KEYS = (
+    *claude_setup.KEYS,
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
+)
+"""The variables that sign in to Claude's account."""
+ACCOUNT_SECRETS = (
+    *ACCOUNT_KEYS,
+    *("AWS_CONTAINER_AUTHORIZATION_TOKEN", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", claude_setup.HEADERS),
+)
+ACCOUNT_FILES = claude_setup.FILES
+_SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|cookie|pass")
+_LONGEST_PLAIN_HEADER = 11
+"""So that `x-provider: anthropic` masks no honest word."""
+
+
+def credential_paths() -> list[Path]:
+    """Where the chats' secrets and the agents' logins are. No agent may see them, whatever else it is shown."""
+    codex = Path(env.location("CODEX_HOME", "~/.codex"))
+    paths = [Path(env.im_env_file()), claude_setup.settings_file().parent, codex, codex / "auth.json"]
+    for setup in setups():
+        paths += [claude_setup.settings_file(), *_files(setup), *_helper_files(setup)]
+    return list(dict.fromkeys(name for path in paths for name in (path, path.resolve())))  # It may be a link.
+
+
+def setups() -> list[Setup]:
+    """The set-up of Claude's account, and one that it leaves out. Their secrets are masked from now on."""
+    try:
+        setup = claude_setup.load()
+    except ConfigError:  # Then no run has the account, and its hold says why.
+        return []
+    found = [setup, *filter(None, [setup.left_out])]
+    for each in found:
+        mask_secrets(each)
+    return found
+
+
+def mask_secrets(setup: Setup) -> None:
+    """Have the masker know the secrets in its variables and files."""
+    on_aws = setup.is_on(claude_setup.BEDROCK)
+    also_mask(*(setup.variables.get(name, "") for name in ACCOUNT_SECRETS if on_aws or not name.startswith("AWS_")))
+    for header in setup.variables.get(claude_setup.HEADERS, "").splitlines():
+        name, _, value = (part.strip() for part in header.partition(":"))
+        if _SECRET_HEADER.search(name) or len(value) > _LONGEST_PLAIN_HEADER:
+            also_mask(value.removeprefix("Bearer "))
+    for path in _files(setup):
+        with suppress(OSError):
+            text = path.read_text(errors="replace")
+            also_mask(*words if len(words := text.split()) == 1 else (), *secrets_in(text))
+
+
+def secrets_in(text: str) -> list[str]:
+    """The secret fields of credentials in JSON, or in one of AWS's files."""
+    return re.findall(r"""(?i)(?:secret|token|access_?key|key_?id)"?[ \t]*[=:][ \t]*"?([^\s",]+)""", text)
+
+
+def _files(setup: Setup) -> Iterator[Path]:
+    """Those that a cloud's library reads, and a client certificate's key."""
+
+    def place(variable: str, default: str | Path = "") -> list[Path]:
+        return [
+            Path(os.path.abspath(os.path.expanduser(each))) for each in (setup.variables.get(variable), default) if each
+        ]
+
+    yield from place("CLAUDE_CODE_CLIENT_KEY")
+    if setup.is_on(claude_setup.BEDROCK):
+        yield Path.home() / ".aws"
+        yield from place("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials") + place(
+            "AWS_CONFIG_FILE", "~/.aws/config"
+        )
+        yield from place("AWS_WEB_IDENTITY_TOKEN_FILE") + place("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
+    if setup.is_on(claude_setup.VERTEX):
+        yield from (gcloud := place("CLOUDSDK_CONFIG", "~/.config/gcloud"))
+        for file in place("GOOGLE_APPLICATION_CREDENTIALS", gcloud[0] / "application_default_credentials.json"):
+            yield file
+            with suppress(OSError, ValueError, LookupError, TypeError):  # Only a federated one names another file.
+                yield Path(json.loads(file.read_bytes())["credential_source"]["file"]).absolute()
+
+
+def _helper_files(setup: Setup) -> Iterator[Path]:
+    """The scripts and files that the helpers' commands name. Whoever can run or read them may get the key."""
+    for command in setup.helpers.values():
+        with suppress(ValueError):
+            words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(command)]
+            for word in [shutil.which(words[0]) or words[0]] if len(words) == 1 else words:
+                if os.path.isabs(word) and os.path.isfile(word) and not _is_compiled(word):
+                    yield Path(word)
+
+
+def _is_compiled(path: str) -> bool:
+    """Such as `python` or `cat`, which the project's commands need too."""
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(4) == b"\x7fELF"
+    return False

@@ -1,0 +1,77 @@
+"""Claude's account as `army doctor` tells of it, and as the services get it."""
+
+import json
+import os
+
+import pytest
+from support.model import SUBSCRIPTION_TOKEN, wrapped
+from support.roads import SECRET, Bedrock, Gateway, claude_settings, take_road
+
+from army.agents.connect import runtime_for
+from army.config.schema import Settings
+from army.ops import service_env
+
+BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "http://127.0.0.1:9"}
+KEY, LOGIN = {"ANTHROPIC_API_KEY": "dummy-key"}, {"CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
+FINDINGS = {
+    "a key": ("api", KEY, {}, "ok", "ANTHROPIC_API_KEY pays for each token, straight to Anthropic"),
+    "a cloud beside it": ("api", KEY | BEDROCK, {}, "fail", "more than one account"),
+    "another account in the settings": ("api", KEY, {"env": BEDROCK}, "warn", "which army leaves out"),
+    "a helper that fails": ("api", {}, {"apiKeyHelper": "echo sealed >&2; false"}, "fail", "failed (sealed)"),
+    "a cloud that is not used": ("subscription", LOGIN, {"env": BEDROCK}, "warn", "The subscription pays"),
+    "and no login": ("subscription", {}, {"env": BEDROCK}, "fail", "settings.json) is withheld"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("billing", "variables", "settings", "status", "words"), FINDINGS.values(), ids=FINDINGS)
+def test_who_pays(claude_binary, monkeypatch, billing, variables, settings, status, words):
+    monkeypatch.setattr("army.agents.claude.account.ANTHROPIC", os.environ["ANTHROPIC_BASE_URL"])
+    os.environ.update(variables, AWS_EC2_METADATA_DISABLED="true")
+    claude_settings(**settings)
+
+    *_, last = runtime_for(Settings(claude=str(claude_binary), billing=billing), "opus").probe()
+
+    assert (last.status, words in last.message) == (status, True), last
+
+
+@pytest.mark.slow
+def test_a_cloud_that_is_chosen_behind_armys_back_is_found(claude_binary, tmp_path):
+    os.environ.update(KEY)
+    exports = " ".join(f"{name}={value}" for name, value in (BEDROCK | {"AWS_EC2_METADATA_DISABLED": "true"}).items())
+    settings = Settings(claude=wrapped(claude_binary, f"export {exports}", tmp_path), billing="api")
+
+    *_, last = runtime_for(settings, "opus").probe()
+
+    assert (last.status, "through `bedrock`" in last.message) == ("fail", True), last
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("road", [Gateway, Bedrock])
+def test_the_services_reach_the_model_by_the_shells_road(make_world, run, systemd, user_home, tmp_path, road):
+    world = make_world(real=True)
+    run("army", "install-systemd")  # with the key that the road then replaces
+    with road(world.cast.script) as service:
+        variables = service.variables(tmp_path) | {"ANTHROPIC_CUSTOM_HEADERS": f"X-Team: it's\nX-Pass: {SECRET}"}
+        take_road(variables)
+        for _ in range(2):
+            said = run("army", "install-systemd").output
+        for name in variables:
+            del os.environ[name]
+
+        found = json.loads(run("army", "doctor", "--json").stdout)["findings"]
+
+    assert [each["status"] for each in found if each["name"] in ("billing", "api", "login")] == ["ok"] * 3
+    assert [(each.headers["x-team"], each.headers["x-pass"]) for each in service.requests] == [("it's", SECRET)]
+    assert SECRET not in said + "".join(path.read_text() for path in user_home.glob(".config/systemd/user/*.*"))
+    assert (user_home / service_env.SECRETS_FILE).read_text().count("X-Pass") == 1
+
+
+def test_a_credentials_file_is_carried_by_its_full_path(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.environ.update(CLAUDE_CODE_USE_VERTEX="1", GOOGLE_APPLICATION_CREDENTIALS="key.json", AWS_CONFIG_FILE="aws")
+
+    carried = service_env.capture(world.army)
+
+    assert carried["GOOGLE_APPLICATION_CREDENTIALS"] == str(tmp_path / "key.json")
+    assert "AWS_CONFIG_FILE" not in carried
