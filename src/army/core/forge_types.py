@@ -126,6 +126,8 @@ class Rules:
     methods: tuple[str, ...] = ("squash", "merge", "rebase")
     merge_queue: bool = False
     others: tuple[str, ...] = ()
+    is_protected: bool = False
+    """It has branch protection, of which the forge may not name every rule."""
     unread: str = ""
     """Why some of the rules could not be read."""
 
@@ -187,6 +189,8 @@ class Ci:
     """The names that satisfy a rule which requires them."""
     required: tuple[str, ...] = ()
     """The checks that the base requires. They are looked up only once something is red."""
+    runs_elsewhere: bool = False
+    """A job is running that belongs to no workflow run, so only asking about this commit shows its end."""
     is_partial: bool = False
     """The token sees whole workflows, and not their jobs."""
     runs: tuple[str, ...] | None = None

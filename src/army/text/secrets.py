@@ -36,7 +36,7 @@ _BREAK = r"""(?:[\s"',+]|\\[nr])++"""
 FORMATS = {
     "a private key": rf"-----BEGIN [A-Z ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:\s++[\w-]++: .*+){{0,3}}"
     rf"(?:{_BREAK}[A-Za-z0-9+/=]{{20,}}+)++[A-Za-z0-9+/=\s\\]*",
-    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{50,})",
+    "a GitHub token": _START + r"(?:gh[pousr]_[A-Za-z0-9]{30,}|ghs_\d+_[\w.-]{30,}|github_pat_\w{50,})",
     "a GitLab token": _START + r"glpat-[\w-]{20,}",
     "an Anthropic key": _START + r"sk-ant-[\w-]{20,}",
     "an OpenAI key": _START + r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{40,})",
