@@ -64,10 +64,10 @@ def test_a_job_waits_while_no_machine_can_take_it_and_a_merge_does_not():
         return decide(task(*events, **more), Limits(), NOW)
 
     unplaced = {"nodes": (), "unplaced": "No machine."}
-    waiting = step(t.triaged(), **unplaced)
+    waiting = step([t.triaged()], **unplaced)
 
     assert (waiting.do, waiting.who, waiting.why) == ("wait", "person", "No machine.")
     assert needs_person(View(task(), waiting)) is None  # One notice stands for all such tasks.
     assert step(**unplaced).do == "merge"
-    assert step(t.triaged(), nodes=("a", "b"), holds=(held("disk", "a"),)).do == "launch"
-    assert step(t.triaged(), nodes=("a",), holds=(held("disk", "a"),)).obstacle == "hold"
+    assert step([t.triaged()], nodes=("a", "b"), holds=(held("disk", "a"),)).do == "launch"
+    assert step([t.triaged()], nodes=("a",), holds=(held("disk", "a"),)).obstacle == "hold"

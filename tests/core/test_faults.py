@@ -60,6 +60,31 @@ def test_whose_failure_it_is(failure, where, expected):
     assert classify(failure, where) == Fault(*expected.split())
 
 
+def service_failed(log):
+    return ArmyError("workbench.service_failed", name="search", port=9200, log=log)
+
+
+NO_REDIS = ArmyError("workbench.service_failed.missing", name="cache", program="redis-server", package="redis")
+ON_A_NODE = {
+    "it is lost": (error("job_cut_off"), "base", Fault("soon")),
+    "it cannot be reached": (error("unreachable"), "step", Fault("all", "machine", True)),
+    "its disk is full": (error("low_disk"), "run", Fault("all", "disk", True)),
+    "it has no sandbox for a check": (error("sandbox_unavailable"), "step", Fault("project", "machine", True)),
+    "it has no Redis": (NO_REDIS, "step", Fault("project", "setup", True)),
+    "it lacks a service's program": (service_failed("sh: 1: solr: not found"), "step", Fault("project", "setup", True)),
+    "the commit lacks a service's script": (service_failed("sh: 1: ./start: not found"), "step", Fault("task")),
+    "`setup` fails there on the base": (error("setup_failed"), "base", Fault("project", "setup", True)),
+    "the base's submodule fails everywhere": (error("submodule_unavailable"), "base", Fault("project", "setup")),
+    "the dispatcher's disk is full": (FULL, "run", Fault("all", "disk")),
+    "an unusable answer": (error("bad_output"), "run", Fault("attempt")),
+}
+
+
+@pytest.mark.parametrize(("failure", "where", "expected"), ON_A_NODE.values(), ids=ON_A_NODE)
+def test_a_joined_machine_is_held_only_for_its_own_trouble(failure, where, expected):
+    assert classify(failure, where, on_node=True) == expected
+
+
 @pytest.mark.parametrize(
     ("failure", "scope"),
     [(error(kind=Unavailable), "soon"), (error(kind=Moved), "soon"), (error(kind=LoggedOut), "project"), (FULL, "all")],

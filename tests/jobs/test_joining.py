@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from support.cluster import HOST, Cluster
-from support.world import eventually, scratch_home
+from support.world import BIN, eventually, scratch_home
 
 import army
 from army.core.errors import ArmyError
@@ -109,7 +109,9 @@ def test_new_keys_shut_a_machine_out_until_it_is_invited_again(cluster):
     cluster.serve("--new-keys", port=cluster.port)
 
     assert "is refused by the scheduler" in refusal(machine)
-    cluster.file.write_text(cluster.command("invite").stdout)
+    with cluster.file.open("w") as file:
+        subprocess.run([BIN / "army", "cluster", "invite"], stdout=file, check=True)
+    assert cluster.file.stat().st_mode & 0o077 == 0
     assert cluster.join("a").stop() == 0
     assert eventually(lambda: "The machine a has left" in cluster.scheduler.said)
 

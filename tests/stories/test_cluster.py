@@ -117,17 +117,19 @@ def test_the_slots_bound_the_work_and_a_warm_machine_is_preferred(world, cluster
         assert len(world.army.ledger.unfinished_runs()) == 3
 
 
-@pytest.mark.parametrize("how", ["pause", "Ctrl-C there"])
+@pytest.mark.parametrize("how", ["pause", "stop the machine", "stop the scheduler"])
 def test_stopped_work_comes_back_and_is_resumed_on_another_machine(world, cluster, chat, how):
     first, issue = cluster.join("a"), world.open_issue()
     hang_after_the_fix(world)
     with world.dispatching():
         agents = agents_on(world, first)
-        world.pause() if how == "pause" else first.stop()
+        {"pause": world.pause, "stop the machine": first.stop, "stop the scheduler": cluster.scheduler.stop}[how]()
     assert all_end(agents) and first.stop() == 0
     (stopped,) = world.lines("stopped")
     assert (stopped["outcome"], stopped["node"], stopped["cost_usd"] > 0) == ("stopped", "a", True)
 
+    if how == "stop the scheduler":
+        cluster.serve(port=cluster.port)
     cluster.join("b")
     go_on(world)
     world.resume()

@@ -10,7 +10,7 @@ import psutil
 import yaml
 
 from army.home import Home
-from army.jobs.connect import open_remote, read_cluster
+from army.jobs.connect import invitation, open_remote, read_cluster
 from support.processes import descendants
 from support.world import BIN, CLAUDE, eventually
 
@@ -98,7 +98,7 @@ class Cluster:
         assert self.address.startswith(f"tls://{HOST}:"), self.scheduler.said
         self.port = int(self.address.rpartition(":")[2])
         if not self.file.exists():
-            self.file.write_text(self.command("invite").stdout)
+            self.file.write_text(invitation(self.home))
         return self
 
     def start(self, name, *options, file=None, **own):

@@ -1,8 +1,11 @@
 """`army cluster`."""
 
+import os
 import re
+import stat
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -45,7 +48,7 @@ def cluster() -> None:
 def serve(host: str, port: int, new_keys: bool) -> None:
     """Run the scheduler, on the dispatcher's machine, until Ctrl-C.
 
-    It prints its address first.
+    It prints its address first. Ctrl-C stops the machines' jobs, and waits for their work to come back.
     """
     from army.pipeline.army import Army
 
@@ -70,7 +73,11 @@ def invite() -> None:
 
     Whoever has it can run any code on every machine of the cluster, this one included.
     """
-    click.echo(connect.invitation(Home.from_env()))  # Not `say`, which would mask the key.
+    text = connect.invitation(Home.from_env())
+    with suppress(OSError):
+        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):  # The shell has made it readable by all.
+            os.fchmod(sys.stdout.fileno(), 0o600)
+    click.echo(text)  # Not `say`, which would mask the key.
 
 
 @cluster.command()
@@ -91,7 +98,8 @@ def join(file: Path, host: str, name: str, slots: int | None, tags: tuple[str, .
     from army.core.cluster import Application
 
     home = Home.from_env()
-    slots = slots or load_config(home.registry).settings.concurrency
+    settings = load_config(home.registry).settings
+    slots = slots or settings.concurrency
     application = Application(name=name, host=host, port=port, slots=slots, tags=tuple(dict.fromkeys(tags)))
     connect.prepare()
     with _until_signalled() as should_stop:

@@ -95,8 +95,7 @@ def stoppages(army: Army) -> list[str]:
         what = (
             f"{hold.project} is" if hold.project else f"Agents on {hold.runtime} are" if hold.runtime else "Agents are"
         )
-        if hold.node:
-            what = f"On the machine {hold.node}, {hold.project or hold.runtime or 'every job'} is"
+        what = "A machine is" if hold.node else what
         until = f"{moment(hold.until)} ({span(hold.until - time.time())} from now)"
         lines += marked("warn", f"{what} on hold until {until}: {hold.reason}")
     return lines + [line for fault in status.chat_faults(army) for line in marked("warn", fault)]

@@ -154,9 +154,8 @@ def _state(army: Army) -> Iterator[Finding]:
         message = f"Only {free // 2**20} MB is free, so no run starts."
         yield fail("disk", message, f"Make room; {army.home.cache} and {army.home.log} can be deleted.")
     for hold in status.holds_in_force(army):
-        what = hold.project or hold.runtime or "Every project"
+        what = "A machine" if hold.node else hold.project or hold.runtime or "Every project"
         message = f"{what} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"
-        message = f"On the machine {hold.node}: {message}" if hold.node else message
         yield warn("hold", message, f"See `{hold.cause}` in docs/operations.md.")
     if damaged := army.ledger.damaged_lines():
         message = f"These lines of {army.home.ledger} are damaged, and skipped: {one_line(str(damaged)[1:-1], 80)}."

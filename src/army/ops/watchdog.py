@@ -39,7 +39,9 @@ def watch(home: Home) -> list[Finding]:
     except ArmyError as error:  # Every tick fails on this too, and none of them can say so in the chat.
         army, configuration = Army(home, Config()), failed("configuration", error)
     with army.lock("watchdog"):
-        found = [configuration, probe_api(runtimes_in_use(army.settings)), ticks := _ticks(army)]
+        # In a cluster only the machines talk to a model, and each is held when it cannot.
+        api = [] if army.settings.cluster else [probe_api(runtimes_in_use(army.settings))]
+        found = [configuration, *api, ticks := _ticks(army)]
         for finding in found:
             _tell_of_change(army, finding)
     if url := army.settings.heartbeat_url:

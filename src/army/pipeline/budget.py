@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
+from math import inf
 from secrets import token_hex
 
 from army.agents.connect import runtime_name
@@ -51,8 +52,10 @@ def today(army: Army) -> Day:
 
 
 def has_slot(army: Army) -> bool:
+    if (most := army.settings.most_agents) == inf:
+        return True
     runs = (run for run in army.ledger.unfinished_runs() if run.takes_slot)
-    return sum(army.job_lock(run.ref or run.run).is_held() for run in runs) < army.settings.most_agents
+    return sum(army.job_lock(run.ref or run.run).is_held() for run in runs) < most
 
 
 def admit(army: Army, run: Started, *, most_usd: float = float("inf")) -> Started:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from army.catalogue import Phrase
 from army.core.events import Held, Lifted
 from army.core.forge_types import Ref
 from army.core.jobs import HoldCause
@@ -62,6 +63,7 @@ def place(
     runtime: str | None = None,
     node: str | None = None,
 ) -> None:
+    reason = Phrase("cluster.on_machine", name=node, reason=reason) if node else reason
     with army.ledger.locked():
         now = time.time()
         new = Held(

@@ -157,6 +157,8 @@ def run_without_task(
         spec = Prose(replace(job, budget_usd=run.budget_usd))
         try:
             result = executor.run(spec, Stop(asked=also_stop), on_activity)
+        except Interrupted as stopped:  # On its way to a machine.
+            result = AgentResult(ending="stopped", reason=stopped.args[0])
         except Exception as error:
             fault = failures.record(army, error, "run", None, node=node)
             stop(army, run, fault.outcome, run_ends.reason_for(error, fault), run_ends.recorded_bill(army, run))

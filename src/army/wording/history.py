@@ -13,7 +13,8 @@ def narrate(event: e.Event) -> str | None:
 def _run(event: e.Event) -> str | None:
     match event:
         case e.Started():
-            return Phrase("history.started", role=Phrase(f"term.role.{event.role}"), who=event.handle or event.model)
+            model = Phrase("cluster.model_on", model=event.model, name=event.node) if event.node else event.model
+            return Phrase("history.started", role=Phrase(f"term.role.{event.role}"), who=event.handle or model)
         case e.Triaged(output=output):
             return Phrase(f"history.triaged.{output.decision}", summary=output.summary)
         case e.Submitted():

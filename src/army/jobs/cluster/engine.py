@@ -12,6 +12,10 @@ from army.home import Home
 from army.jobs.cluster.keys import Keys
 from army.jobs.cluster.roster import SILENT_SECONDS
 
+HAND_BACK_SECONDS = 60
+"""How long a machine or the scheduler that is asked to stop waits for unfinished work to go back."""
+CLOSE_SECONDS = 5
+
 
 class WithoutHttp:
     """For a scheduler or a worker. Even without a dashboard, Dask opens a plain port for one."""

@@ -47,29 +47,30 @@ class DaskExecutor:
 
                 def follow() -> None:
                     lease.relay()
-                    trip.follow()
+                    with suppress(OSError):  # No reason to give up a paid run: what is missed comes at the end.
+                        trip.follow()
 
                 job = link.submit(lease.attempt, parcel, takes_slot=not isinstance(spec, Prose))
                 return trip.bring_back(link.result(job, follow))
 
     def check_ready(self) -> None:
         """Raise if the machine can take no job at all."""
-        self.call(_check_ready, self._node.name)
+        self.call(_check_ready)
 
     def call(self, function: Callable[..., Result], *args: object) -> Result:
         """`function(home, *args)` on the machine, with its home."""
         return cast(Result, Link(self._home, self._cluster, self._node).call(function, *args))
 
 
-def _check_ready(home: Home, name: str) -> None:
+def _check_ready(home: Home) -> None:
     if paused := pause_reason():
-        raise ArmyError("cluster.not_ready.paused", name=name, paused=paused)
+        raise ArmyError("cluster.not_ready.paused", paused=paused)
     if (free := shutil.disk_usage(home.root).free) < LOW_DISK_BYTES:
-        raise ArmyError("cluster.low_disk", name=name, megabytes=free // 2**20)
+        raise ArmyError("cluster.low_disk", megabytes=free // 2**20)
     try:
         load_config(home.registry)
     except ArmyError as error:
-        raise ArmyError("cluster.not_ready.settings", name=name, problem=error.message, next=error.next) from None
+        raise ArmyError("cluster.not_ready.settings", problem=error.message, next=error.next) from None
 
 
 class _Lease:

@@ -83,7 +83,7 @@ class Link:
         for _ in range(10):
             self._raise_if_lost()
             time.sleep(LOOK_SECONDS)
-        self._lost = MachineLost("cluster.unreachable", name=self._node.name, why=repr(error))
+        self._lost = MachineLost("cluster.unreachable", why=repr(error))
         return self._lost
 
     def _raise_if_lost(self) -> None:
@@ -110,5 +110,5 @@ async def _client(home: Home, cluster: Cluster) -> Client:
         security = engine.security(keys.issue(home, cluster.address))
         client = Client(cluster.address, security=security, asynchronous=True, set_as_default=False)
         _clients[cluster.id] = client
-    await client
+    await asyncio.shield(client)  # One job that gives up must not cancel the connection for the others.
     return client

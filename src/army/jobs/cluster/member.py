@@ -29,7 +29,6 @@ T = TypeVar("T")
 TICK_SECONDS = 0.1
 RETRY_SECONDS = 1
 CONNECT_SECONDS = 5
-HAND_BACK_SECONDS = 60
 TIDY_SECONDS = 3600
 
 
@@ -103,14 +102,10 @@ class _Member:
                 await asyncio.to_thread(guest.tidy, self.home)
 
     async def _leave(self, worker: ArmyWorker) -> None:
-        """Stop the jobs, and stay until their work has gone back, if a dispatcher is there to take it."""
         if worker.status == Status.running:
             with suppress(OSError):
                 await asyncio.wait_for(worker.scheduler.army_leave(name=worker.name), CONNECT_SECONDS)
-        worker.leases.stop_all(Phrase("cluster.left", name=worker.name))
-        deadline = time.monotonic() + HAND_BACK_SECONDS
-        while (worker.leases.are_wanted() or worker.active_threads) and time.monotonic() < deadline:
-            await asyncio.sleep(TICK_SECONDS)
+        await worker.hand_back(Phrase("cluster.left", name=worker.name))
         await _close(worker)
 
     async def _unless_stopped(self, work: Awaitable[T]) -> T | None:
@@ -148,4 +143,4 @@ def _no_answer(keys: Keys) -> Unavailable:
 async def _close(worker: ArmyWorker) -> None:
     worker.errands.shutdown(wait=False, cancel_futures=True)
     with suppress(TimeoutError):
-        await asyncio.wait_for(worker.close(), CONNECT_SECONDS)
+        await asyncio.wait_for(worker.close(), engine.CLOSE_SECONDS)

@@ -19,7 +19,6 @@ from army.jobs.cluster.version import version
 
 TICK_SECONDS = 0.2
 REACH_SECONDS = 10
-CLOSE_SECONDS = 5
 
 OnLine = Callable[[str], None]
 
@@ -45,13 +44,11 @@ async def _serve(home: Home, host: str, port: int, should_stop: ShouldStop, on_r
     try:
         scheduler.publish()
         on_ready(scheduler.address)
-        while not should_stop():
-            await asyncio.sleep(TICK_SECONDS)
-            with suppress(OSError):  # On a full disk the roster ages, and so says that nothing can be placed.
-                scheduler.publish()
+        await scheduler.publish_until(should_stop)
+        await scheduler.publish_until(asyncio.create_task(scheduler.recall_jobs()).done)
     finally:
         with suppress(TimeoutError):
-            await asyncio.wait_for(scheduler.close(), CLOSE_SECONDS)
+            await asyncio.wait_for(scheduler.close(), engine.CLOSE_SECONDS)
 
 
 class _Scheduler(engine.WithoutHttp, Scheduler):
@@ -84,6 +81,19 @@ class _Scheduler(engine.WithoutHttp, Scheduler):
     def leave(self, name: str) -> None:
         self._nodes[name] = replace(self._nodes[name], is_leaving=True)
         self.publish()
+
+    async def recall_jobs(self) -> None:
+        """Before closing, so that no unfinished work is lost."""
+        self._nodes = {name: replace(node, is_leaving=True) for name, node in self._nodes.items()}
+        with suppress(TimeoutError):
+            asked = self.broadcast(msg={"op": "army_hand_back"}, on_error="ignore")
+            await asyncio.wait_for(asked, engine.HAND_BACK_SECONDS)
+
+    async def publish_until(self, is_over: Callable[[], object]) -> None:
+        while not is_over():
+            with suppress(OSError):  # On a full disk the roster ages, and so says that nothing can be placed.
+                self.publish()
+            await asyncio.sleep(TICK_SECONDS)
 
     def publish(self) -> None:
         """Bring the roster up to date. Its age is the scheduler's sign of life."""

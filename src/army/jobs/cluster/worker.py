@@ -5,6 +5,7 @@ What they take and give is pickled by army: Dask would look inside it, and make 
 
 import asyncio
 import pickle
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,12 +14,14 @@ from typing import Any, cast
 
 from distributed import Worker, get_worker
 
+from army.catalogue import Phrase
 from army.config.load import load_config
 from army.core.cluster import Application
 from army.home import Home
 from army.jobs.cluster import engine, guest
 from army.jobs.cluster.keys import Keys
 from army.jobs.cluster.leases import Leases
+from army.process.supervise import POLL_SECONDS
 
 SPARE_THREADS = 8
 """For the runs without a task, which take no slot."""
@@ -40,6 +43,17 @@ class ArmyWorker(engine.WithoutHttp, Worker):
         )
         self.home, self.leases = home, Leases(home.run / "cluster" / "leases")
         self.errands = ThreadPoolExecutor(2 * (slots + SPARE_THREADS))
+        self.handlers["army_hand_back"] = self.hand_back
+
+    async def hand_back(self, reason: str | None = None) -> None:
+        """Stop the jobs, and wait until their work has gone back, if a dispatcher is there to take it.
+
+        The scheduler gives no `reason`, since Dask would make plain text of a phrase.
+        """
+        self.leases.stop_all(reason or Phrase("cluster.scheduler_stopped"))
+        deadline = time.monotonic() + engine.HAND_BACK_SECONDS
+        while (self.leases.are_wanted() or self.active_threads) and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
 
 
 def run_job(attempt: str, parcel: bytes) -> bytes:
