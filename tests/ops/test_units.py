@@ -7,10 +7,13 @@ import shutil
 import stat
 import subprocess
 import sysconfig
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from support.cast import deliver
+from support.cluster import Cluster
+from support.world import eventually
 
 from army.home import Home, shipped
 from army.ops import service_env, units
@@ -207,3 +210,53 @@ def test_the_units_are_verified_on_systemd_249_too(run, systemd, installed):
     with (installed / "army-dispatch.service").open("a") as unit:
         unit.write("KilMode=mixed\n")
     assert "KilMode" in next(units.examine(Home.from_env())).message
+
+
+def command_of(unit):
+    """As systemd would run it."""
+    (line,) = re.findall(r"^ExecStart=(.*)", unit.read_text(), re.MULTILINE)
+    return [word.replace("%%", "%").replace("$$", "$") for word in shlex.split(line)]
+
+
+@pytest.mark.slow
+def test_the_units_of_serve_and_join_make_a_cluster(world, run, systemd, installed, tmp_path, monkeypatch):
+    world.configure(cluster=True)
+    assert "Run `army cluster serve --host HOST` once" in run("army", "install-systemd").stdout
+    with Cluster(tmp_path) as cluster:
+        cluster.serve().scheduler.stop()
+    monkeypatch.chdir(tmp_path)
+    cluster.file.rename(ODD)
+
+    run("army", "install-systemd")
+    assert systemd.calls[-1] == f"--user restart {TRIGGERS} {units.SERVE}"
+    os.environ.update(GH_TOKEN=TOKEN, GH_HOST="example.test", ANTHROPIC_API_KEY="a-dummy-key")
+    run("army", "install-systemd", "join", ODD, "--host", "127.0.0.1", "--name", "big", "--tag", "gpu", "--slots", 3)
+    assert systemd.calls[-1] == f"--user restart {units.JOIN}"
+    given = service_env.read(installed / units.JOIN)
+    assert (given["ANTHROPIC_API_KEY"], given.keys() & {"GH_TOKEN", "GH_HOST"}) == ("a-dummy-key", set())
+    assert analyze(installed) == (0, "")
+
+    with ExitStack() as running:
+        for unit, is_up in ((units.SERVE, lambda it: not it.problem), (units.JOIN, lambda it: it.nodes)):
+            process = running.enter_context(subprocess.Popen(command_of(installed / unit), cwd="/"))
+            running.callback(process.terminate)
+            eventually(lambda is_up=is_up: is_up(world.army.cluster()))
+        assert [(node.name, node.slots, node.tags) for node in world.army.cluster().nodes] == [("big", 3, ("gpu",))]
+
+    world.configure(cluster=False)
+    run("army", "install-systemd")
+    assert f"--user disable --now army-bridge.service feishu-bridge.service {units.SERVE}" in systemd.calls
+
+
+@pytest.mark.parametrize(
+    ("words", "problem"),
+    [
+        (["--wach"], "unexpected '--wach'"),
+        (["join", __file__, "--name", "big"], "Missing option '--host'"),
+        (["join", __file__, "--name", "big", "--host", "127.0.0.1"], "join file"),
+        (["--watch", "join", __file__], "--watch is for the dispatcher's machine"),
+    ],
+)
+def test_a_unit_that_could_never_join_is_not_written(run, systemd, installed, words, problem):
+    assert problem in run("army", "install-systemd", *words, code=2).stderr
+    assert not installed.exists()

@@ -53,22 +53,55 @@ def watchdog(as_json: bool) -> int:
 @click.option(
     "--dir", "directory", type=click.Path(file_okay=False, path_type=Path), help="Only write the units there."
 )
-def install_systemd(watch: bool, directory: Path | None) -> None:
-    """Install, enable and start the systemd user units, with this shell's PATH, proxy and tokens."""
-    army = Army.open()
-    secrets = ", ".join(service_env.secrets_among(service_env.capture(army)))
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[join ARGS...]")
+def install_systemd(watch: bool, directory: Path | None, words: tuple[str, ...]) -> None:
+    """Install, enable and start the systemd user units, with this shell's PATH, proxy and tokens.
+
+    With `cluster: true` the scheduler is among them. On a machine that only works for a cluster, add `join` and the
+    arguments of `army cluster join`.
+    """
+    army, join = Army.open(), _join_arguments(words, watch=watch)
+    secrets = ", ".join(
+        service_env.secrets_among((service_env.capture_for_jobs if join else service_env.capture)(army))
+    )
     if directory:
-        written = units.write(army, directory.expanduser(), watch=watch)
-        say(f"Wrote {len(written)} units to {directory}. None is enabled.")
+        place = directory.expanduser()
+        files = units.write_join(army, place, join) if join else units.write(army, place, watch=watch)
+        names = [file.name for file in files]
+        say(f"Wrote {count(len(names), 'unit')} to {directory}. None is enabled.")
         if secrets:
             say(f"They hold no secret. Put {secrets} in ~/{service_env.SECRETS_FILE} as NAME=value, with mode 600.")
-        return
-    started = units.install(army, watch=watch)
-    say(f"Installed in {units.user_directory()}, and started:\n  " + "\n  ".join(started))
-    if secrets:
-        say(f"Kept in ~/{service_env.SECRETS_FILE}, which the sandbox hides from agents: {secrets}")
-    _show([units.linger()], "", as_json=False)
-    say("Next: `army doctor` tries everything in the services' environment.")
+    else:
+        names = units.install_join(army, join) if join else units.install(army, watch=watch)
+        say(f"Installed in {units.user_directory()}, and started:\n  " + "\n  ".join(names))
+        if secrets:
+            say(f"Kept in ~/{service_env.SECRETS_FILE}, which the sandbox hides from agents: {secrets}")
+        _show([units.linger()], "", as_json=False)
+        if join:
+            say("Next: see this machine in `army cluster status` on the dispatcher's. Keep the join file where it is.")
+        else:
+            say("Next: `army doctor` tries everything in the services' environment.")
+    if army.settings.cluster and not join and units.SERVE not in names:
+        say("The scheduler has no unit yet. Run `army cluster serve --host HOST` once, and then this again.")
+
+
+install_systemd.context_settings["ignore_unknown_options"] = True  # Those of `join`.
+
+
+def _join_arguments(words: tuple[str, ...], *, watch: bool) -> list[str]:
+    """Checked as `army cluster join` would, and with the file's whole path."""
+    if not words:
+        return []
+    if words[0] != "join" or watch:
+        problem = "--watch is for the dispatcher's machine." if words[0] == "join" else f"Got unexpected {words[0]!r}."
+        raise click.UsageError(problem, click.get_current_context())
+    from army.cli.cluster import join
+    from army.jobs.connect import check_invitation
+
+    given = join.make_context("army cluster join", list(words[1:])).params
+    check_invitation(given["file"])
+    options = [f"--{name}={given[name]}" for name in ("host", "name", "slots", "port") if given[name]]
+    return [str(given["file"].absolute()), *options, *(f"--tag={tag}" for tag in given["tags"])]
 
 
 def _show(findings: Iterable[Finding], verdict: str, as_json: bool) -> list[Finding]:

@@ -83,6 +83,14 @@ def invitation(home: Home) -> str:
     return keys.issue(home, cluster.address).as_text()
 
 
+def check_invitation(file: Path) -> None:
+    """Raise unless `join` could use this file."""
+    _require_extra()
+    from army.jobs.cluster import keys
+
+    keys.Keys.read(file)
+
+
 def join(home: Home, file: Path, application: Application, should_stop: ShouldStop, on_news: OnLine) -> None:
     _require_extra()
     from army.jobs.cluster import member

@@ -5,8 +5,9 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from army import env
 from army.chat.connect import open_receiver, receivers
@@ -19,7 +20,9 @@ from army.process.programs import ask, said
 from army.text.escape import one_line
 
 DISPATCH, BRIDGE, FEISHU_BRIDGE = "army-dispatch.service", "army-bridge.service", "feishu-bridge.service"
+SERVE, JOIN = "army-cluster-serve.service", "army-cluster-join.service"
 TRIGGERS = ("army-dispatch.path", *(f"army-{name}.timer" for name in ("dispatch", "briefing", "report", "watchdog")))
+_RESIDENT = f"{DISPATCH}.watch"
 _HEADER = "# Written by `army install-systemd`. Make your own changes with `systemctl --user edit`.\n"
 
 
@@ -29,48 +32,90 @@ def user_directory() -> Path:
 
 
 def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
-    templates = {path.name: path for path in shipped("systemd").iterdir()}
-    resident = templates.pop(f"{DISPATCH}.watch")
-    if directory.exists() and directory.samefile(resident.parent):
-        raise ConfigError("systemd.usage", directory=directory)
+    """The dispatcher's units."""
+    serving = _serve_arguments(army)
+    left_out = {JOIN, _RESIDENT} if serving else {JOIN, _RESIDENT, SERVE}
+    templates = {path.name: path.name for path in shipped("systemd").iterdir() if path.name not in left_out}
     values = {
-        "BIN": _programs(),
         "SWITCH": _path("ARMY_STATE", env.state_file()),
         "WAKE": _path("ARMY_HOME", str(army.wake_file)),
-        "WANTED": (wanted := _path("ARMY_HOME", str(army.tick_wanted_file))),
-        "WANTED_ARGUMENT": re.sub(r'["\\]', r"\\\g<0>", wanted).replace("$", "$$"),
+        "WANTED": _path("ARMY_HOME", str(army.tick_wanted_file)),
+        "WANTED_ARGUMENT": _argument("ARMY_HOME", str(army.tick_wanted_file)),
         "ZONE": f" {zone()}" if zone() else "",
+        "ARGUMENTS": _arguments(serving),
         "ENVIRONMENT": service_env.as_directives(service_env.capture(army)),
     }
-    for name, template in (templates | ({DISPATCH: resident} if watch else {})).items():
-        if (unit := directory / name).exists() and not unit.read_bytes().startswith(_HEADER.encode()):
-            unit.rename(directory / f"{name}.before-army")
-        text = re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], template.read_text(encoding="utf-8"))
-        replace_file(unit, _HEADER + text)
-        unit.chmod(0o644)  # systemd complains of any unit that others cannot read.
-    return sorted(directory / name for name in templates)
+    return _fill(directory, templates | ({DISPATCH: _RESIDENT} if watch else {}), values)
+
+
+def write_join(army: Army, directory: Path, arguments: Sequence[str]) -> list[Path]:
+    """The one unit of a joined machine. `arguments` are those of `army cluster join`."""
+    environment = service_env.as_directives(service_env.capture_for_jobs(army))
+    return _fill(directory, {JOIN: JOIN}, {"ARGUMENTS": _arguments(arguments), "ENVIRONMENT": environment})
 
 
 def install(army: Army, *, watch: bool) -> list[str]:
     """The units that are now enabled and started."""
-    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
-        raise ArmyError("systemd.no_systemd", said=said(asked))
+    _require_systemd()
     was_resident, wanted = _is_resident(), _wanted(army.home, resident=watch)
     write(army, user_directory(), watch=watch)
     service_env.store_secrets(service_env.capture(army))
-    _systemctl("daemon-reload")
-    if unwanted := [name for name in [BRIDGE, FEISHU_BRIDGE, *[DISPATCH] * was_resident] if name not in wanted]:
-        _systemctl("disable", "--now", *unwanted)
-    _systemctl("enable", *wanted)
-    _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
+    has_scheduler = (user_directory() / SERVE).exists()
+    wanted += [SERVE] * (has_scheduler and army.settings.cluster)
+    optional = [BRIDGE, FEISHU_BRIDGE, *[DISPATCH] * was_resident, *[SERVE] * has_scheduler]
+    _start(wanted, [name for name in optional if name not in wanted])
     army.wake()  # The first tick need not wait for the timer.
     return wanted
 
 
+def install_join(army: Army, arguments: Sequence[str]) -> list[str]:
+    _require_systemd()
+    write_join(army, user_directory(), arguments)
+    service_env.store_secrets(service_env.capture_for_jobs(army))
+    _start([JOIN], [])
+    return [JOIN]
+
+
+def _fill(directory: Path, templates: dict[str, str], values: dict[str, str]) -> list[Path]:
+    """`templates` has the name of each unit's template."""
+    if directory.exists() and directory.samefile(shipped("systemd")):
+        raise ConfigError("systemd.usage", directory=directory)
+    values = values | {"BIN": _programs()}
+    for name, template in templates.items():
+        if (unit := directory / name).exists() and not unit.read_bytes().startswith(_HEADER.encode()):
+            unit.rename(directory / f"{name}.before-army")
+        text = (shipped("systemd") / template).read_text(encoding="utf-8")
+        replace_file(unit, _HEADER + re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], text))
+        unit.chmod(0o644)  # systemd complains of any unit that others cannot read.
+    return sorted(directory / name for name in templates)
+
+
+def _serve_arguments(army: Army) -> list[str]:
+    """The scheduler keeps the address that it last had, since join files name it. Empty if it has had none."""
+    cluster = army.cluster()
+    address = urlsplit(cluster.address if cluster else "")
+    return ["--host", address.hostname, "--port", str(address.port)] if address.hostname else []
+
+
+def _require_systemd() -> None:
+    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
+        raise ArmyError("systemd.no_systemd", said=said(asked))
+
+
+def _start(wanted: list[str], unwanted: list[str]) -> None:
+    _systemctl("daemon-reload")
+    if unwanted:
+        _systemctl("disable", "--now", *unwanted)
+    _systemctl("enable", *wanted)
+    _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
+
+
 def examine(home: Home) -> Iterator[Finding]:
     """For units that are installed."""
-    if (asked := ask("systemctl", "--user", "show-environment")).returncode:
-        yield failed("systemd", ArmyError("systemd.no_systemd", said=said(asked)))
+    try:
+        _require_systemd()
+    except ArmyError as error:
+        yield failed("systemd", error)
         return
     again = "Run `army install-systemd` again."
     wanted = _wanted(home, resident=_is_resident())
@@ -132,6 +177,15 @@ def _programs() -> str:
 def _path(what: str, path: str) -> str:
     """`$` needs no escape: systemd expands it in a command's arguments, and in no path."""
     return service_env.single_line(what, path).replace("%", "%%")
+
+
+def _argument(what: str, text: str) -> str:
+    """For the inside of double quotes in a command."""
+    return re.sub(r'["\\]', r"\\\g<0>", _path(what, text)).replace("$", "$$")
+
+
+def _arguments(words: Sequence[str]) -> str:
+    return " ".join(word if re.fullmatch(r"[\w./:=-]+", word) else f'"{_argument(repr(word), word)}"' for word in words)
 
 
 def _is(state: str, unit: str) -> bool:
