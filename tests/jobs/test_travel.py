@@ -186,21 +186,24 @@ def test_a_missing_file_to_copy_is_named_by_the_operators_own_path(world, machin
     assert (result.outcome, f"there is no {world.path}/.env" in result.tail) == ("unknown", True)
 
 
-@pytest.mark.parametrize(("own", "expected"), [({}, (5, 3)), ({"memory_gb": 64, "check_minutes": 1}, (64, 3))])
-@pytest.mark.slow
-def test_limits_are_the_dispatchers_but_for_sizes_that_the_machine_sets(world, tmp_path, own, expected):
-    machine, seen = OtherMachine(tmp_path / "gpu", limits=own), []
-    world.configure(limits={"memory_gb": 5, "check_minutes": 3})
+PRICE = {"gpt": {"input": 5, "output": 30}}
+OWN_SETTINGS = {"limits": {"memory_gb": 64, "check_minutes": 1}, "prices": {"gpt": {"input": 2, "output": 9}}}
+
+
+@pytest.mark.parametrize(("own", "expected"), [({}, (5, 3, 30)), (OWN_SETTINGS, (64, 3, 9))])
+def test_limits_and_prices_are_the_dispatchers_but_a_machine_may_set_sizes_and_prices(world, tmp_path, own, expected):
+    machine, seen = OtherMachine(tmp_path / "gpu", **own), []
+    world.configure(limits={"memory_gb": 5, "check_minutes": 3}, prices=PRICE)
 
     def executor(home, config, _):
-        return InThread(Machine(home, config, lambda settings, _: seen.append(settings.limits) or world.cast))
+        return InThread(Machine(home, config, lambda settings, _: seen.append(settings) or world.cast))
 
     world.cast.plays = lambda *_: AgentResult(ending="held", cause="login", usage=USAGE)
     world.open_issue()
     with patch.object(guest, "LocalExecutor", executor), using(machine.executor):
         world.tick()
 
-    assert (seen[0].memory_gb, seen[0].check_minutes) == expected
+    assert (seen[0].limits.memory_gb, seen[0].limits.check_minutes, seen[0].prices["gpt"].output) == expected
 
 
 def test_a_chat_reply_reads_the_projects_code_on_the_machine(world, machine):

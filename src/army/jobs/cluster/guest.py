@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic
 
-from army.config.schema import Config, Project, Settings
+from army.config.schema import Config, Price, Project, Settings
 from army.core.errors import ArmyError
 from army.core.limits import Limits
 from army.home import Home
@@ -36,6 +36,8 @@ class Parcel(Generic[Result]):
     """Its own, for its logs and for what it was sent."""
     protected_paths: tuple[str, ...]
     """The dispatcher's, which hold beside the machine's own."""
+    prices: dict[str, Price]
+    """The dispatcher's, for the models that the machine does not price itself."""
     code: tuple[tuple[Project, str], ...] = ()
     """The commits that a run without a task may read."""
 
@@ -71,7 +73,8 @@ def run(home: Home, config: Config, parcel: Parcel[Result], stop: Stop, on_activ
     """Run a job with this machine's own `config`."""
     spec, own = parcel.spec, job_home(guest_home(home), parcel.folder)
     paths = (*config.settings.protected_paths, *parcel.protected_paths)
-    config = config.model_copy(update={"settings": config.settings.model_copy(update={"protected_paths": paths})})
+    shared = {"protected_paths": paths, "prices": parcel.prices | config.settings.prices}
+    config = config.model_copy(update={"settings": config.settings.model_copy(update=shared)})
     site: Site | None = getattr(spec, "site", None)
     with _lock(parcel.folder):
         if site:

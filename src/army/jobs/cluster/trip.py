@@ -79,12 +79,12 @@ class Trip(Generic[Result]):
         return cast(Result, self._with_work(result)) if isinstance(result, RunResult) else result
 
     def _send(self, should_stop: ShouldStop) -> tuple[Parcel[Result], Follower]:
-        spec = self._spec
+        spec, settings = self._spec, self._config.settings
         name = spec.job.run if isinstance(spec, Prose) else spec.site.checkout
         home, folder, account_home = self._call(guest.arrive, name)
         there = self._there = End(self._call, home, folder)
         own = guest.job_home(home, folder)
-        parcel = Parcel(spec=spec, folder=folder, protected_paths=self._config.settings.protected_paths)
+        parcel = Parcel(spec=spec, folder=folder, protected_paths=settings.protected_paths, prices=settings.prices)
         if isinstance(spec, Prose):
             parcel, logs = self._send_prose(parcel, spec, there, should_stop), own.log
         else:
