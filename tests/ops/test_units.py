@@ -229,11 +229,11 @@ def test_the_units_of_serve_and_join_make_a_cluster(world, run, systemd, install
 
     run("army", "install-systemd")
     assert systemd.calls[-1] == f"--user restart {TRIGGERS} {units.SERVE}"
-    os.environ.update(GH_TOKEN=TOKEN, GH_HOST="example.test", ANTHROPIC_API_KEY="a-dummy-key")
+    os.environ.update(GH_TOKEN=TOKEN, GH_HOST="example.test", OPENAI_API_KEY="a-dummy-key")
     run("army", "install-systemd", "join", ODD, "--host", "127.0.0.1", "--name", "big", "--tag", "gpu", "--slots", 3)
     assert systemd.calls[-1] == f"--user restart {units.JOIN}"
     given = service_env.read(installed / units.JOIN)
-    assert (given["ANTHROPIC_API_KEY"], given.keys() & {"GH_TOKEN", "GH_HOST"}) == ("a-dummy-key", set())
+    assert (given["OPENAI_API_KEY"], given.keys() & {"GH_TOKEN", "GH_HOST"}) == ("a-dummy-key", set())
     assert analyze(installed) == (0, "")
 
     with ExitStack() as running:

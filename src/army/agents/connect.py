@@ -51,6 +51,11 @@ def runtimes_allowed(settings: Settings) -> list[Runtime]:
     return list({runtime.name: runtime for runtime in (*runtimes_in_use(settings), *priced)}.values())
 
 
+def all_runtimes(settings: Settings) -> list[Runtime]:
+    """For a joined machine, whose models another machine chooses."""
+    return [runtime_for(settings, model) for model in ("opus", "codex:any")]
+
+
 def render(lines: Iterable[str]) -> Iterator[str]:
     """A stretch of a transcript as readable lines, for a reader who does not know which runtime wrote it."""
     from army.agents import transcript

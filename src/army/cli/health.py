@@ -61,9 +61,7 @@ def install_systemd(watch: bool, directory: Path | None, words: tuple[str, ...])
     arguments of `army cluster join`.
     """
     army, join = Army.open(), _join_arguments(words, watch=watch)
-    secrets = ", ".join(
-        service_env.secrets_among((service_env.capture_for_jobs if join else service_env.capture)(army))
-    )
+    secrets = ", ".join(service_env.secrets_among(service_env.capture(army, joined=bool(join))))
     if directory:
         place = directory.expanduser()
         files = units.write_join(army, place, join) if join else units.write(army, place, watch=watch)

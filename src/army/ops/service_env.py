@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from army import env
-from army.agents.connect import runtimes_allowed
+from army.agents.connect import all_runtimes, runtimes_allowed
 from army.config.credentials import ACCOUNT_FILES, ACCOUNT_KEYS, ACCOUNT_SECRETS
 from army.config.schema import Project
 from army.core.errors import ConfigError
@@ -31,22 +31,28 @@ _PATHS = (
     *("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "SSL_CERT_FILE"),
 )
 """Written out in full, since a service starts in another directory."""
+_OF_FORGE_AND_CHATS = ("GH_", "GITHUB_", "FEISHU_", "SLACK_")
 _FROM_SYSTEMD = ("HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 _ASSIGNMENT = re.compile(r"\s*(\w+)\s*=(.*)", re.DOTALL)
 _ENTRY = re.compile(r"""(?m)^[ \t]*\w+[ \t]*=(?:'[^']*'|"(?:\\.|[^"\\])*")+$|^.*$""")
 """A line, or several if a value in quotes spans them."""
 
 
-def capture(army: Army) -> dict[str, str]:
-    """This shell's variables that army reads, or that it hands to a runtime or to a project's commands."""
+def capture(army: Army, *, joined: bool = False) -> dict[str, str]:
+    """This shell's variables that army reads, or that it hands to a runtime or to a project's commands.
+
+    A `joined` machine speaks to no forge and no chat.
+    """
+    runtimes = all_runtimes(army.settings) if joined else runtimes_allowed(army.settings)
     any_project = Project(path=army.home.root)
-    for_agents = (name for runtime in runtimes_allowed(army.settings) for name in runtime.environment())
+    for_agents = (name for runtime in runtimes for name in runtime.environment())
     passed = {*for_agents, *surroundings(army.home, army.config, any_project).env}
     wanted = {name.upper() for name in passed} - {*_FROM_SYSTEMD, "TMPDIR"}
     found = {name: value for name, value in os.environ.items() if name.upper() in wanted or _ARMYS_OWN.fullmatch(name)}
     path = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
     found |= env.locations(*_PATHS, *found.keys() & ACCOUNT_FILES) | {"PATH": os.pathsep.join(path)}
     found = {name: value.strip() for name, value in sorted(found.items()) if value.strip()}
+    found = {name: value for name, value in found.items() if not (joined and name.startswith(_OF_FORGE_AND_CHATS))}
     for name, value in found.items():
         # Each of a gateway's headers has a line of its own, which only the secrets' file can hold.
         single_line(name, value.replace("\n", " ") if name in ACCOUNT_SECRETS else value)

@@ -50,7 +50,7 @@ def write(army: Army, directory: Path, *, watch: bool) -> list[Path]:
 
 def write_join(army: Army, directory: Path, arguments: Sequence[str]) -> list[Path]:
     """The one unit of a joined machine. `arguments` are those of `army cluster join`."""
-    environment = service_env.as_directives(service_env.capture_for_jobs(army))
+    environment = service_env.as_directives(service_env.capture(army, joined=True))
     return _fill(directory, {JOIN: JOIN}, {"ARGUMENTS": _arguments(arguments), "ENVIRONMENT": environment})
 
 
@@ -71,7 +71,7 @@ def install(army: Army, *, watch: bool) -> list[str]:
 def install_join(army: Army, arguments: Sequence[str]) -> list[str]:
     _require_systemd()
     write_join(army, user_directory(), arguments)
-    service_env.store_secrets(service_env.capture_for_jobs(army))
+    service_env.store_secrets(service_env.capture(army, joined=True))
     _start([JOIN], [])
     return [JOIN]
 
