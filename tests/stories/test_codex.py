@@ -8,11 +8,12 @@ import shutil
 import pytest
 from support.cast import FIX, REGRESSION, deliver
 from support.history import commit, real_fix
-from support.responses import MODEL, REPLY_USD
+from support.responses import KEY, MODEL, PRICES, REPLY_USD
 
 from army.agents.running import write_program
 from army.core.forge_types import ELIGIBLE
 from army.demo.model import Text
+from army.ops import service_env
 from army.reports.search import search
 
 ROLES = ("pm", "worker", "auditor")
@@ -117,6 +118,17 @@ def test_doctor_names_what_codex_lacks(codex_alone, settings, unset, name, words
 
     [failure] = [each for each in doctor["findings"] if each["status"] == "fail"]
     assert (failure["name"], words in failure["message"] + failure["fix"]) == (name, True)
+
+
+def test_the_services_get_the_key_though_only_a_label_would_use_it(world, user_home):
+    os.environ.update(OPENAI_API_KEY=KEY, CODEX_HOME="logins")
+    assert "OPENAI_API_KEY" not in service_env.capture(world.army)
+
+    world.configure(prices=PRICES)
+    captured = service_env.capture(world.army)
+
+    assert (captured["OPENAI_BASE_URL"], captured["CODEX_HOME"]) == ("http://127.0.0.1:9", os.path.abspath("logins"))
+    assert service_env.secrets_among(captured) == {"OPENAI_API_KEY": KEY}
 
 
 @pytest.mark.slow

@@ -46,6 +46,7 @@ PAYERS = {
     "a login at OpenAI's own address": (CHATGPT, False, "https://api.openai.com/v1/", "subscription", "plan"),
     "a login at a gateway": (CHATGPT, False, GATEWAY, "subscription", "login_at_gateway"),
     "a stored key at a gateway": (STORED_KEY, False, GATEWAY, "subscription", "stored key"),
+    "an address without its scheme": (None, True, "gateway.example/v1", "api", "bad_address"),
     "nothing": (None, False, "", "api", "no_login"),
     "a file that is no login": (["half"], False, "", "api", "no_login"),
 }
@@ -123,6 +124,14 @@ def test_a_key_that_codex_login_stored_is_used(agent, user_home, monkeypatch):
 
     assert agent.run("pm").ending == "done"
     assert agent.model.requests[0].headers["authorization"] == "Bearer the-stored-key"
+
+
+@pytest.mark.slow
+def test_the_key_and_the_address_may_be_in_im_env(agent, user_home):
+    plant(user_home / ".army/im.env", "".join(f"{name}={os.environ.pop(name)}\n" for name in agent.model.env))
+
+    assert agent.run("pm").ending == "done"
+    assert agent.model.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
 def test_a_login_is_not_sent_to_a_gateway(agent, user_home, monkeypatch):

@@ -174,6 +174,7 @@ def test_other_directories_can_be_read_but_not_written(agent, user_home):
 def test_armys_secrets_stay_hidden_inside_a_directory_that_may_be_read(agent, user_home, monkeypatch):
     code = plant(user_home / "code/app.py", "planted nothing")
     monkeypatch.setenv("ARMY_IM_ENV", str(plant(code.parent / "im.env")))
+    monkeypatch.setenv("CODEX_HOME", str(plant(code.parent / "codex/auth.json").parent))
     grep = ToolCall("Grep", {"pattern": "planted", "path": str(code.parent), "output_mode": "content"})
 
     agent.run("pm", grep, read(code.parent / "im.env"), read(code.parent / "codex/auth.json"), read_dirs=(code.parent,))

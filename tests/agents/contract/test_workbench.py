@@ -17,6 +17,7 @@ from army.git.run import git
 from army.home import Home
 from army.workspace.checkout import Workspace
 from army.workspace.mirror import Mirror
+from army.workspace.workbench import Workbench
 
 
 def test_the_shell_has_sockets_tmp_ports_and_a_database_that_outlives_each_command(agent):
@@ -36,6 +37,18 @@ def test_the_shell_has_sockets_tmp_ports_and_a_database_that_outlives_each_comma
     assert [each.text for each in agent.results[:2]] == ["[1]", "from the host"]
     assert agent.results[3].is_error
     assert agent.results[3].text.endswith(f"7\nkept\n{agent.seen}")
+
+
+def test_the_shell_has_the_language_and_the_terminal_of_a_check(agent):
+    agent.confine(env={"LANG": "de_DE.UTF-8"})
+    command, of_a_check = "env | grep -E '^(LANG|LC_[A-Z]+|NO_COLOR|TERM|CI|HOME|TMPDIR)=' | sort", bytearray()
+    with Workbench(agent.checkout.parent, agent.confinement, agent.settings) as workbench:
+        workbench.run(command, of_a_check.extend, lambda: None)
+
+    agent.run("worker", bash(command))
+
+    assert "LANG=de_DE.UTF-8" in agent.results[0].text
+    assert agent.results[0].text.splitlines() == of_a_check.decode().splitlines()[1:]
 
 
 def test_the_runtime_runs_no_git_that_the_checkout_could_configure(agent, tmp_path, monkeypatch):

@@ -105,6 +105,8 @@ def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, priv
         # A refresh spends the old token, so it must reach the operator's own file.
         (home / "auth.json").symlink_to(payer.login)
         environment.pop(account.KEY, None)
+    else:
+        environment |= account.variables()
     # Its HOME would give it the operator's skills. And it refuses a home of its own that lies below TMPDIR.
     (empty := private / "empty").mkdir()
     environment |= {"HOME": str(empty), "TMPDIR": str(empty), account.HOME: str(home)}
@@ -125,7 +127,7 @@ def interactive(
     config |= {f"model_providers.army.{key}": value for key, value in account.choose(settings).provider().items()}
     options = [f"--config={key}={tomlkit.item(value).as_string()}" for key, value in config.items()]
     options += [f"--model={model_name(model)}", *(f"--add-dir={each}" for each in folders)]
-    return Launch([find_codex(settings), *options, *arguments], dict(os.environ))
+    return Launch([find_codex(settings), *options, *arguments], os.environ | account.variables())
 
 
 def _config(job: AgentJob, shell: Shell) -> dict[str, Any]:

@@ -54,7 +54,9 @@ def _billing(settings: Settings) -> Finding:
     if payer.is_subscription:
         return ok("billing", f"The ChatGPT plan of the login in {payer.login} pays for Codex.")
     key = f"the key in {payer.login}" if payer.login else account.KEY
-    return ok("billing", f"The API account behind {key} pays for each token of Codex's, at {mask(payer.url)}.")
+    pays = f"The API account behind {key} pays for each token of Codex's, at {mask(payer.url)}."
+    label = " These are real charges, though `billing: subscription` calls all costs API-equivalent."
+    return ok("billing", pays + label * (settings.billing == "subscription"))
 
 
 def _prices(settings: Settings) -> Finding:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from army.agents.base import Launch, NoAccount, OnActivity
+from army.agents.base import Launch, OnActivity
 from army.agents.codex import account, launch, probe, run, usage
 from army.config.schema import Settings
+from army.core.errors import ConfigError
 from army.core.findings import Finding
 from army.core.jobs import AgentJob, AgentResult, ShouldStop, Usage
 
@@ -24,9 +25,11 @@ class Codex:
         return usage.recorded(transcript)
 
     def api_url(self) -> str:
-        with suppress(NoAccount):
+        with suppress(ConfigError):
             return f"{account.choose(self.settings).url}/models"
-        return f"{account.address()}/models"
+        with suppress(ConfigError):  # There is no account, which `doctor` and each run say.
+            return f"{account.address()}/models"
+        return f"{account.OPENAI}/models"
 
     def probe(self) -> Iterator[Finding]:
         return probe.examine(self.settings)

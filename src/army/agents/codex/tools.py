@@ -27,10 +27,17 @@ from army.process.supervise import background
 _STARTED, _LOST, _HOOKED, _LOG = "tools-started", "tools-lost", "hooked", "tools.log"
 """Files in the run's private directory. All but the last are marks."""
 _SYSTEM = (
-    *("/bin", "/sbin", "/lib", "/lib64", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime"),
+    *("/bin", "/sbin", "/lib", "/lib64", "/nix/store"),
+    *(f"/etc/{name}" for name in ("alternatives", "ld.so.cache", "localtime", "hosts")),
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib64", "libexec", "share")),
 )
-"""What a shell and its usual programs need."""
+"""What a shell and its usual programs need. Without `hosts`, codex waits 5 s to look up this machine's name."""
+# Run by bash in the sandbox, with codex and a home for it. codex sets a locale and a terminal for each command, and
+# BASH_ENV puts back the sandbox's own, so that the worker's tests run as the checks do.
+_SERVER = """mkdir -p "$1" || exit
+names="BASH_ENV LANG LC_ALL LC_CTYPE NO_COLOR TERM"
+{ echo "unset $names"; declare -p $names 2>/dev/null; } > "$1/restore.sh"
+BASH_ENV=$1/restore.sh CODEX_HOME=$1 exec "$0" exec-server --listen stdio"""
 _SCRATCH, _SCRATCH_BYTES = Path("/dev/shm"), 256 * 2**20
 
 
@@ -47,7 +54,8 @@ def reading_shell(job: AgentJob, settings: Settings, private: Path) -> Iterator[
         readable=(checkout, *job.read_dirs, *map(Path, _SYSTEM)),
     )
     variables = {"PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))}
-    inside = ("/usr/bin/env", "-i", "-C", str(checkout), "PATH=/usr/bin:/bin", f"HOME={_SCRATCH}", f"TMPDIR={_SCRATCH}")
+    inside = ["/usr/bin/env", "-i", "-C", str(checkout), "PATH=/usr/bin:/bin", "LANG=C.UTF-8"]
+    inside += [f"HOME={_SCRATCH}", f"TMPDIR={_SCRATCH}"]
     for name in ("shell", "shm"):
         (private / name).mkdir()
 
@@ -69,7 +77,6 @@ def reading_shell(job: AgentJob, settings: Settings, private: Path) -> Iterator[
 def environments(shell: Shell, settings: Settings, private: Path) -> dict[str, Any]:
     """codex's `environments.toml`. Writes into `private` the program that it names."""
     home = shlex.quote(str(shell.temp / "codex"))
-    server = f'mkdir -p {home} && CODEX_HOME={home} exec "$0" exec-server --listen stdio'
     client = f"PWD={shlex.quote(str(shell.checkout))} {shlex.join(shell.command)}"
     # `settings.codex` may be a launcher or a script. The real executable is the one that starts this.
     # The trap: being stopped together with codex is no loss.
@@ -78,7 +85,7 @@ codex=$(readlink /proc/$PPID/exe)
 package=${{codex%/*/*}}
 [ -e "$package/codex-package.json" ] || package=$codex
 : > {_quoted(private, _STARTED)}
-{client} --show "$package" -c {shlex.quote(server)} "$codex" \\
+{client} --show "$package" -c {shlex.quote(_SERVER)} "$codex" {home} \\
     2>> {_quoted(private, _LOG)} || : > {_quoted(private, _LOST)}"""
     # Once this time is up codex goes on without tools, so the run's own limit must come first.
     patience = round(settings.limits.run_minutes * 60) + 60
