@@ -54,15 +54,29 @@ def test_a_token_goes_only_to_its_own_host(hub, shop, tmp_path, monkeypatch):
         company.token = "the-companys-token"
         number = (theirs := company.create_repo("acme/shop")).open_issue("A", labels=["auto-eligible"])
         monkeypatch.setenv("GH_ENTERPRISE_TOKEN", company.token)
-        monkeypatch.setenv("GH_HOST", "another.test")
+        for host in ("", "another.test"):
+            monkeypatch.setenv("GH_HOST", host)
+            with pytest.raises(LoggedOut, match="GH_TOKEN and an App are for"):
+                new_forge(theirs.url).eligible()
+        monkeypatch.delenv("GH_HOST")
         with pytest.raises(LoggedOut, match="GH_TOKEN and an App are for"):
             new_forge(theirs.url).eligible()
         assert company.requests == []
 
-        monkeypatch.delenv("GH_HOST")
+        monkeypatch.setenv("GH_HOST", f"127.0.0.1:{company.port}")
         assert (list(new_forge(theirs.url).eligible()), new_forge().eligible()) == ([number], {})
         assert all(request.authorised for request in (*hub.requests, *company.requests))
         assert new_forge(theirs.url).traits.identity != new_forge().traits.identity
+
+
+def test_a_default_host_that_is_enterprise_gets_its_own_token_and_not_github_coms(hub, shop, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "a-token-for-github.com")
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", hub.token)
+    assert (new_forge().eligible(), [request.authorised for request in hub.requests]) == ({}, [True])
+
+
+def test_an_apps_token_in_the_long_format_is_masked_whoever_it_was_given_to():
+    assert mask(f"token: ghs_15368_{'aB3' * 12}.{'c-D' * 20}.{'e_F' * 20} ok") == "token: [masked] ok"
 
 
 def with_large_file(repo, content=b"a large file"):
@@ -89,7 +103,7 @@ def test_a_private_ca_and_a_proxy_serve_the_api_git_and_lfs_under_systemd(tmp_pa
         sha = with_large_file(shop := hub.create_repo("acme/shop"))
         for name in CA_VARIABLES:
             monkeypatch.delenv(name, raising=False)
-        os.environ.update(HTTPS_PROXY=proxy.url, GH_ENTERPRISE_TOKEN=hub.token)
+        os.environ.update(HTTPS_PROXY=proxy.url, GH_HOST=HOST, GH_ENTERPRISE_TOKEN=hub.token)
         with pytest.raises(Unavailable, match="not one that this machine trusts"):
             new_forge(shop.url).eligible()
 

@@ -69,6 +69,25 @@ def test_rules_that_cannot_be_read_are_not_no_rules(world):
     assert is_merged(world)
 
 
+@pytest.mark.parametrize("has_graphql", [True, False])
+def test_a_required_deployment_is_kept_though_rest_does_not_show_it(world, has_graphql):
+    world.repo.awaits_deployment = True
+    world.hub.fail("QUERY", times=0 if has_graphql else float("inf"))
+    approve_in_a_comment(world, issue := world.ready())
+    assert not is_merged(world)
+    assert ("required deployments" if has_graphql else "a rule of main is not met") in world.reason(issue)
+
+    world.repo.awaits_deployment = False
+    world.tick()
+    assert is_merged(world)
+
+
+def test_a_merge_queue_is_used_where_it_is_the_only_rule(world):
+    world.repo.merge_queue = True
+    approve_in_a_comment(world, world.ready())
+    assert (is_merged(world), world.repo.issues[2].queued) == (False, world.head(BRANCH))
+
+
 @pytest.mark.parametrize("lacks", ["plan", "server"])
 def test_a_github_without_rulesets_has_none(world, lacks):
     world.repo.lacks = lacks

@@ -79,6 +79,13 @@ def test_a_plan_lands_on_two_approvals_though_the_starter_workflow_skips_its_par
     assert (world.state(plan), len(world.lines("approved"))) == ("done", 2)
 
 
+def test_ci_that_should_run_and_has_not_started_is_told_from_none(make_world, monkeypatch):
+    monkeypatch.setattr("army.core.ci.CI_START_SECONDS", 0)
+    world = make_world("github", files=SHOP | {".github/workflows/ci.yml": STARTER})
+    said = findings(world, world.ready())
+    assert ("it never started" in said, "never run" in said) == (True, False), said
+
+
 # The triage role, and an issue's author.
 
 
@@ -94,6 +101,20 @@ def test_a_guard_that_triage_removes_comes_back_and_a_writer_can_remove_it(world
     world.repo.unlabel(issue, label, by=WRITER)
     world.tick()
     assert (world.state(issue), world.pm.runs) == ("awaiting-approval", 1)
+
+
+@pytest.mark.parametrize(("number", "label"), [(1, "army/triaged"), (2, "army/audited")])
+def test_triage_cannot_have_a_run_repeated(world, number, label):
+    world.ready()
+    world.repo.unlabel(number, label, by=TRIAGER)
+    world.tick()
+    assert (len(world.lines("started")), label in world.repo.issues[number].labels) == (3, True)
+
+
+def test_triage_cannot_restart_a_blocked_task(world):
+    world.repo.unlabel(issue := blocked(world), "army/blocked", by=TRIAGER)
+    world.tick()
+    assert (world.pm.runs, "army/blocked" in world.repo.issues[issue].labels) == (1, True)
 
 
 def test_triage_cannot_choose_the_model(world):

@@ -4,12 +4,16 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.cast import ask, deliver, issue_of
+from support.cast import Act, ask, deliver, issue_of, lgtm, split
 from support.github import WRITER, Job
 from support.github.forges import requests_of
+from support.world import eventually
 
+from army.core.events import Branched, Shown
 from army.core.forge_types import Ref, Snapshot
 from army.pipeline import people, status
+from army.pipeline.dispatch import Dispatcher, advance
+from army.pipeline.shared_reads import SharedReads
 
 
 @pytest.fixture
@@ -28,19 +32,62 @@ def approve(world, issue):
 
 
 def test_an_issue_takes_at_most_50_requests(world):
-    for ci in (None, lambda *_: [Job()]):  # The first also makes the labels.
-        world.repo.ci, issue = ci, world.open_issue()
-        world.hub.requests.clear()
+    """Even a repository's first, which also makes the labels, and with CI."""
+    world.repo.ci, issue = lambda *_: [Job()], world.open_issue()
+    world.tick()
+    approve(world, issue)
+    assert world.lines("ended")[-1]["issue"] == issue
+    assert len(world.hub.requests) <= 50, "\n".join(map(str, world.hub.requests))
+
+
+@pytest.mark.slow
+def test_a_plan_of_five_parts_takes_at_most_250_requests(world):
+    world.pm.will(split("schema", ("reader", 1), ("writer", 1), ("command", 2, 3), ("manual", 4)))
+    plan = world.open_issue()
+    for _ in ("the plan", "its merge"):
         world.tick()
-        approve(world, issue)
-        assert world.lines("ended")[-1]["issue"] == issue
-        assert len(world.hub.requests) <= 50, "\n".join(map(str, world.hub.requests))
+        approve(world, plan)
+    assert [line["state"] for line in world.lines("ended")] == ["done"] * 6
+    assert len(world.hub.requests) <= 250, "\n".join(map(str, world.hub.requests))
+
+
+def test_a_subtasks_comment_says_what_comes_and_changes_when_a_person_is_next(world):
+    world.pm.will(split("schema", ("reader", 1)))
+    world.worker.usually = lambda _: Act(None)
+    world.configure(limits={"attempts": 1})
+    world.approve(world.ready())
+    first, second = (world.repo.issues[number] for number in (2, 3))
+    assert "**army: blocked.** Next is a person" in first.comments[0].body
+    assert "once a person has approved the plan, and it waits for shop#2." in second.comments[0].body
+    assert sorted(second.labels) == ["army/ready", "army/triaged", "auto-eligible"]
+
+
+def test_a_hold_on_the_plan_during_a_subtasks_audit_stops_its_merge(world):
+    world.pm.will(split("schema", ("reader", 1)))
+    world.auditor.will(lgtm(meanwhile=lambda: world.repo.label(1, "army/hold", by=WRITER)))
+    world.approve(world.ready())
+    assert (world.auditor.runs, world.lines("merged"), world.state(2)) == (1, [], "held")
+
+
+def test_shared_reads_end_with_any_ledger_line_that_may_follow_a_push(world):
+    army, shared = world.army, SharedReads()
+
+    def head():
+        shared.drop_outdated(army)
+        return shared.reader("shop", world.forge).branch_head("army/plan-1")
+
+    assert head() is None
+    sha = world.repo.push("army/plan-1", {"a": ""})
+    army.ledger.append(Shown(), Ref("shop", 1))
+    assert head() is None
+    army.ledger.append(Branched(sha=sha), Ref("shop", 1))
+    assert head() == sha
 
 
 def test_a_quiet_tick_is_ten_free_requests_however_many_wait(world):
     world.repo.ci, world.repo.required_reviews = lambda *_: [Job()], 1
     world.configure(project={"bypass_rules": False})
-    world.approve(world.ready())
+    world.repo.comment(issue := world.ready(), f"/army approve {world.head(f'army/issue-{issue}')}", by=WRITER)
     for _ in range(8):
         other = world.open_issue(labels=())
         world.open_issue(body=f"Depends on #{other}")
@@ -48,6 +95,28 @@ def test_a_quiet_tick_is_ten_free_requests_however_many_wait(world):
 
     statuses = [request.status for request in requests_of(world.hub, world.tick)]
     assert (set(statuses), len(statuses) <= 10) == ({304}, True)
+
+
+@pytest.mark.slow
+def test_one_poll_sees_another_services_ci_end_however_many_wait_for_it(world):
+    world.configure(limits={"day_runs": 100})
+    world.repo.ci = lambda *_: [Job("jenkins", "pending", via="status")]
+    issues = [world.open_issue() for _ in range(6)]
+    with world.dispatching() as dispatcher:
+        eventually(lambda: [view.step.do for view in dispatcher.agenda.views.copy().values()] == ["await_ci"] * 6)
+        dispatcher.stopping = "they all wait"
+    world.hub.settle(lambda: poll(world))
+
+    for issue in issues:
+        world.repo.set_ci(f"army/issue-{issue}", Job("jenkins", via="status"))
+    assert [view.step.who for view in poll(world)] == ["auditor"] * 6
+
+
+def poll(world):
+    """One, and the steps that need no job."""
+    agenda = Dispatcher(world.army).agenda
+    agenda.refresh(())
+    return [advance(agenda.army, ref, source) for ref, source in agenda.take().items()]
 
 
 CHANGES = {

@@ -1,6 +1,7 @@
 """Which tasks need no look of their own, because their forge says that their last snapshots still hold."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import starmap
 
 from army.core.events import Stalled
@@ -41,7 +42,8 @@ def _refreshed(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, tuple
         for key, issue in related.items()
         if (ref := Ref(project, issue.number)) not in saved and key == str(ref)
     ]
-    same = {Ref(project, seen.issue.number): seen for seen in forge.refresh([*saved.values(), *others])}
+    own = (_without_awaited_ci(army, ref, seen) for ref, seen in saved.items())
+    same = {Ref(project, seen.issue.number): seen for seen in forge.refresh([*own, *others])}
     now = {ref: seen for ref, seen in same.items() if ref in saved}
     issues: dict[str, Issue | None] = {str(ref): seen.issue for ref, seen in same.items()}
 
@@ -57,6 +59,12 @@ def _refreshed(army: Army, project: str, refs: Iterable[Ref]) -> dict[Ref, tuple
         return issue == (found.outline if (found := issues[key]) else None)
 
     return {ref: (saved[ref], seen) for ref, seen in now.items() if all(starmap(is_current, seen.related.items()))}
+
+
+def _without_awaited_ci(army: Army, ref: Ref, seen: Snapshot) -> Snapshot:
+    """No list shows another service's CI. While army waits for that, each pass reads it, and takes no turns."""
+    is_awaited = seen.ci.runs_elsewhere and ("ci", seen.head) not in army.ledger.record(ref).checks
+    return replace(seen, ci_sha=None) if is_awaited else seen
 
 
 def _replace(army: Army, ref: Ref, old: Snapshot, new: Snapshot) -> bool:

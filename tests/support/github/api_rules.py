@@ -25,7 +25,7 @@ def _rules(repo):
         "merge_queue": repo.merge_queue,
         "required_signatures": repo.require_signatures,
         "required_linear_history": repo.linear_history,
-        "required_deployments": repo.broken_rule,
+        "required_deployments": repo.broken_rule or repo.awaits_deployment,
     }
     return [
         *({"type": kind, "parameters": given} for kind, given in with_parameters.items() if any(given.values())),
@@ -119,11 +119,11 @@ def graphql(hub, query, variables):
             "requiresCodeOwnerReviews": bool(repo.code_owner),
         }
         bound = None if repo.is_admins_token and repo.admins_pass else rule  # It shows what holds for the viewer.
-        return {
-            "data": {
-                "repository": {"mergeQueue": {"id": "Q"} if repo.merge_queue else None, "ref": {"refUpdateRule": bound}}
-            }
-        }
+        ref = {"refUpdateRule": bound}
+        if variables.get("isAdmin"):
+            assert "administration:read" not in hub.denied, "GitHub would answer FORBIDDEN"
+            ref["branchProtectionRule"] = {"requiresDeployments": repo.awaits_deployment}
+        return {"data": {"repository": {"mergeQueue": {"id": "Q"} if repo.merge_queue else None, "ref": ref}}}
     _, repo_id, number = variables["id"].split("_")
     repo = next(each for each in hub.repos.values() if each.id == int(repo_id))
     pull = repo.issues[int(number)]

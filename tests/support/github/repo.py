@@ -46,6 +46,8 @@ class Repo(GitStore):
         self.require_resolution = False
         self.require_signatures = False
         self.linear_history = False
+        self.awaits_deployment = False
+        """A required deployment has not succeeded. Of branch protection, REST does not show that rule."""
         self.broken_rule = None
         self.rules_in = "protection"
         """Or `ruleset`."""

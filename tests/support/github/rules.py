@@ -33,5 +33,7 @@ def _broken_rules(repo, pull, head):
         yield "All comments must be resolved."
     if repo.require_signatures:
         yield "Repository rule violations found\n\nCommits must have verified signatures.\n\n"
+    if repo.awaits_deployment:
+        yield "Missing successful active staging deployment."
     if repo.broken_rule:
         yield f"Repository rule violations found\n\n{repo.broken_rule}\n\n"

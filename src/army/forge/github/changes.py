@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot
+from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot, Standing
 from army.forge.github.ci import run_version
 from army.forge.github.landing import verdict_of
 from army.forge.github.lists import NEWEST_FIRST, RECENT_ITEMS, Lists
@@ -61,13 +61,16 @@ class Changes:
                 _ = self._lists.army_heads, self._base_head, self._has_edited_comment(seen), self._has_new_run(seen)
 
     def _recheck(self, snapshots: list[Snapshot], limit: int) -> set[int]:
-        """Spend the requests up to `limit` on what no list shows, in turns. Returns the issues that have changed."""
+        """Spend the requests up to `limit` on what no list shows, in turns. Returns the issues that have changed.
+
+        A part that is too large for what the lists leave is still read once it is long overdue.
+        """
         read_at, changed = self._repo.recall("rechecks"), set()
         parts = {f"{seen.issue.number} {each.part}": (seen, each) for seen in snapshots for each in self._parts(seen)}
         due = {name: max(read_at.get(name, 0), seen.taken_at) + each.interval for name, (seen, each) in parts.items()}
         for turn, name in enumerate(sorted(due, key=due.__getitem__)):
             seen, part = parts[name]
-            if turn == 0 or self._repo.client.sent + part.requests <= limit:
+            if self._repo.client.sent + part.requests <= limit or (turn == 0 and due[name] < time.time() - _CI):
                 read_at[name] = time.time()
                 if not part.holds():
                     changed.add(seen.issue.number)
@@ -114,18 +117,16 @@ class Changes:
     def _parts(self, seen: Snapshot) -> Iterator[_Recheck]:
         forge, issue, ci, pull, standing = self._forge, seen.issue, seen.ci, seen.pull, seen.standing
         if sha := seen.ci_sha:
-            has_runs = ci.runs is not None
-            is_awaited = standing or ci.outcome in ("pending", "unknown", "fail") or (has_runs and not ci.runs)
-            read = partial(forge.ci, sha, expected=has_runs, required=ci.required)
-            requests = 2 + has_runs - ci.is_partial
-            yield _Recheck("ci", requests, _AWAITED if is_awaited else _CI, lambda: read() == ci)
-        if pull and standing and (standing.rules.needs_forges_word or standing.verdict != "clear"):
+            lacks_a_check = standing and set(standing.rules.checks) - set(ci.green)
+            is_awaited = lacks_a_check or ci.outcome in ("pending", "unknown", "fail") or ci.runs == ()
+            yield _Recheck("ci", 2, _AWAITED if is_awaited else _CI, lambda: forge.ci_is_unchanged(sha, ci))
+        if pull and standing and _waits_for_verdict(standing):
             yield _Recheck("rules", 1, _AWAITED, lambda: verdict_of(self._repo.pull(pull.number)) == standing.verdict)
         if pull:
             interval = _AWAITED if pull.in_queue or pull.change_requests else _DISCUSSION
             yield _Recheck("pull", 4 if pull.is_reviewed else 2, interval, lambda: forge.pull(seen.branch) == pull)
         interval = _AWAITED if issue.distrust else _DISCUSSION
-        yield _Recheck("issue", 4, interval, lambda: forge.issue(issue.number) == issue)
+        yield _Recheck("issue", 2, interval, lambda: self._lists.issue(issue.number) == issue)
 
     @cached_property
     def _comments(self) -> dict[str, str]:
@@ -150,3 +151,9 @@ class Changes:
         for run in reply.data["workflow_runs"] if reply.status == 200 else ():
             runs.setdefault(run["head_sha"], set()).add(run_version(run))
         return runs
+
+
+def _waits_for_verdict(standing: Standing) -> bool:
+    """While a review is missing, the verdict frees nothing. The lists show the review when it comes."""
+    is_reviewed = len(standing.approved_by) >= standing.rules.reviews
+    return is_reviewed and (standing.rules.needs_forges_word or standing.verdict != "clear")

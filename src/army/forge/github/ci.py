@@ -12,6 +12,7 @@ from army.core.ci import JobState, Result, sum_up
 from army.core.errors import Refused
 from army.core.forge_types import Ci, CiJob
 from army.forge.github.cache import DAY
+from army.forge.github.client import PAGE_SIZE
 from army.forge.github.downloads import log_tail
 from army.forge.github.repo import Repo
 from army.forge.github.rules import OWN_CHECK, read_rules
@@ -48,11 +49,30 @@ class Checks:
             reply.expect(Phrase("github.to.set_status", sha=sha[:7]), 201)
             self._repo.remember(f"status of {sha}", fields)
 
-    def ci(self, sha: str, *, expected: bool = False, required: Sequence[str] | None = None) -> Ci:
-        """Unless `required` is given, the base's rules are read once something is red."""
+    def ci(self, sha: str, *, expected: bool = False) -> Ci:
         statuses, checks = _if_allowed(self._statuses, sha), self._check_runs(sha)
         uses_actions = expected or checks is None or any(map(_is_actions, checks))
-        runs = _if_allowed(self._runs, sha) if uses_actions else None
+        return self._summed_up(statuses, checks, _if_allowed(self._runs, sha) if uses_actions else None)
+
+    def ci_is_unchanged(self, sha: str, known: Ci) -> bool:
+        """In two requests, for a poll. Its own list shows the workflow runs' changes, and it reads the rules too."""
+        statuses, checks = _if_allowed(self._statuses, sha), self._check_runs(sha)
+        if known.runs is None:
+            runs = None
+        elif checks is not None and (last := self._repo.last_seen(f"actions/runs?head_sha={sha}&per_page={PAGE_SIZE}")):
+            runs = last["workflow_runs"]
+        else:
+            runs = _if_allowed(self._runs, sha)
+        return self._summed_up(statuses, checks, runs, known.required) == known
+
+    def _summed_up(
+        self,
+        statuses: list[Result] | None,
+        checks: list[Json] | None,
+        runs: list[Json] | None,
+        required: Sequence[str] | None = None,
+    ) -> Ci:
+        """None is what could not be read. Unless `required` is given, the rules are read once something is red."""
         if checks is not None:
             jobs = _from_check_runs(checks, runs or [])
         else:
@@ -64,7 +84,13 @@ class Checks:
             base = self._project.base or self._repo.details()["default_branch"]
             required = read_rules(self._repo, base, for_free=True).checks
         ci = sum_up(results, unread=unread, ignore=self._project.ci_ignore, required=required or ())
-        return replace(ci, is_partial=checks is None, runs=None if runs is None else tuple(map(run_version, runs)))
+        running = (each.job.id for each in results if each.state == "running" and ci.outcome == "pending")
+        return replace(
+            ci,
+            runs_elsewhere=any(job.startswith(("status:", "check:")) for job in running),
+            is_partial=checks is None,
+            runs=None if runs is None else tuple(map(run_version, runs)),
+        )
 
     def ci_log(self, job: CiJob) -> str:
         kind, number, *_ = job.id.split(":")

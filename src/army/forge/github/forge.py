@@ -33,8 +33,8 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches, Landing, Projects):
         self._repo = Repo(api, project.repo, home)
         self._project = project
         self._poll: Lists | None = None
-        self._refreshed: Lists | None = None
-        self._sent_before_poll = 0
+        self._sent_before_poll: int | None = None
+        """The client's count of requests when the poll began, until `refresh` has ended it."""
         identity = f"{urlsplit(api).netloc}/{project.repo}".casefold()
         self.traits = ForgeTraits(is_remote=True, has_pull_pages=True, identity=identity, escape=for_github)
 
@@ -67,12 +67,12 @@ class GitHubForge(Issues, Comments, Pulls, Checks, Branches, Landing, Projects):
         return self._poll if of_poll and self._poll else Lists(self, self._repo)
 
     def refresh(self, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
-        if not self._poll or self._poll is self._refreshed:
+        if self._sent_before_poll is None:
             self.eligible()
-        assert self._poll
-        self._refreshed = self._poll
+        assert self._poll and self._sent_before_poll is not None
+        sent_before, self._sent_before_poll = self._sent_before_poll, None
         base = self._project.base or self._repo.details(max_age=DAY)["default_branch"]
-        return Changes(self, self._repo, self._poll, base).unchanged(snapshots, sent_before=self._sent_before_poll)
+        return Changes(self, self._repo, self._poll, base).unchanged(snapshots, sent_before=sent_before)
 
     def attachments(self, texts: Sequence[str], on: Sequence[int] = ()) -> Attachments:
         if not any("://" in text for text in texts):

@@ -46,16 +46,19 @@ def check_address(api: str) -> None:
 
 
 def token_login(api: str) -> Login:
-    """`GH_TOKEN` is for the default host alone. Enterprise Server has variables of its own, as with `gh`."""
-    host = host_of(api)
-    names: tuple[str, ...] = _TOKENS if api == default_api() else ()
-    if api != PUBLIC_API and os.environ.get("GH_HOST", host).lower() == host:
-        names += _ENTERPRISE_TOKENS
+    """A variable's token goes only to a host that the environment names, since `repo` may come from any clone.
+
+    `GH_TOKEN` is for the default host. `GH_ENTERPRISE_TOKEN` is for `GH_HOST`, or else for the default host too.
+    """
+    host, is_default = host_of(api), api == default_api()
+    named = os.environ.get("GH_HOST", "").strip().lower()
+    is_named = named in (host, urlsplit(api).netloc) if named else is_default
+    names = (*(_ENTERPRISE_TOKENS if is_named and api != PUBLIC_API else ()), *(_TOKENS if is_default else ()))
     source = next((name for name in names if os.environ.get(name, "").strip()), None)
     token = os.environ[source].strip() if source else _ask_gh(host, os.getenv("PATH"))
     if not token:
         forget_token()
-        key = "github.github_token_missing" if api == default_api() else "github.github_token_missing.other_host"
+        key = "github.github_token_missing" if is_default else "github.github_token_missing.other_host"
         raise LoggedOut(key, host=host, default=host_of(default_api()))
     login = Login(api, source or "`gh auth token`", token)
     if not all("!" <= character <= "~" for character in token):

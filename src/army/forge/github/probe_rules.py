@@ -24,7 +24,7 @@ _ON_ARMYS_BRANCHES = {
 def probe_rules(repo: Repo, project: Project) -> Iterator[Finding]:
     base, name = project.base or repo.details()["default_branch"], project.name
     rules = read_rules(repo, base)
-    if rules == Rules():
+    if rules == Rules(is_protected=rules.is_protected):
         yield ok(name, f"No rule on {base} stands between an approval and the merge.")
     else:
         yield from _reviews(rules, name, base, repo.account()["login"], is_app=bool(repo.client.login.bot))

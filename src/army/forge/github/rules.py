@@ -14,10 +14,11 @@ OWN_CHECK = "army"
 """The context of army's commit status."""
 _NOT_IN_THE_PLAN = "Upgrade to GitHub"
 _HARMLESS = ("creation", "deletion", "non_fast_forward", "copilot_code_review")
-# What REST keeps from all but admins, and a merge queue, which REST shows only in a ruleset.
-_VISIBLE = """query($owner:String!,$name:String!,$branch:String!){repository(owner:$owner,name:$name){
-mergeQueue(branch:$branch){id} ref(qualifiedName:$branch){refUpdateRule{requiredApprovingReviewCount
-requiresCodeOwnerReviews requiresConversationResolution requiresLinearHistory requiresSignatures}}}}"""
+# What REST keeps from all but admins; and a merge queue and deployments, which REST shows only in a ruleset.
+_VISIBLE = """query($owner:String!,$name:String!,$branch:String!,$isAdmin:Boolean!){repository(owner:$owner,name:$name){
+mergeQueue(branch:$branch){id} ref(qualifiedName:$branch){branchProtectionRule@include(if:$isAdmin){requiresDeployments}
+refUpdateRule{requiredApprovingReviewCount requiresCodeOwnerReviews requiresConversationResolution
+requiresLinearHistory requiresSignatures}}}}"""
 
 
 def read_rules(repo: Repo, branch: str, *, for_free: bool = False) -> Rules:
@@ -60,8 +61,9 @@ def _with_protection(rules: Rules, repo: Repo, branch: str, summary: Json, for_f
     checks = protection.get("required_status_checks") or {}
     names = [*checks.get("contexts", ()), *(each["context"] for each in checks.get("checks", ()))]
     reviews = protection.get("required_pull_request_reviews") or {}
-    visible = _visible(repo, branch, for_free) if names or reply.status != 200 else {}
-    seen = (visible.get("ref") or {}).get("refUpdateRule") or {}
+    visible = _visible(repo, branch, for_free=for_free, is_admin=reply.status == 200)
+    ref = visible.get("ref") or {}
+    seen = (ref.get("refUpdateRule") or {}) | (ref.get("branchProtectionRule") or {})
 
     def is_on(name: str, in_graphql: str = "") -> bool:
         return bool((protection.get(name) or {}).get("enabled") or seen.get(in_graphql))
@@ -80,21 +82,23 @@ def _with_protection(rules: Rules, repo: Repo, branch: str, summary: Json, for_f
         "required_signatures": is_on("required_signatures", "requiresSignatures"),
         "required_linear_history": is_on("required_linear_history", "requiresLinearHistory"),
         "merge_queue": visible.get("mergeQueue"),
+        "required_deployments": seen.get("requiresDeployments"),
         "lock_branch": is_on("lock_branch"),
         "push_restrictions": protection.get("restrictions"),
     }
     for kind in filter(switches.get, switches):
         rules = _with_rule(rules, kind, {})
-    return replace(rules, checks=(*rules.checks, *names), up_to_date=rules.up_to_date or bool(checks.get("strict")))
+    up_to_date = rules.up_to_date or bool(checks.get("strict"))
+    return replace(rules, is_protected=True, checks=(*rules.checks, *names), up_to_date=up_to_date)
 
 
-def _visible(repo: Repo, branch: str, for_free: bool) -> Json:
+def _visible(repo: Repo, branch: str, *, for_free: bool, is_admin: bool) -> Json:
     """The last answer, if GraphQL gives none now: an older server lacks these fields."""
     if not for_free:
         owner, name = repo.name.split("/")
         with suppress(Refused, Unavailable):
             doing = Phrase("github.to.show_rules", branch=branch)
-            answer = repo.client.graphql(_VISIBLE, doing, owner=owner, name=name, branch=branch)
+            answer = repo.client.graphql(_VISIBLE, doing, owner=owner, name=name, branch=branch, isAdmin=is_admin)
             repo.remember(f"rules of {branch}", answer.get("repository") or {})
     return repo.recall(f"rules of {branch}")
 
