@@ -28,6 +28,7 @@ from army.text.escape import for_terminal
 from army.text.secrets import SHORTEST
 from army.wording import proof
 from army.wording.amounts import lasting
+from army.wording.authors import authors
 from army.wording.history import narrate
 
 # Structure only. Links, images, HTML and emphasis stay as typed, so an approver sees all that an agent does.
@@ -89,6 +90,7 @@ def _environment(chosen: Language) -> Environment:
     environment.globals |= {
         "language": chosen,
         "_": lambda key, **values: say(chosen, Phrase(key, **values)),
+        "authors": authors,
         "findings": partial(proof.findings, language=chosen),
         "evidence": proof,
         "bar_chart": bar_chart,

@@ -13,6 +13,7 @@ from army.core.offers import Offer, Verb, offers
 from army.core.view import View
 from army.text.escape import clip, for_agent, for_terminal, one_line
 from army.wording import proof
+from army.wording.authors import authors
 
 ACTIONS: dict[Verb, str] = {
     "approve": "merge",
@@ -133,6 +134,7 @@ class TaskCards:
             verdict = review.output
             text = f"{clip(verdict.summary, 1000)}\n{self._lines([f'• {each}' for each in verdict.findings])}"
             sections.append(Section(words("chat.auditor", verdict=verdict.verdict), text.strip() or verdict.verdict))
+        sections.append(Section("", words.say(authors(task))))
         return [*sections, *self._screenshots()]  # Last, since on a phone they push whatever follows out of sight.
 
     def _screenshots(self) -> list[Section]:

@@ -19,6 +19,7 @@ from army.reports.cost import dollars
 from army.text.amounts import count
 from army.text.escape import one_line
 from army.wording import proof
+from army.wording.authors import authors
 
 MOST_FILES = 20
 
@@ -113,6 +114,8 @@ def _change(army: Army, view: View) -> Iterator[str]:
     yield from heading("Change", f"{sha[:7]} into {task.snapshot.target}" + " (not pushed yet)" * bool(record.unpushed))
     if (delivery := record.unpushed or record.delivery) and delivery.sha == sha:
         yield from quoted(f"The worker says: {delivery.summary}", most=12)
+    if said := authors(task):
+        yield from hang("  ", said, "faint")
     if record.unpushed and record.last_run and record.last_run.base_sha:
         yield from _files(army.project(view.ref.project).mirror.changes(record.last_run.base_sha, sha))
     elif found := task.proof:

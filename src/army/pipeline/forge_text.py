@@ -11,6 +11,7 @@ from army.core.task import Task
 from army.core.view import View
 from army.text.escape import clip, for_commit, for_github, one_line
 from army.wording import proof
+from army.wording.authors import authors
 
 _TONES = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️"}
 _NEXT = {"pm": "the PM", "worker": "the worker", "auditor": "the auditor", "army": "army", "person": "a person"}
@@ -94,7 +95,7 @@ def pull_body(task: Task) -> str:
         parts.append(
             "\n".join([f"**Auditor: {review.output.verdict}.** {_prose(review.output.summary, 4000)}", *lines])
         )
-    return _joined(parts)
+    return _joined([*parts, _line(authors(task))])
 
 
 def answer_to_review(submitted: Submitted) -> str:
