@@ -142,9 +142,9 @@ def ledger(role: str, task: str, issue: int | None, result: str, **counts: float
 
 
 @click.command(cls=Command)
-@click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
-def pm(claude_args: tuple[str, ...]) -> None:
-    """Start Claude Code with the PM's role and today's state. CLAUDE_ARGS go to claude.
+@click.argument("agent_args", nargs=-1, type=click.UNPROCESSED)
+def pm(agent_args: tuple[str, ...]) -> None:
+    """Start the PM's agent with its role and today's state. AGENT_ARGS go to that program.
 
     The session is your own: it has your settings and rights, is not in the ledger, and works while army is paused.
     """
@@ -157,7 +157,7 @@ def pm(claude_args: tuple[str, ...]) -> None:
     model, briefing = army.settings.models.pm, army.home.run / "pm.md"
     replace_file(briefing, f"{system_prompt(army.home, 'pm', language=army.settings.language)}\n\n{_today(army)}")
     folders = dict.fromkeys(each.path for each in army.config.projects.values() if each.path and each.path.is_dir())
-    session = runtime_for(army.settings, model).interactive(model, briefing, list(folders), claude_args)
+    session = runtime_for(army.settings, model).interactive(model, briefing, list(folders), agent_args)
     os.execve(session.argv[0], session.argv, session.env)
 
 
