@@ -8,11 +8,13 @@ import time
 from dataclasses import replace
 
 import pytest
-from support.cast import FIX, deliver, issue_of
+from support.cast import FIX, accept, deliver, issue_of
 from support.cluster import Cluster
+from support.model import spend_limit
 from support.processes import descendants, is_alive
 from support.world import BIN, eventually
 
+from army.demo.model import ScriptedModel
 from army.jobs.cluster import executor
 from army.pipeline import outbox, runs
 
@@ -45,9 +47,11 @@ def go_on(world):
 
 
 def agents_on(world, machine):
-    """The processes of the worker that hangs there."""
+    """The processes of the worker that hangs there, once its transcript so far has reached the dispatcher."""
     assert world.cast.hanging.wait(120)
     eventually(lambda: "claude" in machine.programs)
+    logs = world.home.task_log("shop", 1)
+    eventually(lambda: any("tool_result" in file.read_text() for file in logs.glob("*worker*.jsonl")))
     found = descendants(machine.process.pid)
     return [process for process, name in found.items() if not name.startswith(("python", "army"))]
 
@@ -153,7 +157,9 @@ def test_a_lost_machine_costs_no_attempt_is_told_once_and_changes_nothing_when_i
         eventually(lambda: world.lines("stopped"))
         executor.LEASE_SECONDS = 300
     assert (world.state(issue), nodes(world, "submitted")) == ("awaiting-approval", ["b"])
-    assert "the machine a was lost" in world.lines("stopped")[-1]["reason"]
+    lost = world.lines("stopped")[-1]
+    assert ("the machine a was lost" in lost["reason"], lost["cost_usd"] > 0) == (True, True)
+    assert "The machine a was lost" in world.command("army", "status").stdout
     head, lines = world.head("army/issue-1"), world.lines()
 
     first.thaw() if blow == "freeze" else cluster.join("a")
@@ -206,32 +212,44 @@ def test_a_job_whose_dispatcher_has_gone_silent_stops_by_itself(world, cluster, 
     assert eventually(lambda: len(machine.programs) == 1)  # The process that forks the jobs.
 
 
-@pytest.mark.parametrize(
-    ("trouble", "said"),
-    [("no agent", "/no/claude/there"), ("paused", "army is paused"), ("no service", "my-search: not found")],
-)
-def test_a_machines_own_trouble_holds_it_alone_until_it_joins_again(world, cluster, chat, tmp_path, trouble, said):
+def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, cluster, chat, tmp_path):
     tools = tmp_path / "tools/bin"
     tools.mkdir(parents=True)
     (tools / "my-search").write_text("#!/bin/sh\nexec socat TCP-LISTEN:$PORT,bind=127.0.0.1,fork /dev/null\n")
     (tools / "my-search").chmod(0o755)
-    if trouble == "no service":
-        world.configure(project={"services": {"search": {"run": "my-search", "port": 9200}}})
-    troubled = cluster.join("a", **({"claude": "/no/claude/there"} if trouble == "no agent" else {}))
-    cluster.join("b", env={"PATH": f"{tools}:{os.environ['PATH']}"})
-    if trouble == "paused":
-        (troubled.user_home / ".army-state").write_text("PAUSE\n")
+    world.configure(project={"services": {"search": {"run": "my-search", "port": 9200}}})
+    with ScriptedModel(lambda _: spend_limit()) as spent:
+        paused = cluster.start("a-paused")
+        (paused.user_home / ".army-state").write_text("PAUSE\n")
+        cluster.start("b-full", disk="64m")
+        cluster.start("c-spent", env=spent.env)
+        cluster.start("d-no-service")
+        cluster.start("sound", env={"PATH": f"{tools}:{os.environ['PATH']}"})
+        eventually(lambda: len(world.army.cluster().nodes) == 5, 180)
 
-    world.ready()
+        world.ready()
 
-    (hold,) = world.army.ledger.holds()
-    assert (hold.node, said in hold.reason, nodes(world, "submitted")) == ("a", True, ["b"])
-    assert sum("the machine a is on hold" in title for title in titles(chat)) == 1
-    assert cluster.status()["a"]["holds"] == [hold.reason] or not hold.is_in_force(time.time())
-    troubled.stop()
-    cluster.join("a")
+    held = {hold.node: hold for hold in world.army.ledger.holds()}
+    causes = {"a-paused": "machine", "b-full": "disk", "c-spent": "usage_limit", "d-no-service": "setup"}
+    assert ({node: hold.cause for node, hold in held.items()}, nodes(world, "submitted")) == (causes, ["sound"])
+    assert "On the machine d-no-service" in held["d-no-service"].reason
+    assert [sum(f"the machine {node} is on hold" in title for title in titles(chat)) for node in causes] == [1] * 4
+    assert cluster.status()["c-spent"]["holds"] == [held["c-spent"].reason]
+
+    paused.stop()
+    cluster.join("a-paused")
     world.tick()
-    assert world.army.ledger.holds() == []
+    assert {hold.node for hold in world.army.ledger.holds()} == {*causes} - {"a-paused"}
+
+
+def test_a_machine_without_the_agent_costs_no_attempt_whichever_model_was_asked_for(world, cluster):
+    first, issue = cluster.join("a"), world.open_issue(labels=("auto-eligible", "model:haiku"))
+    cluster.join("b")
+    world.pm.will(accept(meanwhile=lambda: first.configure(claude="/no/claude/there")))
+
+    world.tick()
+
+    assert (world.state(issue), nodes(world, "started")) == ("awaiting-approval", ["a", "a", "b", "b"])
 
 
 def test_a_reply_and_the_doctor_need_no_agent_program_on_the_dispatcher(world, cluster):

@@ -21,11 +21,15 @@ _NOT_A_MACHINES = ("GITHUB_", "GH_", "FEISHU_", "SLACK_", "ARMY_")
 class Process:
     """One `army cluster` command that stays."""
 
-    def __init__(self, log, *args, env=None):
+    def __init__(self, log, *args, env=None, within=()):
         self.log = log
         with log.open("ab") as said:
             self.process = subprocess.Popen(
-                [BIN / "army", "cluster", *map(str, args)], stdout=subprocess.PIPE, stderr=said, text=True, env=env
+                [*within, BIN / "army", "cluster", *map(str, args)],
+                stdout=subprocess.PIPE,
+                stderr=said,
+                text=True,
+                env=env,
             )
 
     @property
@@ -58,15 +62,20 @@ class Process:
 
 
 class Machine(Process):
-    def __init__(self, root, file, *options, env=(), **settings):
-        """`root` is its account's home directory. `env` is added to the test's, without the forge's and the chats'."""
+    def __init__(self, root, file, *options, env=(), disk=None, **settings):
+        """`root` is its account's home directory. `env` is added to the test's, without the forge's and the chats'.
+
+        With `disk`, such as `64m`, its jobs have a file system of that size.
+        """
         self.name, self.user_home, home = root.name, root, root / "army"
         self.home = Home(home, home / "runs.jsonl", home / "log", home / "docs", home / "im.env")
         home.mkdir(parents=True, exist_ok=True)
         self.configure(**settings)
         kept = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_A_MACHINES)}
         args = ("join", file, "--host", HOST, "--name", self.name, *options)
-        super().__init__(root.with_suffix(".log"), *args, env=kept | {"HOME": str(root), **dict(env)})
+        mount = f'mkdir -p "$0" && mount -t tmpfs -o size={disk} tmpfs "$0" && exec "$@"'
+        within = ["unshare", "-Urm", "sh", "-c", mount, self.home.cache] if disk else []
+        super().__init__(root.with_suffix(".log"), *args, env=kept | {"HOME": str(root), **dict(env)}, within=within)
 
     def configure(self, **settings):
         self.home.registry.write_text(

@@ -86,7 +86,12 @@ def invite() -> None:
 @click.option("--name", required=True, type=_plain(PROJECT_NAME), help="What army calls this machine.")
 @click.option("--slots", type=click.IntRange(1, 256), help="Jobs at once. The default is this machine's `concurrency`.")
 @click.option(
-    "--tag", "tags", multiple=True, type=_plain(re.compile(r"\w[\w-]*")), help="For `runs_on`. It can be repeated."
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    type=_plain(re.compile(r"\w[\w-]*")),
+    help="For `runs_on`. It can be repeated.",
 )
 @click.option("--port", type=_PORTS, default=0, help="Where the scheduler reaches it. The default is any free one.")
 def join(file: Path, host: str, name: str, slots: int | None, tags: tuple[str, ...], port: int) -> None:
@@ -128,10 +133,10 @@ def status(as_json: bool) -> None:
         tags = f"  tags: {', '.join(node.tags)}" if node.tags else ""
         put(f"{styled(node.name, 'strong')}  {len(each.jobs)} of {node.slots} slots in use{tags}")
         put(*(line for job in each.jobs for line in hang("  ", job)))
-        put(*(line for hold in each.holds for line in marked("warn", f"On hold: {hold.reason}")))
+        put(*(line for hold in each.holds for line in marked("warn", hold.reason)))
     if not listed:
         say("No machine has joined. `army cluster invite` prints what one needs.")
-    put(*(line for node in found.gone if not node.is_leaving for line in marked("bad", f"{node.name} was lost.")))
+    put(*(line for node in found.lost for line in marked("bad", f"{node.name} was lost.")))
     if not army.settings.cluster:
         put(*marked("warn", f"They get no job until {army.home.registry} has `cluster: true` under `settings`."))
     return None

@@ -94,7 +94,7 @@ def _run(army: Army, project: str, team: Team, tasks: int | None, like: int | No
         else:
             tell(*marked("info", f"{commit[:7]} dropped: {wording.dropped(found)}"))
 
-    check_programs(army.settings.model_copy(update={"models": team.models}))
+    check_programs(army.settings.model_copy(update={"models": team.models, "cluster": False}))
     if evaluation := running.to_resume(army, project, team, tasks, like):
         plan, left = evaluation.plan, len(evaluation.unfinished)
         tell(f"Eval {evaluation.number} goes on, with {left} of {len(evaluation.tasks)} tasks left.")

@@ -44,9 +44,14 @@ class Cluster:
     address: str = ""
     nodes: tuple[Node, ...] = ()
     gone: tuple[Node, ...] = ()
-    """Those that are not back, in the order they went. One that was not leaving was lost."""
+    """Those that are not back, in the order they went."""
     problem: str | None = None
     """Why the scheduler cannot be used. There are no nodes then."""
+
+    @property
+    def lost(self) -> list[Node]:
+        """Those that went without a word."""
+        return [node for node in self.gone if not node.is_leaving]
 
     def fitting(self, tags: Collection[str]) -> list[Node]:
         return [node for node in self.nodes if not node.is_leaving and node.has(tags)]

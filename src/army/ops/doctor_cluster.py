@@ -30,7 +30,7 @@ def scheduler(army: Army, cluster: Cluster) -> Iterator[Finding]:
         yield fail("cluster", f"No machine has joined {cluster.address}.", _INVITE)
         return
     yield ok("cluster", f"{count(len(cluster.nodes), 'machine')} with {count(slots, 'slot')}, at {cluster.address}.")
-    for node in (node for node in cluster.gone if not node.is_leaving):
+    for node in cluster.lost:
         yield warn("cluster", f"The machine {node.name} was lost.", "Start `army cluster join` there again.")
     for project in (each for each in army.config.projects.values() if not cluster.fitting(each.runs_on)):
         why = cluster.why_none_fits(project.runs_on)

@@ -24,9 +24,8 @@ class ClusterWatch:
         """Once for each lost machine, and once for each reason that tasks have no machine."""
         if not (cluster := army.cluster()):
             return
-        for node in cluster.gone:
-            if not node.is_leaving:
-                self._once(army, node.id, Phrase("cluster.machine_lost", name=node.name), Phrase("cluster.told.lost"))
+        for node in cluster.lost:
+            self._once(army, node.id, Phrase("cluster.machine_lost", name=node.name), Phrase("cluster.told.lost"))
         for view in views:
             if view.step.obstacle == "machine" and not cluster.fitting(
                 tags := army.project(view.ref.project).config.runs_on

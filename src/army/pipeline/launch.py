@@ -59,7 +59,8 @@ class Launch:
 
     def _hand_on(self, result: RunResult) -> None:
         army, run, agent, ref = self.army, self.run, result.agent, self.view.ref
-        if agent.cause == "machine" and run.model not in army.settings.models_for(run.role):
+        lacks_agent = run.node and not agent.usage.duration_s  # It did not even start there, and may elsewhere.
+        if agent.cause == "machine" and run.model not in army.settings.models_for(run.role) and not lacks_agent:
             agent = replace(agent, ending="failed")  # One mistyped `model:` label must not hold every task.
         budget.update_holds(army, run, agent)
         holds.lift_expired(army, ref.project, "project", "forge_login")

@@ -25,7 +25,7 @@ from army.process.supervise import GRACE_SECONDS
 from army.switch import pause_reason
 
 LEASE_SECONDS = 3.0
-"""With the grace that an agent gets to end, it must stay within the 5 s of a pause."""
+"""Short, so that a pause takes effect within 5 s even on a machine that does not hear of it."""
 RENEW_SECONDS = 0.4
 
 
@@ -65,7 +65,8 @@ class DaskExecutor:
 def _check_ready(home: Home) -> None:
     if paused := pause_reason():
         raise ArmyError("cluster.not_ready.paused", paused=paused)
-    if (free := shutil.disk_usage(home.root).free) < LOW_DISK_BYTES:
+    # Jobs live in the cache, which may be a link to another disk.
+    if (free := shutil.disk_usage(home.cache if home.cache.exists() else home.root).free) < LOW_DISK_BYTES:
         raise ArmyError("cluster.low_disk", megabytes=free // 2**20)
     try:
         load_config(home.registry)
