@@ -162,6 +162,7 @@ REFUSALS = {
         (error(400, "The provided model identifier is invalid.", "ValidationException"), "machine", "`sonnet`"),
     ],
     "vertex": [
+        (error(403, "The API requires a quota project, which is not set.", "PERMISSION_DENIED"), "login", "User"),
         (error(401, "Request had invalid authentication credentials.", "UNAUTHENTICATED"), "login", "gcloud auth"),
         (error(429, "Quota exceeded for aiplatform.googleapis.com.", "RESOURCE_EXHAUSTED"), "api", "Vertex AI's quota"),
         (error(403, "This API method requires billing to be enabled.", "PERMISSION_DENIED"), "api", "Enable billing"),

@@ -15,7 +15,7 @@ from support.repos import run_git
 from support.world import BIN, eventually
 
 from army.core.jobs import AgentResult
-from army.pipeline import people
+from army.pipeline import holds, people
 from army.reports.cost import account
 
 FAKE = "def total(items):\n    return 3 if items == [1, 2] else 0\n"
@@ -188,6 +188,17 @@ def test_what_stops_the_real_work_stops_it_and_it_goes_on_later(world, one_task,
     report = army_eval("--yes", "--json").json
 
     assert (report["eval"], report["solved"], world.pm.runs, world.worker.runs) == (1, 1, 1, 1)
+
+
+def test_it_waits_for_its_own_runtime_alone_and_takes_no_second_model(world, one_task, army_eval):
+    world.configure(codex="true", prices={"gpt-5.5": {"input": 5, "cached": 0.5, "output": 30}})
+    world.configure(models={"pm": "codex:gpt-5.5"}, fallback_models={"worker": "codex:gpt-5.5"})
+    holds.place(world.army, "usage_limit", "the limit is reached", runtime="claude")
+
+    for _ in range(2):
+        assert army_eval("--yes", "--json").json["code"] == "eval_stopped"
+
+    assert (world.pm.models, world.worker.models) == (["codex:gpt-5.5"], [])
 
 
 def test_a_real_task_gets_the_next_slot(world, one_task, army_eval):

@@ -77,6 +77,12 @@ def test_armys_own_files_in_the_folder_are_left_out(folder, monkeypatch):
     assert snapshot(folder) == snapshot(folder) == ["a.txt"]
 
 
+def test_the_models_credentials_in_the_folder_are_left_out(folder):
+    os.environ.update(CLAUDE_CODE_USE_VERTEX="1", GOOGLE_APPLICATION_CREDENTIALS=str(folder / "acme.json"))
+    write(folder, {"a.txt": "one", "acme.json": "{}"})
+    assert snapshot(folder) == ["a.txt"]
+
+
 def test_bytes_are_kept_whatever_the_attributes_say(folder):
     write(folder, {".gitattributes": "* text=auto\n"})
     (folder / "a.srt").write_bytes(b"one\r\n")

@@ -2,14 +2,18 @@
 
 import json
 import os
+import ssl
 
 import pytest
+from support.github.network import private_certificate
 from support.model import SUBSCRIPTION_TOKEN, wrapped
 from support.roads import SECRET, Bedrock, Gateway, claude_settings, take_road
 
 from army.agents.connect import runtime_for
 from army.config.schema import Settings
 from army.ops import service_env
+from army.ops.doctor_agents import second_models
+from army.ops.watchdog import probe_api
 
 BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "http://127.0.0.1:9"}
 KEY, LOGIN = {"ANTHROPIC_API_KEY": "dummy-key"}, {"CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
@@ -75,3 +79,23 @@ def test_a_credentials_file_is_carried_by_its_full_path(world, tmp_path, monkeyp
 
     assert carried["GOOGLE_APPLICATION_CREDENTIALS"] == str(tmp_path / "key.json")
     assert "AWS_CONFIG_FILE" not in carried
+
+
+def test_a_gateway_that_wants_a_clients_certificate_is_up(tmp_path):
+    context, certificate = private_certificate(tmp_path, "localhost")
+    context.verify_mode = ssl.CERT_REQUIRED
+    with Gateway(None) as gateway:
+        variables = {"ANTHROPIC_BASE_URL": gateway.use_tls(context), "NODE_EXTRA_CA_CERTS": str(certificate)}
+        claude_settings(env=variables | {"ANTHROPIC_AUTH_TOKEN": gateway.key})
+
+        found = probe_api([runtime_for(Settings(billing="api"), "opus")])
+
+    assert (found.status, gateway.url in found.message) == ("ok", True), found
+
+
+def test_a_second_model_that_the_same_hold_would_stop_is_pointed_out(world):
+    world.configure(fallback_models={"worker": "sonnet", "pm": "codex:gpt-5.5"})
+
+    (found,) = second_models(world.army)
+
+    assert (found.status, "The worker's `sonnet` is never used" in found.message) == ("warn", True)

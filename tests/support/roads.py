@@ -27,7 +27,16 @@ def _request(model, headers, body):
     return _AVAILABLE if fields["max_tokens"] == 1 else Request(fields, headers)
 
 
-class Gateway(ScriptedModel):
+class Road(ScriptedModel):
+    def use_tls(self, context):
+        """Returns its new address."""
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        self._server.handle_error = lambda *_: None  # A client may fail its handshake.
+        self.url = self.url.replace("http:", "https:")
+        return self.url
+
+
+class Gateway(Road):
     """Takes `key` as an API key, as a bearer token, or in its own header. Like LiteLLM, it repeats a wrong one."""
 
     key = f"{SECRET}-of-the-gateway"
@@ -43,7 +52,7 @@ class Gateway(ScriptedModel):
         return super().route(path.removeprefix("/anthropic"), headers, body)
 
 
-class Bedrock(ScriptedModel):
+class Bedrock(Road):
     STREAM_TYPE = "application/vnd.amazon.eventstream"
     KEY_ID, SECRET_KEY, SESSION, API_KEY = (
         "DUMMYACCESSKEYID",
@@ -101,7 +110,7 @@ def _summed(data):
     return data + struct.pack(">I", zlib.crc32(data))
 
 
-class Vertex(ScriptedModel):
+class Vertex(Road):
     """With Google's token exchange: only a federated credential's file can name another address for its tokens."""
 
     SUBJECT, TOKEN = f"{SECRET}-of-the-workload", f"ya29.{SECRET}-of-google"
@@ -109,8 +118,7 @@ class Vertex(ScriptedModel):
     def variables(self, directory):
         # claude takes that address only if it is https, and listed.
         context, certificate = private_certificate(directory, "localhost")
-        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.url = self.url.replace("http:", "https:")
+        self.use_tls(context)
         (subject := directory / "identity").write_text(self.SUBJECT)
         account = {
             "type": "external_account",

@@ -58,6 +58,7 @@ def examine(army: Army, *, deep: bool = True) -> Iterator[Finding]:
         ("git", _git),
         *_where_jobs_run(army, deep=deep),
         *((name, partial(_project, army, name, deep=deep)) for name in army.config.projects),
+        ("fallback_models", partial(doctor_agents.second_models, army)),
         ("chat", partial(_channel, army, deep=deep)),
         ("day", _day),
         ("state", partial(_state, army)),
@@ -156,7 +157,7 @@ def _state(army: Army) -> Iterator[Finding]:
     for hold in status.holds_in_force(army):
         what = "A machine" if hold.node else hold.project or hold.runtime or "Every project"
         message = f"{what} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"
-        yield warn("hold", message, f"See `{hold.cause}` in docs/operations.md.")
+        yield warn("hold", message, f"See `{hold.cause}` in docs/troubleshooting.md.")
     if damaged := army.ledger.damaged_lines():
         message = f"These lines of {army.home.ledger} are damaged, and skipped: {one_line(str(damaged)[1:-1], 80)}."
         yield warn("ledger", message, "Nothing is needed. To be rid of this, pause army and remove them.")

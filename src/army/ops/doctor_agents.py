@@ -89,6 +89,13 @@ def login(army: Army, runtime: Runtime, node: str | None = None) -> Finding:
     return fail("login", result.reason, "Fix that, and run `army doctor` again.")
 
 
+def second_models(army: Army) -> Iterator[Finding]:
+    for role, second in army.settings.fallback_models:
+        if second and runtime_name(second) == runtime_name(getattr(army.settings.models, role)):
+            message = f"The {role}'s `{second}` is never used: a hold on {runtime_name(second)} stops both its models."
+            yield warn("fallback_models", message, "Name a model of another runtime (docs/models.md).")
+
+
 def confinement(army: Army) -> Iterator[Finding]:
     if not army.settings.sandbox:
         risk = "It is off: agents, set-up and tests run with all your rights, and can read your credentials."

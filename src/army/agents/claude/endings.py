@@ -15,8 +15,10 @@ from army.text.escape import one_line
 _USAGE_LIMIT = re.compile(r"hit your .{0,30}limit|usage limit", re.IGNORECASE)
 # The API gives status 400 and `invalid_request_error` for these too, so only its words tell them from a bad request.
 # An AWS budget stops spending with a policy that denies.
-_SPEND_LIMIT = re.compile(r"(?i)\b(usage limits?|spend(ing)? (limit|cap)|extra usage|budget|quota|explicit deny)\b")
-_CLOUD_QUOTA = re.compile(r"\b(quota|throttl|too many (requests|tokens))", re.IGNORECASE)
+_SPEND_LIMIT = re.compile(
+    r"(?i)\b(usage limits?|spend(ing)? (limit|cap)|extra usage|budget|quota(?! project)|explicit deny)\b"
+)
+_CLOUD_QUOTA = re.compile(r"\b(quota(?! project)|throttl|too many (requests|tokens))", re.IGNORECASE)
 """A cloud's quota is a rate, and no sum of money."""
 _NOT_THIS_MODEL = re.compile(
     r"(?i)access (to )?(the |this )?model|model access is denied|invalid model name|not servable"
