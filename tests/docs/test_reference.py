@@ -29,8 +29,9 @@ def test_a_setting_without_a_docstring_is_named(generate):
         generate.keys(Undescribed())
 
 
-def test_each_hold_that_the_doctor_names_is_explained():
-    assert set(get_args(HoldCause)) - {"chat"} <= set(spans("docs/troubleshooting.md"))  # A chat's holds no work.
+def test_the_page_that_the_doctor_names_for_a_hold_explains_each_one():
+    (page,) = re.findall(r"`{hold.cause}` in (docs/\S+\.md)", text_of("src/army/ops/doctor.py"))
+    assert set(get_args(HoldCause)) - {"chat"} <= set(spans(page))  # A chat's holds no work.
 
 
 def test_each_event_of_the_ledger_is_listed():

@@ -10,8 +10,10 @@ from textwrap import indent
 from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
 from army.config.load import load_config, parse_config
+from army.config.mistakes import explain
 from army.config.schema import Config
 from army.core.errors import ConfigError
 from army.process.locks import Lock
@@ -27,7 +29,10 @@ def add_project(file: Path, name: str, entry: dict[str, Any]) -> None:
         real = file.resolve()
         saved = real.read_bytes() if real.exists() else b""
         encoding = yaml.reader.Reader(saved).encoding or "utf-8"
-        added = parse_config(_dump({"projects": project}).encode(), Path(f"Not added to {file}")).projects
+        try:
+            added = Config.model_validate({"projects": project}).projects
+        except ValidationError as error:
+            raise explain(error, Path(f"Not added to {file}")) from None
         content = _with_project(saved.decode(encoding), project).encode(encoding)
         if not _reads_as(content, before.model_copy(update={"projects": before.projects | added})):
             raise ConfigError("cli.cannot_edit.layout", file=file, snippet=_dump(project))
@@ -39,16 +44,6 @@ def add_project(file: Path, name: str, entry: dict[str, Any]) -> None:
                 os.replace(draft, real)
         except OSError as error:
             raise ConfigError("cli.cannot_edit.unwritable", file=file, why=error.strerror) from None
-
-
-def line_of(file: Path, project: str, key: str) -> tuple[int, bool]:
-    """The line of a project's setting and True; or, if it has none, the line of the project's name and False."""
-    node, line = yaml.compose(file.read_bytes(), yaml.SafeLoader), 1
-    for name in ("projects", project, key):
-        if not (node and (found := [pair for pair in node.value if pair[0].value == name])):
-            return line, False
-        line, node = found[0][0].start_mark.line + 1, found[0][1]
-    return line, True
 
 
 def _reads_as(content: bytes, expected: Config) -> bool:

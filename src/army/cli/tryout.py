@@ -1,7 +1,7 @@
 """The end of `army init`: running a project's commands on its base, and saying what passed or what to change."""
 
-from army.cli.registry_edit import line_of
 from army.cli.screen import hang, marked, put, quoted, styled
+from army.config.mistakes import line_of
 from army.config.schema import Project
 from army.core.errors import ArmyError
 from army.core.jobs import CheckResult
@@ -47,7 +47,7 @@ def _passed(project: Project, result: CheckResult, base: str) -> list[str]:
 
 def _failed(army: Army, project: Project, result: CheckResult, base: str) -> list[str]:
     key, text = advice(project, result)
-    line, is_there = line_of(army.home.registry, project.name, key)
+    line, is_there = line_of(army.home.registry.read_bytes(), ("projects", project.name, key))
     place = f"`{key}` is on line {line}" if is_there else f"`{key}` goes below line {line}"
     what = f"`{result.command}` fails on {base}" if result.outcome == "fail" else "It could not be tried"
     set_up = project.setup and result.command not in (None, project.setup)

@@ -152,7 +152,7 @@ class Settings(_Section):
     codex: str = "codex"
     """The Codex executable, which runs each model that starts with `codex:`."""
     billing: Literal["subscription", "api"] = "subscription"
-    """With `api`, agents run on your API key."""
+    """With `api`, agents run on [a key, a gateway or a cloud account](models.md)."""
     sandbox: bool = True
     """With `false`, agents and tests run with all your rights."""
     language: Literal["en", "zh"] = "en"
