@@ -218,13 +218,14 @@ def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, clust
     (tools / "my-search").write_text("#!/bin/sh\nexec socat TCP-LISTEN:$PORT,bind=127.0.0.1,fork /dev/null\n")
     (tools / "my-search").chmod(0o755)
     world.configure(project={"services": {"search": {"run": "my-search", "port": 9200}}})
+    with_tools = {"PATH": f"{tools}:{os.environ['PATH']}"}
     with ScriptedModel(lambda _: spend_limit()) as spent:
         paused = cluster.start("a-paused")
         (paused.user_home / ".army-state").write_text("PAUSE\n")
         cluster.start("b-full", disk="64m")
-        cluster.start("c-spent", env=spent.env)
+        cluster.start("c-spent", env=spent.env | with_tools)
         cluster.start("d-no-service")
-        cluster.start("sound", env={"PATH": f"{tools}:{os.environ['PATH']}"})
+        cluster.start("sound", env=with_tools)
         eventually(lambda: len(world.army.cluster().nodes) == 5, 180)
 
         world.ready()
