@@ -1,7 +1,7 @@
 """Requests to GitHub, as the stand-in counts them. A 304 is a request, and costs no quota."""
 
 from support.cast import SHOP, deliver, issue_of, split
-from support.github import Job
+from support.github import WRITER, Job
 
 from army.core.forge_types import Ref
 from army.pipeline import status
@@ -47,17 +47,20 @@ def plan_to_merge():
 
 
 def quiet_tick():
-    """Half of the tasks wait for a merge's approval, and half for leave to start."""
+    """On a protected branch with CI. The tasks wait for leave to start, for an approval, or for a required review."""
     with new_world("github") as world:
         world.hub.check_replies = False
         world.configure(limits={"day_runs": 1000, "day_usd": 1000})
-        world.repo.ci = lambda *_: [Job()]
+        world.repo.ci, world.repo.required_reviews = lambda *_: [Job()], 1
         for number in range(WAITING):
             world.open_issue(labels=["auto-eligible", *["red-line"] * (number % 2)])
+        world.tick()
+        for pull in world.repo.pulls[::2]:
+            world.repo.comment(pull.number, f"/army approve {world.head(pull.branch)}", by=WRITER)
         world.hub.settle(world.tick)
         world.hub.requests.clear()
         command(INSTALLED / "army-dispatch", "--live")()
-        assert len(world.repo.pulls) == WAITING // 2
+        assert (len(world.repo.pulls), world.lines("ended")) == (WAITING // 2, []) and world.lines("approved")
         return counted(world)
 
 
@@ -67,12 +70,13 @@ def counted(world):
 
 def measure():
     with new_world("github", real=True) as world:
+        world.repo.ci = lambda *_: [Job()]
         world.worker.will(deliver(), deliver({"NEWS": "More\n"}))
         first, second = label_to_merge(world), label_to_merge(world)
     return [
         (f"Idle tick over {REPOSITORIES} repositories", idle_tick(), "no run, no quota, at most 100 requests"),
         (f"Requests of a quiet tick with {WAITING} tasks waiting", quiet_tick(), "at most 10, and no quota"),
-        ("GitHub requests from label to merge", second, "at most 50"),
+        ("GitHub requests from label to merge, with CI", second, "at most 50"),
         ("The same for a repository's first issue, which also creates labels", first, "at most 50"),
         ("The same for a plan of five parts", plan_to_merge(), "at most 250"),
     ]

@@ -50,6 +50,17 @@ def test_an_admins_own_approval_merges_past_the_rules_unless_the_project_forbids
     assert is_merged(world) == merged
 
 
+def test_a_branch_that_only_bypass_may_update_is_named_and_bypass_rules_lets_any_approval_past(world):
+    world.repo.restricts_updates, world.repo.rules_in = True, "ruleset"
+    assert any(each.status == "warn" and "only by bypassing" in each.message for each in world.forge.probe())
+    approve_in_a_comment(world, issue := world.ready())
+    assert (is_merged(world), "restricted updates" in world.reason(issue)) == (False, True)
+
+    world.configure(project={"bypass_rules": True})
+    world.tick()
+    assert is_merged(world)
+
+
 def test_a_tap_in_a_chat_is_no_admins_approval_and_the_operators_command_is(world):
     world.repo.required_reviews = 1
     world.do("approve", issue := world.ready(), "feishu:ou_1", world.head(BRANCH))

@@ -60,7 +60,8 @@ def unmet_rule(task: Task) -> Phrase | None:
         return Phrase("rules.unmet.checks", target=target, checks=", ".join(missing))
     if standing.method not in rules.methods and not rules.merge_queue:
         return Phrase("rules.unmet.method", target=target, method=standing.method, allowed=", ".join(rules.methods))
-    if standing.verdict == "blocked":
+    # A merge queue can itself be what blocks a plain merge, and it takes nothing that breaks a rule.
+    if standing.verdict == "blocked" and (rules.needs_forges_word or not rules.merge_queue):
         return _why_blocked(standing, target)
     if rules.unread and standing.token_is_admin:  # The forge holds any other token to its rules by itself.
         return Phrase("rules.unmet.unread", target=target, why=rules.unread)

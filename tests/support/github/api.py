@@ -250,6 +250,8 @@ def update_pull(repo, call, number):
 
 def _pull_in_full(repo, pull, *, unknown):
     state = "unknown" if unknown or pull.state != "open" else obstacle(repo, pull)[0]
+    if state == "clean" and repo.merge_queue and pull.base == repo.default_branch:
+        state = "blocked"  # Users report this for a pull request that only has to join the queue.
     mergeable = None if state == "unknown" else state != "dirty"
     return shapes.pull(repo, pull) | {"merged": bool(pull.merge_sha), "mergeable": mergeable, "mergeable_state": state}
 

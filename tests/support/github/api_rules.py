@@ -23,6 +23,7 @@ def _rules(repo):
     with_parameters = {"pull_request": reviews, "required_status_checks": checks}
     plain = {
         "merge_queue": repo.merge_queue,
+        "update": repo.restricts_updates,
         "required_signatures": repo.require_signatures,
         "required_linear_history": repo.linear_history,
         "required_deployments": repo.broken_rule or repo.awaits_deployment,

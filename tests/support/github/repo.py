@@ -48,6 +48,7 @@ class Repo(GitStore):
         self.linear_history = False
         self.awaits_deployment = False
         """A required deployment has not succeeded. Of branch protection, REST does not show that rule."""
+        self.restricts_updates = False
         self.broken_rule = None
         self.rules_in = "protection"
         """Or `ruleset`."""

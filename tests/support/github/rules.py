@@ -35,5 +35,7 @@ def _broken_rules(repo, pull, head):
         yield "Repository rule violations found\n\nCommits must have verified signatures.\n\n"
     if repo.awaits_deployment:
         yield "Missing successful active staging deployment."
+    if repo.restricts_updates:
+        yield "Repository rule violations found\n\nCannot update this protected ref.\n\n"
     if repo.broken_rule:
         yield f"Repository rule violations found\n\n{repo.broken_rule}\n\n"

@@ -6,7 +6,7 @@ from army.config.schema import Project
 from army.core.findings import Finding, fail, ok, warn
 from army.core.forge_types import Rules
 from army.forge.github.repo import Repo
-from army.forge.github.rules import read_rules, rulesets_for
+from army.forge.github.rules import CLOSED_BRANCH, read_rules, rulesets_for
 
 _SIGN = "Set `commit.gpgsign true` in your git configuration, with a key that GitHub knows and that needs no prompt."
 _ON_ARMYS_BRANCHES = {
@@ -83,8 +83,11 @@ def _commits(rules: Rules, project: Project, base: str) -> Iterator[Finding]:
         )
     elif rules.linear_history:
         yield ok(name, f"{base} {why}, which `merge_method: {method}` keeps.")
-    if rules.others:
-        yield ok(name, f"{base} also has these rules, on which army takes GitHub's word: {', '.join(rules.others)}.")
+    if closed := [each for each in rules.others if each in CLOSED_BRANCH.values()]:
+        message = f"{base} has {closed[0]}, so army can merge only by bypassing its rules."
+        yield warn(name, message, "Lift the rule, or let army's account bypass it and see `bypass_rules`.")
+    if others := [each for each in rules.others if each not in closed]:
+        yield ok(name, f"{base} also has these rules, on which army takes GitHub's word: {', '.join(others)}.")
 
 
 def _who_may_bypass(setting: bool | None) -> str:

@@ -12,6 +12,8 @@ from army.forge.github.wire import Json
 
 OWN_CHECK = "army"
 """The context of army's commit status."""
+CLOSED_BRANCH = {"update": "restricted updates", "lock_branch": "a lock"}
+"""The rules that no pull request can meet, and what army calls them."""
 _NOT_IN_THE_PLAN = "Upgrade to GitHub"
 _HARMLESS = ("creation", "deletion", "non_fast_forward", "copilot_code_review")
 # What REST keeps from all but admins; and a merge queue and deployments, which REST shows only in a ruleset.
@@ -128,4 +130,5 @@ def _with_rule(rules: Rules, kind: str, given: Json) -> Rules:
             return replace(rules, signatures=True)
         case "merge_queue":
             return replace(rules, merge_queue=True)
-    return rules if kind in _HARMLESS else replace(rules, others=(*rules.others, kind.replace("_", " ")))
+    name = CLOSED_BRANCH.get(kind) or kind.replace("_", " ")
+    return rules if kind in _HARMLESS else replace(rules, others=(*rules.others, name))
