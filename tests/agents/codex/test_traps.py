@@ -15,7 +15,6 @@ from army.agents import schemas
 from army.demo.model import Output, Text, ToolCall
 
 CONFIG = '"$CODEX_HOME/config.toml"'
-SKILL = f"---\nname: deploy\ndescription: Deploys.\n---\n{SECRET}"
 
 
 def ending(result):
@@ -235,13 +234,14 @@ def test_12_a_run_that_fails_is_paid_for_and_an_outage_is_not_waited_out(agent):
 
 @pytest.mark.slow
 def test_13_a_name_in_the_prompt_inlines_no_skill(agent, user_home):
-    for root in (agent.checkout / ".agents", agent.checkout / ".codex", user_home / ".agents", user_home / ".codex"):
-        plant(root / "skills/deploy/SKILL.md", SKILL)
-    link = f"[$other]({agent.checkout}/.agents/skills/deploy/SKILL.md)"
+    roots = {"deploy": agent.checkout / ".agents", "ship": agent.checkout / ".codex", "mine": user_home / ".agents"}
+    for name, root in (roots | {"linked": roots["deploy"]}).items():
+        plant(root / f"skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: Does it.\n---\n{SECRET}")
+    words = 'It runs "$deploy", $ship and $mine with $PATH.'
 
-    agent.run("auditor", prompt=f'It runs "$deploy" with $PATH. See {link}.')
+    agent.run("auditor", prompt=f"{words} See [$other]({agent.checkout}/.agents/skills/linked/SKILL.md).")
 
-    assert 'It runs "$deploy" with $PATH.' in agent.model.requests[0].prompt
+    assert words in agent.model.requests[0].prompt
     assert SECRET not in sent(agent)
 
 
@@ -266,7 +266,7 @@ def test_a_verdict_from_a_codex_whose_tools_never_started_does_not_count(agent, 
 
 @pytest.mark.slow
 def test_a_command_that_kills_the_tools_fails_only_its_run(agent):
-    result = agent.run("worker", bash("sleep 0.5; kill -9 $PPID"), LOOK)
+    result = agent.run("worker", bash("kill -9 $PPID"), LOOK)
 
     assert (ending(result), "shell was killed" in result.reason) == (("failed", None), True)
 

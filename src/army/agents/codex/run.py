@@ -85,7 +85,7 @@ class Run:
             tools.check(private)
         if (said := tools.why_lost(private)) is None:
             return None
-        if self.stream.call_count:
+        if tools.were_used(private):
             return Phrase("codex.tools_lost")
         if not self.job.shell:
             sandbox.probe()

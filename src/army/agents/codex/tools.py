@@ -24,7 +24,7 @@ from army.process.bounds import Bounds, fork_limit
 from army.process.shell import served_shell
 from army.process.supervise import background
 
-_STARTED, _LOST, _HOOKED, _LOG = "tools-started", "tools-lost", "hooked", "tools.log"
+_STARTED, _USED, _LOST, _HOOKED, _LOG = "tools-started", "tools-used", "tools-lost", "hooked", "tools.log"
 """Files in the run's private directory. All but the last are marks."""
 _SYSTEM = (
     *("/bin", "/sbin", "/lib", "/lib64", "/nix/store"),
@@ -96,7 +96,8 @@ package=${{codex%/*/*}}
 def hooks(job: AgentJob, shell: Shell, settings: Settings, private: Path, path: str) -> dict[str, Any]:
     found = red_lines(job, settings, shell.checkout, private, path)
     # A codex that overlooked `environments.toml` would run its tools right here. It takes exit 2 only with a reason.
-    guard = f"[ -e {_quoted(private, _STARTED)} ] || {{ echo There is no sandbox. >&2; exit 2; }}"
+    is_there = f"[ -e {_quoted(private, _STARTED)} ] && [ ! -e {_quoted(private, _LOST)} ]"
+    guard = f"{is_there} && : > {_quoted(private, _USED)} || {{ echo There is no sandbox. >&2; exit 2; }}"
     found["PreToolUse"].append(blocking("*", guard))
     return found | {"SessionStart": [blocking("*", f": > {_quoted(private, _HOOKED)}")]}
 
@@ -112,6 +113,10 @@ def check(private: Path) -> None:
 def why_lost(private: Path) -> str | None:
     """What the tools' server said, if it has failed. codex itself would go on, and answer without having looked."""
     return (private / _LOG).read_text(errors="replace")[-2000:] if (private / _LOST).exists() else None
+
+
+def were_used(private: Path) -> bool:
+    return (private / _USED).exists()
 
 
 def _quoted(private: Path, name: str) -> str:
