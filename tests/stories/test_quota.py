@@ -48,6 +48,7 @@ def test_a_plan_of_five_parts_takes_at_most_250_requests(world):
         world.tick()
         approve(world, plan)
     assert [line["state"] for line in world.lines("ended")] == ["done"] * 6
+    assert ["**Auditor: LGTM.**" in pull.body for pull in world.repo.pulls] == [True] * 6
     assert len(world.hub.requests) <= 250, "\n".join(map(str, world.hub.requests))
 
 

@@ -21,7 +21,7 @@ LONGEST = 60_000
 
 def status_comment(view: View) -> str:
     task, step = view.task, view.step
-    if _is_subtask_on_course(view):
+    if is_subtask_on_course(view):
         return _joined([_course(task), _criteria(task)])
     lead = f"Next is {_NEXT[step.who]}: " if step.who and step.state not in ("done", "cancelled") else ""
     why = Phrase("why.queued") if step.place else step.why  # Its place would edit every comment at every merge.
@@ -44,7 +44,7 @@ def status_comment(view: View) -> str:
     return _joined(parts)
 
 
-def _is_subtask_on_course(view: View) -> bool:
+def is_subtask_on_course(view: View) -> bool:
     """Until it needs a person or a second round, one text holds, and each edit would cost a request."""
     task, step = view.task, view.step
     has_news = view.round > 1 or task.reserved or any(isinstance(each, Warned) for each in task.record.events)

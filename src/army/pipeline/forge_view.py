@@ -48,6 +48,8 @@ def show(army: Army, view: View) -> None:
         with failures.caught(army, view, "extra"):
             pull = _relabelled(project.forge, pull, wanted & {AUDITED}, {AUDITED})
         after = _show_on_pull(army, view, pull, after, reviewed=AUDITED in wanted)
+    elif task.parent and task.pull and task.pull.state == "merged":  # A subtask merges without stopping to be shown.
+        after = _show_pull_text(army, view, task.pull, after)
     after = _move_card(army, view, after)
     # A label that the forge refused must not seem to have been removed by a person.
     after = replace(after, labels=tuple(sorted(wanted & _WATCHED & {*issue.labels, *(pull.labels if pull else ())})))
@@ -64,16 +66,20 @@ def _inputs(army: Army, view: View) -> str:
     return digest(own, army.project(view.ref.project).config_digest)
 
 
+def _show_pull_text(army: Army, view: View, pull: Pull, shown: Shown) -> Shown:
+    """Only when army's text changes, so that what a person adds to it is not undone on every pass."""
+    title, body = forge_text.pull_title(view.task), forge_text.pull_body(view.task)
+    if digest(title, body) != shown.pull_text and (title, body) != (pull.title, pull.body):
+        with failures.caught(army, view, "extra"):
+            army.project(view.ref.project).forge.edit_pull(pull.number, title, body)
+    return replace(shown, pull_text=digest(title, body))
+
+
 def _show_on_pull(army: Army, view: View, pull: Pull, shown: Shown, *, reviewed: bool) -> Shown:
     task, project = view.task, army.project(view.ref.project)
-    # Only when army's text changes, so that what a person adds to it is not undone on every pass.
-    title, body = forge_text.pull_title(task), forge_text.pull_body(task)
-    # Half a proof is not worth a request. A subtask merges without stopping, so this is its only chance.
-    if digest(title, body) != shown.pull_text and (task.parent or not forge_text.is_being_checked(view)):
-        if (title, body) != (pull.title, pull.body):
-            with failures.caught(army, view, "extra"):
-                project.forge.edit_pull(pull.number, title, body)
-        shown = replace(shown, pull_text=digest(title, body))
+    # Half a proof is not worth a request.
+    if not (forge_text.is_being_checked(view) or forge_text.is_subtask_on_course(view)):
+        shown = _show_pull_text(army, view, pull, shown)
     state, description = _commit_status(task, reviewed)
     status = f"{task.head} {state}"
     # That the review is under way is not worth a request, unless it takes back a result.
