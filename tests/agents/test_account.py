@@ -155,13 +155,13 @@ def test_secrets_are_masked_wherever_they_are_set_and_plain_values_are_not(set_u
 
 
 def test_a_helpers_script_and_files_are_hidden_but_not_its_interpreter(set_up, user_home):
-    for name in ("key.sh", "key file"):
+    for name in ("key.sh", "key file", "team"):
         (user_home / name).write_text("text")
-    set_up(apiKeyHelper='/bin/sh ~/key.sh "$HOME/key file"')
+    set_up(apiKeyHelper='/bin/sh ~/key.sh "$HOME/key file" --team=$(cat ~/team)')
 
     hidden = credential_paths()
 
-    assert {user_home / "key.sh", user_home / "key file"} <= set(hidden)
+    assert {user_home / "key.sh", user_home / "key file", user_home / "team"} <= set(hidden)
     assert [path for path in hidden if not path.is_relative_to(user_home)] == []
 
 

@@ -73,7 +73,7 @@ def load() -> Setup:
         theirs = Setup()
     addresses = {each.variables.get(ADDRESS, "").rstrip("/") for each in (own, theirs)} - {""}
     if own.payers and (len(addresses) > 1 or not theirs.payers.items() <= own.payers.items()):
-        return _tidied(replace(own, left_out=theirs))
+        return _tidied(replace(own, left_out=_tidied(theirs)))
     return _tidied(replace(theirs, variables=own.variables | theirs.variables, places=own.places | theirs.places))
 
 

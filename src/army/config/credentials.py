@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -73,21 +72,19 @@ def secrets_in(text: str) -> list[str]:
 def _files(setup: Setup) -> Iterator[Path]:
     """Those that a cloud's library reads, and a client certificate's key."""
 
-    def place(variable: str, default: str | Path = "") -> list[Path]:
-        return [
-            Path(os.path.abspath(os.path.expanduser(each))) for each in (setup.variables.get(variable), default) if each
-        ]
+    def named(*variables: str) -> list[Path]:
+        return [Path(path).absolute() for name in variables if (path := setup.variables.get(name))]
 
-    yield from place("CLAUDE_CODE_CLIENT_KEY")
+    yield from named("CLAUDE_CODE_CLIENT_KEY")
     if setup.is_on(claude_setup.BEDROCK):
-        yield Path.home() / ".aws"
-        yield from place("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials") + place(
-            "AWS_CONFIG_FILE", "~/.aws/config"
-        )
-        yield from place("AWS_WEB_IDENTITY_TOKEN_FILE") + place("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
+        aws = Path.home() / ".aws"
+        yield from (aws, aws / "credentials", aws / "config", *named("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"))
+        yield from named("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
     if setup.is_on(claude_setup.VERTEX):
-        yield from (gcloud := place("CLOUDSDK_CONFIG", "~/.config/gcloud"))
-        for file in place("GOOGLE_APPLICATION_CREDENTIALS", gcloud[0] / "application_default_credentials.json"):
+        gcloud = [Path.home() / ".config/gcloud", *named("CLOUDSDK_CONFIG")]
+        logins = [folder / "application_default_credentials.json" for folder in gcloud]
+        yield from gcloud
+        for file in (*logins, *named("GOOGLE_APPLICATION_CREDENTIALS")):
             yield file
             with suppress(OSError, ValueError, LookupError, TypeError):  # Only a federated one names another file.
                 yield Path(json.loads(file.read_bytes())["credential_source"]["file"]).absolute()
@@ -96,11 +93,13 @@ def _files(setup: Setup) -> Iterator[Path]:
 def _helper_files(setup: Setup) -> Iterator[Path]:
     """The scripts and files that the helpers' commands name. Whoever can run or read them may get the key."""
     for command in setup.helpers.values():
-        with suppress(ValueError):
-            words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(command)]
-            for word in [shutil.which(words[0]) or words[0]] if len(words) == 1 else words:
-                if os.path.isabs(word) and os.path.isfile(word) and not _is_compiled(word):
-                    yield Path(word)
+        words = re.findall(r"""[^\s'"`;|&<>()=]+""", command)
+        words += re.findall(r"""(?<=["'])[^"']+(?=["'])""", command)  # A path in quotes may have spaces.
+        # A program that is given arguments, such as `aws`, is a tool that the project may need too.
+        for word in [shutil.which(command) or command] if words == [command] else words:
+            path = os.path.expanduser(os.path.expandvars(word))
+            if os.path.isabs(path) and os.path.isfile(path) and not _is_compiled(path):
+                yield Path(path)
 
 
 def _is_compiled(path: str) -> bool:
