@@ -217,6 +217,7 @@ def test_a_killed_run_would_cost_what_claude_says(agent, road, model, name):
     assert (estimate.tokens, estimate.cost_usd) == (8200, pytest.approx(result.usage.cost_usd))
 
 
+@pytest.mark.slow
 def test_the_file_tools_cannot_read_a_credential_in_a_folder_that_they_are_shown(agent, road, tmp_path):
     folder = tmp_path / "project"
     road("bedrock", lambda model: model.place | aws_profile(folder / "keys"))

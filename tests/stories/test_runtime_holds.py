@@ -31,7 +31,9 @@ def chat_reply(world):
     return runs.run_without_task(world.army, "chat", "pm", lambda job: replace(job, prompt="Hello"))
 
 
-@pytest.mark.parametrize("cause", ["usage_limit", "login", "api", "machine"])
+@pytest.mark.parametrize(
+    "cause", ["usage_limit", *(pytest.param(each, marks=pytest.mark.slow) for each in ("login", "api", "machine"))]
+)
 def test_a_hold_on_one_runtime_stops_no_run_on_the_other(world, chat, cause):
     world.configure(models={"pm": CODEX, "auditor": CODEX})
     world.worker.will(wall(cause))
@@ -81,6 +83,7 @@ def test_a_run_on_one_runtime_lifts_nothing_on_the_other(world):
     assert held(world) == [("login", "claude")]
 
 
+@pytest.mark.slow
 def test_the_second_model_works_while_the_first_is_held_and_no_longer(world):
     world.configure(models={"pm": CODEX, "auditor": CODEX}, fallback_models={"worker": CODEX})
     world.worker.will(wall())
