@@ -16,8 +16,7 @@ from support.executor import InThread
 from army.core.cluster import Application
 from army.core.jobs import Activity
 from army.home import Home
-from army.jobs import connect
-from army.jobs.cluster import guest
+from army.jobs.cluster import guest, member
 from army.jobs.perform import Machine
 
 
@@ -40,7 +39,8 @@ def main(file, folder, slots, *names):
         home = Home(root, root / "runs.jsonl", root / "log", root / "docs", root / "im.env")
         home.registry.write_text("settings: {sandbox: false}")
         application = Application(name=name, host="127.0.0.1", port=0, slots=int(slots), tags=())
-        threading.Thread(target=connect.join, args=(home, Path(file), application, lambda: None, len)).start()
+        threading.Thread(target=member.join, args=(home, Path(file), application, lambda: None, len)).start()
+    threading.Event().wait()  # Once the main thread has ended, Python starts no more work in pools.
 
 
 if __name__ == "__main__":
