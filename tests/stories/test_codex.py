@@ -120,6 +120,16 @@ def test_doctor_names_what_codex_lacks(codex_alone, settings, unset, name, words
     assert (failure["name"], words in failure["message"] + failure["fix"]) == (name, True)
 
 
+def test_army_run_refuses_a_reviewer_without_a_price_before_anything_is_spent(make_world):
+    world = make_world(real=True, codex=["auditor"])
+    world.configure(prices={})
+
+    refused = world.command("army", "run", "shop", world.open_issue())
+
+    assert (refused.returncode, "`gpt-5.5` has no price" in refused.stderr) == (2, True)
+    assert (world.model.requests, world.army.ledger.holds()) == ([], [])
+
+
 def test_the_services_get_the_key_though_only_a_label_would_use_it(world, user_home):
     os.environ.update(OPENAI_API_KEY=KEY, CODEX_HOME="logins")
     assert "OPENAI_API_KEY" not in service_env.capture(world.army)

@@ -19,12 +19,21 @@ def program(path, text):
 
 
 def test_everything_private_is_named_as_hidden_and_none_of_it_can_be_read(repo, tmp_path, user_home, monkeypatch):
-    places = ("ARMY_HOME", "ARMY_LOG_DIR", "CLAUDE_CONFIG_DIR", "ARMY_LEDGER", "ARMY_IM_ENV", "ARMY_STATE")
+    places = (
+        "ARMY_HOME",
+        "ARMY_LOG_DIR",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "ARMY_LEDGER",
+        "ARMY_IM_ENV",
+        "ARMY_STATE",
+    )
     for name in places:
         monkeypatch.setenv(name, str(tmp_path / name))
-    files = [*(f"{name}/f" for name in places[:3]), *places[3:], "home/f", "other/f", f"{repo.path.name}/f"]
+    files = [*(f"{name}/f" for name in places[:4]), *places[4:], "home/f", "other/f", f"{repo.path.name}/f"]
     write(tmp_path, dict.fromkeys(files, "planted"))
-    monkeypatch.setenv("GH_TOKEN", "planted")
+    for name in ("GH_TOKEN", "OPENAI_API_KEY"):
+        monkeypatch.setenv(name, "planted")
     monkeypatch.setenv("PATH", f"{tmp_path}/ARMY_HOME/bin:{user_home}:{tmp_path}/other:{os.environ['PATH']}")
     repo.configure(others={"other": {"path": tmp_path / "other"}}, env={"GREETING": "你好"})
     neighbour = repo.workspace.create("2-run", repo.base)

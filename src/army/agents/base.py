@@ -44,6 +44,9 @@ class Runtime(Protocol):
     def program(self) -> str:
         """The executable's path. Raises, with the cure, if there is none."""
 
+    def check(self) -> None:
+        """Raise, with the cure, if the settings alone show that a role's run cannot start."""
+
     def environment(self) -> dict[str, str]:
         """The variables that the program is started with."""
 

@@ -92,6 +92,6 @@ def check_programs(settings: Settings) -> None:
     if settings.cluster:
         return  # They are needed on the machines.
     for runtime in runtimes_in_use(settings):
-        runtime.program()
+        runtime.check()
     if settings.sandbox:
         probe()

@@ -1,6 +1,7 @@
 """Where codex, as it comes, would break a promise of army's, mostly in silence. Run these before a new version."""
 
 import json
+import shutil
 import socket
 import threading
 from pathlib import Path
@@ -292,3 +293,17 @@ def test_a_model_that_calls_tools_from_javascript_has_the_same_sandbox_and_hook(
     assert (result.ending, result.usage.cost_usd) == ("done", pytest.approx(3 * 0.0042))
     assert {path.name for path in agent.checkout.iterdir()} == {".git", "made"}
     assert SECRET not in sent(agent)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["auditor", "worker"])
+def test_a_lone_executable_in_the_home_is_all_that_is_shown_of_it(agent, user_home, codex_binary, role):
+    [native] = codex_binary.parents[1].glob("@openai/codex-*/vendor/*/bin/codex")
+    beside = plant(user_home / ".local/bin/notes")
+    lone = Path(shutil.copy(native, beside.parent))
+    agent.set(codex=str(lone))
+
+    agent.run(role, bash(f"ls {beside.parent}"))
+    lone.unlink()
+
+    assert agent.results[0].text == "codex"

@@ -31,6 +31,9 @@ class ClaudeCode:
     def program(self) -> str:
         return launch.find_claude(self.settings)
 
+    def check(self) -> None:
+        self.program()
+
     def environment(self) -> dict[str, str]:
         return launch.claude_environment(account.choose(self.settings))
 

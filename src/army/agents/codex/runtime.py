@@ -37,6 +37,11 @@ class Codex:
     def program(self) -> str:
         return launch.find_codex(self.settings)
 
+    def check(self) -> None:
+        self.program()
+        account.choose(self.settings)
+        usage.prices_in_use(self.settings)
+
     def environment(self) -> dict[str, str]:
         return launch.codex_environment()
 

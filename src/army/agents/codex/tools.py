@@ -27,7 +27,7 @@ from army.process.supervise import background
 _STARTED, _USED, _LOST, _HOOKED, _LOG = "tools-started", "tools-used", "tools-lost", "hooked", "tools.log"
 """Files in the run's private directory. All but the last are marks."""
 _SYSTEM = (
-    *("/bin", "/sbin", "/lib", "/lib64", "/nix/store"),
+    *("/bin", "/sbin", "/lib", "/lib64"),
     *(f"/etc/{name}" for name in ("alternatives", "ld.so.cache", "localtime", "hosts")),
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib64", "libexec", "share")),
 )
