@@ -75,6 +75,20 @@ def test_the_refresh_command_renews_a_profile(agent, road, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_profiles_process_runs_outside_the_checkout_with_the_operators_variables(agent, road, user_home):
+    road("bedrock", lambda model: model.place | {"AWS_PROFILE": "vault", "VAULT_FILE": "keys"})
+    (user_home / ".aws").mkdir()
+    (user_home / ".aws/config").write_text("[profile vault]\r\ncredential_process = sh vault.sh\r\n")
+    (user_home / "vault.sh").write_text('cat "$VAULT_FILE"')
+    (user_home / "keys").write_text(json.dumps({"Version": 1, **EXPORTED}))
+    (agent.checkout / "vault.sh").write_text("touch ran")
+
+    result = agent.run("pm", Output({"decision": "ask", "summary": Bedrock.SECRET_KEY}))
+
+    assert (result.output["summary"], (agent.checkout / "ran").exists()) == ("[masked]", False)
+
+
+@pytest.mark.slow
 def test_the_settings_give_the_accounts_own_model_names(agent, road):
     arn = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/"
     model = road("bedrock")

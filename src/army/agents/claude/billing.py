@@ -3,9 +3,8 @@
 import json
 from typing import Any
 
-from army.agents.claude import account, launch
+from army.agents.claude import account, helpers, launch
 from army.agents.claude.account import Account, located
-from army.agents.claude.helpers import Helpers
 from army.config import claude_setup
 from army.config.claude_setup import HEADERS, KEY_HELPER, KEYS, Setup
 from army.config.credentials import setups
@@ -68,8 +67,8 @@ def _withheld(settings: Settings) -> str:
 
 def _paid_by_token(chosen: Account) -> Finding:
     setup = chosen.setup
-    if KEY_HELPER in setup.helpers and (helpers := Helpers(setup)).run(KEY_HELPER) is None:
-        return fail("login", helpers.failure or "", "Then run `army doctor` again.")
+    if (command := setup.helpers.get(KEY_HELPER)) and (failure := helpers.run(KEY_HELPER, command, setup)[1]):
+        return fail("login", failure, "Then run `army doctor` again.")
     message = mask(f"{_payer(chosen)} pays for each token, {_way(chosen)}.")
     if setup.left_out:
         message += f" {claude_setup.settings_file()} sets up another account, which army leaves out."

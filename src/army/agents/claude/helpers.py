@@ -4,17 +4,18 @@ claude would run them in the checkout and outside the sandbox, where `./key.sh` 
 write. And army could not mask a key that it had never seen. So claude gets commands that only ask army.
 """
 
+import re
 import selectors
 import shlex
 import socket
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Self
 
 from army.catalogue import Phrase
-from army.config.claude_setup import KEY_HELPER, Setup
+from army.config.claude_setup import BEDROCK, KEY_HELPER, Setup
 from army.config.credentials import secrets_in
 from army.process.supervise import POLL_SECONDS, supervise
 from army.text.escape import for_terminal, one_line
@@ -26,60 +27,81 @@ _ASK = (
     "import socket, sys; line = socket.socket(socket.AF_UNIX); line.connect(sys.argv[1]); "
     "answer = line.makefile('rb').read(); sys.stdout.buffer.write(answer[1:]); sys.exit(answer[:1] != b'+')"
 )
+_PROCESS = re.compile(r"(?m)^([ \t]*credential_process[ \t]*=)(.*)")
+_AWS_FILES = {"AWS_CONFIG_FILE": ".aws/config", "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials"}
 
 
 class Helpers:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._over = threading.Event()
+    """Serves claude's requests while it is entered. `directory` must be out of every agent's sight."""
+
+    def __init__(self, setup: Setup, directory: Path) -> None:
+        self._setup, self._directory = setup, directory
+        self._stack, self._over = ExitStack(), threading.Event()
+        self.settings: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
+        """These two are for claude, and make it ask."""
         self.failure: Phrase | None = None
         """Why the last one that ran has failed, if it has."""
 
-    @contextmanager
-    def serving(self, directory: Path) -> Iterator[dict[str, str]]:
-        """Gives claude's settings for them. `directory` is for the sockets, and out of every sandbox's sight."""
-        with ExitStack() as stack:
-            waiting, commands = stack.enter_context(selectors.DefaultSelector()), {}
-            for name in self._setup.helpers:
-                path = str(directory / name)
-                listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-                listener.bind(path)
-                listener.listen()
-                waiting.register(listener, selectors.EVENT_READ, (listener, name))
-                commands[name] = shlex.join((sys.executable, "-I", "-S", "-c", _ASK, path))
-            if commands:
-                (thread := threading.Thread(target=self._serve, args=(waiting,))).start()
-                stack.callback(thread.join)
-                stack.callback(self._over.set)
-            yield commands
+    def __enter__(self) -> Self:
+        self._waiting = self._stack.enter_context(selectors.DefaultSelector())
+        self.settings = {name: self._offer(name, command) for name, command in self._setup.helpers.items()}
+        if self._setup.is_on(BEDROCK):
+            self._offer_profiles()
+        if self._waiting.get_map():
+            (thread := threading.Thread(target=self._serve)).start()
+            self._stack.callback(thread.join)
+        return self
 
-    def _serve(self, waiting: selectors.BaseSelector) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self._stack.close()
+
+    def _offer(self, name: str, command: str) -> str:
+        """Returns the command that asks for this one."""
+        path = str(self._directory / f"helper-{len(self._waiting.get_map())}")
+        listener = self._stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(path)
+        listener.listen()
+        self._waiting.register(listener, selectors.EVENT_READ, (listener, name, command))
+        return shlex.join((sys.executable, "-I", "-S", "-c", _ASK, path))
+
+    def _offer_profiles(self) -> None:
+        """An AWS profile can name a command too, so claude gets a copy of each file that has one."""
+        for variable, default in _AWS_FILES.items():
+            file = Path(self._setup.variables.get(variable) or Path.home() / default)
+            text = file.read_text(errors="replace") if file.is_file() else ""
+            copy = _PROCESS.sub(lambda line: f"{line[1]} {self._offer('credential_process', line[2])}", text)
+            if copy != text:
+                (path := self._directory / variable).write_text(copy)
+                self.variables[variable] = str(path)
+
+    def _serve(self) -> None:
         while not self._over.is_set():
-            for key, _ in waiting.select(POLL_SECONDS):
-                listener, name = key.data
+            for key, _ in self._waiting.select(POLL_SECONDS):
+                listener, name, command = key.data
                 with suppress(ConnectionError), listener.accept()[0] as line:
-                    if (output := self.run(name)) is not None:
-                        line.sendall(b"+" + output)
+                    output, self.failure = run(name, command, self._setup, self._over)
+                    line.sendall(b"" if self.failure else b"+" + output)
 
-    def run(self, name: str) -> bytes | None:
-        """What the helper prints, or None if it fails. It has all of army's variables, and the settings' `env`."""
-        output, errors = bytearray(), bytearray()
-        exit = supervise(
-            ("/bin/sh", "-c", self._setup.helpers[name]),
-            cwd=Path.home(),
-            env=self._setup.variables,
-            on_output=output.extend,
-            on_stderr=errors.extend,
-            should_stop=lambda: "the run is over" if self._over.is_set() else None,
-            seconds=PATIENCE_SECONDS,
-        )
-        printed = output.decode(errors="replace")
-        also_mask(*printed.split() if name == KEY_HELPER else secrets_in(printed))
-        if exit.cut == "timeout":
-            self.failure = Phrase("account.helper_silent", name=name, seconds=PATIENCE_SECONDS)
-        elif exit.code:
-            said = one_line(for_terminal(errors.decode(errors="replace")) or f"exit code {exit.code}", 300)
-            self.failure = Phrase("account.helper_failed", name=name, said=said)
-        else:
-            self.failure = None
-        return None if self.failure else bytes(output)
+
+def run(name: str, command: str, setup: Setup, over: threading.Event | None = None) -> tuple[bytes, Phrase | None]:
+    """What a helper prints, and why it failed if it did. It has all of army's variables, and the settings' `env`."""
+    output, errors = bytearray(), bytearray()
+    exit = supervise(
+        ("/bin/sh", "-c", command),
+        cwd=Path.home(),
+        env=setup.variables,
+        on_output=output.extend,
+        on_stderr=errors.extend,
+        should_stop=lambda: "the run is over" if over and over.is_set() else None,
+        seconds=PATIENCE_SECONDS,
+    )
+    printed, failure = output.decode(errors="replace"), None
+    also_mask(*printed.split() if name == KEY_HELPER else secrets_in(printed))
+    if exit.cut == "timeout":
+        failure = Phrase("account.helper_silent", name=name, seconds=PATIENCE_SECONDS)
+    elif exit.code:
+        said = one_line(for_terminal(errors.decode(errors="replace")) or f"exit code {exit.code}", 300)
+        failure = Phrase("account.helper_failed", name=name, said=said)
+    return bytes(output), failure

@@ -46,12 +46,17 @@ def _run(
 
     def run() -> AgentResult:
         nonlocal seconds
-        # claude's default is one directory for all of a user's sessions.
-        with TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as temp, private_directory(job) as private:
-            helpers = Helpers(account.checked().setup)
-            with helpers.serving(Path(temp)) as commands:
-                command = launch.prepare(job, settings, account, commands, private=Path(private), temp=Path(temp))
-                exit, stderr = _supervise(command, job, settings, should_stop, stream, Path(private))
+        with (
+            private_directory(job) as private,
+            # claude's default is one directory for all of a user's sessions.
+            TemporaryDirectory(prefix="army-", ignore_cleanup_errors=True) as temp,
+            # Not among the logs, where a run that is killed would leave a copy of AWS's files.
+            TemporaryDirectory(prefix="army-") as unseen,
+            Helpers(account.checked().setup, Path(unseen)) as helpers,
+        ):
+            given = replace(account, variables=account.variables | helpers.variables)
+            command = launch.prepare(job, settings, given, helpers.settings, private=Path(private), temp=Path(temp))
+            exit, stderr = _supervise(command, job, settings, should_stop, stream, Path(private))
         seconds = exit.seconds
         if stderr.strip():
             append(job.transcript, {"type": "stderr", "text": stderr})
