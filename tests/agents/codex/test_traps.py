@@ -13,6 +13,7 @@ from support.responses import KEY, REPLY_USD, not_strict, patch
 from support.world import PYTHON
 
 from army.agents import schemas
+from army.agents.running import write_program
 from army.demo.model import Output, Text, ToolCall
 
 CONFIG = '"$CODEX_HOME/config.toml"'
@@ -297,11 +298,11 @@ def test_a_model_that_calls_tools_from_javascript_has_the_same_sandbox_and_hook(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("role", ["auditor", "worker"])
-def test_a_lone_executable_in_the_home_is_all_that_is_shown_of_it(agent, user_home, codex_binary, role):
+def test_an_executable_behind_a_shim_in_the_home_is_all_that_is_shown_of_it(agent, user_home, codex_binary, role):
     [native] = codex_binary.parents[1].glob("@openai/codex-*/vendor/*/bin/codex")
     beside = plant(user_home / ".local/bin/notes")
     lone = Path(shutil.copy(native, beside.parent))
-    agent.set(codex=str(lone))
+    agent.set(codex=str(write_program(user_home / "shims/codex", 'exec "$HOME/.local/bin/codex" "$@"')))
 
     agent.run(role, bash(f"ls {beside.parent}"))
     lone.unlink()

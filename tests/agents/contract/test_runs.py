@@ -72,6 +72,15 @@ def test_the_runs_own_failure_spends_an_attempt(agent, reply, job, words):
     assert words in result.reason
 
 
+def test_instructions_and_the_prompt_reach_the_model_as_they_are(agent):
+    odd = "He said \"'''\" \\n $HOME $(id) 中文 \x1b[0m\x7f\tend"
+
+    assert agent.run("pm", system=f"Rules: {odd}", prompt=f"Task: {odd}").ending == "done"
+
+    [request] = agent.model.requests
+    assert (f"Rules: {odd}" in request.system, f"Task: {odd}" in request.prompt) == (True, True)
+
+
 def test_the_effort_reaches_the_api(agent):
     agent.run("pm", effort="low")
 

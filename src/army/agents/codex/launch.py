@@ -107,9 +107,8 @@ def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, priv
         environment.pop(account.KEY, None)
     else:
         environment |= account.variables()
-    # Its HOME would give it the operator's skills. And it refuses a home of its own that lies below TMPDIR.
-    (empty := private / "empty").mkdir()
-    environment |= {"HOME": str(empty), "TMPDIR": str(empty), account.HOME: str(home)}
+    (temp := private / "temp").mkdir()  # codex refuses a home that lies below TMPDIR.
+    environment |= {"TMPDIR": str(temp), account.HOME: str(home)}
     environment["PATH"] = path_without_git(private, environment["PATH"])
     argv = [*shell.view, program, "exec", "--json", "--strict-config", "--skip-git-repo-check"]
     argv.append(f"--cd={shell.checkout}")  # or a resumed thread goes back to where it began, which may be gone
