@@ -93,7 +93,7 @@ def test_watch_and_the_bridge_come_and_go(run, systemd, user_home):
     run("army", "install-systemd", "--watch")
     assert systemd.calls[-2] == f"--user enable {TRIGGERS} feishu-bridge.service army-dispatch.service"
 
-    run("army", "install-systemd")
+    assert "run this with --watch" in run("army", "install-systemd").stdout
     assert systemd.calls[-3:-1] == [
         "--user disable --now army-bridge.service army-dispatch.service",
         f"--user enable {TRIGGERS} feishu-bridge.service",

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from army.cli.base import Command, json_option, print_json, say
-from army.cli.screen import MARKS, hang, padded, put, styled
+from army.cli.screen import MARKS, hang, marked, padded, put, styled
 from army.core.findings import Finding
 from army.home import Home
 from army.ops import service_env, units
@@ -62,8 +62,9 @@ def install_systemd(watch: bool, directory: Path | None, words: tuple[str, ...])
     """
     army, join = Army.open(), _join_arguments(words, watch=watch)
     secrets = ", ".join(service_env.secrets_among(service_env.capture(army, joined=bool(join))))
-    if directory:
-        place = directory.expanduser()
+    place = directory.expanduser() if directory else None
+    stops_watching = not (watch or join) and units.is_resident(place)
+    if place:
         files = units.write_join(army, place, join) if join else units.write(army, place, watch=watch)
         names = [file.name for file in files]
         say(f"Wrote {count(len(names), 'unit')} to {directory}. None is enabled.")
@@ -79,6 +80,8 @@ def install_systemd(watch: bool, directory: Path | None, words: tuple[str, ...])
             say("Next: see this machine in `army cluster status` on the dispatcher's. Keep the join file where it is.")
         else:
             say("Next: `army doctor` tries everything in the services' environment.")
+    if stops_watching:
+        put(*marked("warn", "The dispatcher now runs every 15 minutes. To keep it running, run this with --watch."))
     if army.settings.cluster and not join and units.SERVE not in names:
         say("The scheduler has no unit yet. Run `army cluster serve --host HOST` once, and then this again.")
 

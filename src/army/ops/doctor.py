@@ -46,7 +46,7 @@ def examine_as_service(*, deep: bool) -> Iterator[Finding]:
         # PATH differs between any two shells, and a program that is missing from it shows below.
         if differing := [name for name in shell if name != "PATH" and shell[name] != service.get(name)]:
             message = f"The services lack this shell's {', '.join(differing)}."
-            yield warn("environment", message, "If they should have that, run `army install-systemd` again.")
+            yield warn("environment", message, f"If they should have that, run `{units.command_again()}` again.")
         army = Army.open()
         yield from examine(army, deep=deep)
         yield from doctor_agents.guarded("systemd", partial(units.examine, army.home))

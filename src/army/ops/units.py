@@ -57,7 +57,7 @@ def write_join(army: Army, directory: Path, arguments: Sequence[str]) -> list[Pa
 def install(army: Army, *, watch: bool) -> list[str]:
     """The units that are now enabled and started."""
     _require_systemd()
-    was_resident, wanted = _is_resident(), _wanted(army.home, resident=watch)
+    was_resident, wanted = is_resident(), _wanted(army.home, resident=watch)
     write(army, user_directory(), watch=watch)
     service_env.store_secrets(service_env.capture(army))
     has_scheduler = (user_directory() / SERVE).exists()
@@ -110,6 +110,17 @@ def _start(wanted: list[str], unwanted: list[str]) -> None:
     _systemctl("restart", *wanted)  # A unit that is running keeps its old settings until then.
 
 
+def is_resident(directory: Path | None = None) -> bool:
+    """Whether the units there, by default the installed ones, were written with `--watch`."""
+    unit = (directory or user_directory()) / DISPATCH
+    return unit.exists() and b"[Install]" in unit.read_bytes()
+
+
+def command_again() -> str:
+    """The command that writes the installed units anew, and keeps their kind."""
+    return "army install-systemd" + " --watch" * is_resident()
+
+
 def examine(home: Home) -> Iterator[Finding]:
     """For units that are installed."""
     try:
@@ -117,8 +128,8 @@ def examine(home: Home) -> Iterator[Finding]:
     except ArmyError as error:
         yield failed("systemd", error)
         return
-    again = "Run `army install-systemd` again."
-    wanted = _wanted(home, resident=_is_resident())
+    again = f"Run `{command_again()}` again."
+    wanted = _wanted(home, resident=is_resident())
     files = [user_directory() / name for name in dict.fromkeys((DISPATCH, *wanted))]
     if faults := _faults(files):
         yield fail("systemd", f"The units do not pass `systemd-analyze verify`: {faults}", again)
@@ -157,11 +168,6 @@ def _wanted(home: Home, *, resident: bool) -> list[str]:
     chats = [open_receiver(home, service).service for service in receivers(home)]  # Opening one checks its settings.
     bridge = FEISHU_BRIDGE if chats == ["feishu"] else BRIDGE
     return [*TRIGGERS, *[bridge] * bool(chats), *[DISPATCH] * resident]
-
-
-def _is_resident() -> bool:
-    unit = user_directory() / DISPATCH
-    return unit.exists() and b"[Install]" in unit.read_bytes()
 
 
 def _programs() -> str:
