@@ -1,9 +1,10 @@
-"""The files of one installation."""
+"""One installation: where its files are, who operates it, and when its days begin."""
 
 import getpass
 import os
+import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -98,3 +99,13 @@ def zone() -> tzinfo | None:
 
 def local_time(epoch: float) -> datetime:
     return datetime.fromtimestamp(epoch, UTC).astimezone(zone())
+
+
+def local_date() -> date:
+    """Today."""
+    return local_time(time.time()).date()
+
+
+def day_begins(day: date) -> float:
+    """The day's midnight. `local_time`'s offset will not do for it: the clocks may have changed since."""
+    return datetime.combine(day, datetime.min.time(), zone()).timestamp()

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 from dataclasses import replace
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
@@ -17,7 +18,7 @@ from army.core.errors import ArmyError
 from army.core.jobs import AgentResult, Quota
 from army.ops.trial import try_base
 from army.pipeline import holds
-from army.pipeline.status import holds_in_force
+from army.pipeline.status import holds_in_force, today
 
 
 def held(cause, resets_at=None):
@@ -304,6 +305,20 @@ def test_a_days_cap_holds_until_the_next_day(world, wait, limit):
     wait(24 * 3600)
     world.tick()
     assert (world.state(issue), causes(world)) == ("awaiting-approval", [])
+
+
+@pytest.mark.parametrize(
+    ("now", "midnight"),
+    [("2026-03-29T01:00+01:00", "2026-03-30T00:00+02:00"), ("2026-10-25T01:00+02:00", "2026-10-26T00:00+01:00")],
+)
+def test_a_day_ends_at_midnight_though_the_machines_clocks_change_in_it(world, now, midnight):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        patch.setattr(time, "time", datetime.fromisoformat(now).timestamp)
+        time.tzset()
+        ends_at = today(world.army).ends_at
+    time.tzset()
+    assert ends_at == datetime.fromisoformat(midnight).timestamp()
 
 
 def test_a_cap_that_was_raised_is_not_shown_as_reached_before_the_next_tick(world):

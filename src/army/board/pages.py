@@ -1,7 +1,6 @@
 """The pages about all tasks."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -21,7 +20,7 @@ from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
 from army.core.forge_types import Ref
 from army.core.team import Posted
-from army.home import local_time
+from army.home import day_begins, local_date
 from army.ledger.lines import time_of, to_event
 from army.pipeline.army import Army
 from army.reports import charts, runs
@@ -120,9 +119,9 @@ def _happenings(army: Army, start: int, end: int) -> list[Happening]:
 
 
 def insights(request: Request, picture: BoardState) -> Response:
-    ledger, today = picture.army.ledger, local_time(time.time()).date()
+    ledger, today = picture.army.ledger, local_date()
     days = asked if (asked := number_in(request.query_params.get("days", ""), 0)) in PERIODS else 30
-    since = runs.day_begins(today - timedelta(days - 1))
+    since = day_begins(today - timedelta(days - 1))
     spent = account(ledger, since=since)
     chosen = language_of(request, picture)
     shown = _charts(charts.by_day(ledger, spent, today, days), spent.total, lambda took: say(chosen, lasting(took)))

@@ -1,13 +1,11 @@
 """Today's and yesterday's cost, kept current as the ledger grows."""
 
-import time
-from datetime import date, timedelta
+from datetime import timedelta
 
-from army.home import local_time
+from army.home import day_begins, local_date
 from army.ledger.store import Ledger
 from army.ledger.tail import Tail
 from army.reports.cost import Account, Spend
-from army.reports.runs import day_begins
 
 SMALL_LEDGER_BYTES = 4 * 2**20
 
@@ -28,12 +26,8 @@ class RecentSpending:
             news = self._tail.read()
         for offset, line in news.lines:
             self._spent.add_line(self._ledger, offset, line)
-        today = _today()
+        today = local_date()
         return self._spent.on(today), self._spent.on(today - timedelta(1))
 
     def _start_afresh(self) -> None:
-        self._spent, self._tail = Account(), Tail(self._ledger, since=day_begins(_today() - timedelta(1)))
-
-
-def _today() -> date:
-    return local_time(time.time()).date()
+        self._spent, self._tail = Account(), Tail(self._ledger, since=day_begins(local_date() - timedelta(1)))

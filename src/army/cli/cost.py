@@ -1,6 +1,5 @@
 """`army cost`."""
 
-import time
 from datetime import timedelta
 
 import click
@@ -9,10 +8,9 @@ from rich.cells import cell_len
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import padded, warn
-from army.home import local_time
+from army.home import day_begins, local_date
 from army.pipeline.army import Army
 from army.reports.cost import GROUPINGS, Spend, account, dollars
-from army.reports.runs import day_begins
 from army.text.escape import for_terminal, one_line
 
 ROWS_IN_OVERVIEW = 10
@@ -25,7 +23,7 @@ ROWS_IN_OVERVIEW = 10
 def cost(by: str | None, days: int | None, as_json: bool) -> None:
     """What was spent: by day, project, role, model and task."""
     army = Army.open()
-    first = local_time(time.time()).date() - timedelta(days - 1) if days else None
+    first = local_date() - timedelta(days - 1) if days else None
     found = account(army.ledger, since=day_begins(first) if first else 0)
     groups = {grouping: found.by(grouping) for grouping in ([by] if by else GROUPINGS)}
     equivalent = army.settings.billing == "subscription"

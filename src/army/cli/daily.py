@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import click
 
 from army.cli.base import Command, json_option, print_json, say
-from army.home import local_time
+from army.home import local_date, local_time
 from army.pipeline.army import Army
 from army.reports.briefing import BRIEFING
 from army.reports.daily import Routine, deliver
@@ -21,7 +21,7 @@ date_argument = click.argument("day", metavar="[DATE]", required=False, type=cli
 @json_option
 def briefing(day: datetime | None, as_json: bool) -> None:
     """Write the morning briefing for DATE (YYYY-MM-DD; today by default), and send its summary."""
-    _run(BRIEFING, day.date() if day else local_time(time.time()).date(), as_json)
+    _run(BRIEFING, day.date() if day else local_date(), as_json)
 
 
 @click.command(cls=Command)
@@ -41,7 +41,7 @@ def report(day: datetime | None, due: datetime, as_json: bool) -> None:
 
 
 def _run(routine: Routine, day: date, as_json: bool) -> None:
-    today = local_time(time.time()).date()
+    today = local_date()
     if not date(1971, 1, 1) <= day <= today:
         raise click.BadParameter(f"there can be no {routine.name} for {day}; today is {today}.", param_hint="DATE")
     paused = pause_reason()

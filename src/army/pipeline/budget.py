@@ -3,7 +3,7 @@
 import shutil
 import time
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import lru_cache
 from math import inf
 from secrets import token_hex
@@ -14,7 +14,7 @@ from army.core.errors import ArmyError
 from army.core.events import Held, RunEnd, Started, Stopped
 from army.core.faults import LOW_DISK_BYTES
 from army.core.jobs import AgentResult, HoldCause
-from army.home import local_time
+from army.home import day_begins, local_date
 from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
@@ -38,17 +38,18 @@ def new_run_id(purpose: str) -> str:
 
 
 def today(army: Army) -> Day:
-    midnight = datetime.combine(local_time(time.time()).date(), datetime.min.time(), local_time(time.time()).tzinfo)
+    day = local_date()
+    midnight = day_begins(day)
     # After the clock is set back, lines are stamped in the future. They count on the day of the line after them.
-    yesterday = army.ledger.last_before(midnight.timestamp())
-    events = [each for each in army.ledger.events(Started, RunEnd, since=midnight.timestamp()) if each.seq > yesterday]
+    yesterday = army.ledger.last_before(midnight)
+    events = [each for each in army.ledger.events(Started, RunEnd, since=midnight) if each.seq > yesterday]
     ends = [event for event in events if isinstance(event, RunEnd)]
     # A run that the environment turned away before the model said a word must not use up the day.
     turned_away = {
         end.run for end in ends if isinstance(end, Stopped) and end.outcome == "held" and not end.usage.tokens
     }
     runs = sum(isinstance(event, Started) and not event.handle and event.run not in turned_away for event in events)
-    return Day(runs, sum(end.usage.cost_usd or 0 for end in ends), (midnight + timedelta(days=1)).timestamp())
+    return Day(runs, sum(end.usage.cost_usd or 0 for end in ends), day_begins(day + timedelta(1)))
 
 
 def has_slot(army: Army) -> bool:

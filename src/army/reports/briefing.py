@@ -9,7 +9,7 @@ from army.catalogue import Phrase
 from army.core.events import Ended
 from army.core.offers import needs_person
 from army.core.view import View
-from army.home import local_time
+from army.home import local_date, local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.reports.cost import Spend, account, dollars
@@ -46,7 +46,7 @@ def gather(army: Army, day: date) -> Facts:
     headline = Phrase(
         "report.briefing.headline", done=len(done), planned=len(planned), waiting=len(waiting), risks=len(risks)
     )
-    if day != (today := local_time(time.time()).date()):
+    if day != (today := local_date()):
         headline = Phrase("report.briefing.as_of", headline=headline, today=today)
     return Facts(
         Phrase("report.briefing.title", day=day),

@@ -11,12 +11,11 @@ from army.agents.quoting import fence
 from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError
 from army.core.jobs import Role
-from army.home import replace_file
+from army.home import day_begins, replace_file
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.runs import run_without_task
 from army.reports.cost import dollars
-from army.reports.runs import day_begins
 from army.text.escape import clip, for_agent, for_terminal, one_line
 
 LINES_IN_SECTION = 50

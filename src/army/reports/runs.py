@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
 
 from army.core.events import Event, RunEnd
 from army.core.forge_types import Ref
-from army.home import zone
 from army.ledger.lines import Line, time_of
 from army.ledger.store import Ledger
 
@@ -56,10 +54,6 @@ class Hit(Entry):
 
     rule: str | None = None
     text: str = ""
-
-
-def day_begins(day: date) -> float:
-    return datetime.combine(day, time.min, zone()).timestamp()
 
 
 def runs(ledger: Ledger, *, since: float = 0) -> list[Run]:

@@ -11,7 +11,7 @@ from army import env
 from army.core.errors import ArmyError, ConfigError
 from army.git.identity import commit_as_operator
 from army.git.run import GitError, git, resolve, run_git
-from army.home import local_time, replace_file
+from army.home import local_date, replace_file
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.escape import for_terminal, one_line
@@ -64,7 +64,7 @@ def sync_if_due(army: Army) -> None:
 
 def sync(army: Army) -> str | None:
     """The commit that was pushed, or None if today's page is there already."""
-    site, today = SiteRepository.from_env(), local_time(time.time()).date()
+    site, today = SiteRepository.from_env(), local_date()
     # The remote's history says whether today is done. The stamp only saves asking it on every tick.
     stamp, done = army.home.cache / "published", f"{today} {site.path} {site.page}"
     with army.lock("publish"):
