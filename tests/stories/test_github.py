@@ -206,6 +206,7 @@ def test_a_private_repositorys_screenshot_is_read_and_the_task_names_one_that_is
     world.tick()
 
     assert list(world.forge.attachments([first, second], [issue]).images.values()) == [b"one", b"two"]
+    assert all(f"{link.rpartition('/')[2]}.png" in world.pm.prompts[0] for link in (first, second))
     (warned,) = world.lines("warned")
     assert warned["reason"].startswith(f"The agents could not be shown {video}. ")
     assert video in world.repo.issues[issue].comments[-1].body

@@ -47,10 +47,12 @@ def status_comment(view: View) -> str:
 def is_subtask_on_course(view: View) -> bool:
     """Until it needs a person or a second round, one text holds, and each edit would cost a request."""
     task, step = view.task, view.step
+    if not task.parent or task.snapshot.target == task.snapshot.base:
+        return False
     has_news = view.round > 1 or task.reserved or any(isinstance(each, Warned) for each in task.record.events)
-    has_news |= bool(task.parent and task.parent.approved not in (None, task.approvable_text))
+    has_news |= task.parent.approved not in (None, task.approvable_text)
     is_moving = step.state in ("draft", "ready", "in-progress", "review") and step.obstacle in (None, "busy")
-    return task.snapshot.target != task.snapshot.base and is_moving and step.who != "person" and not has_news
+    return is_moving and step.who != "person" and not has_news
 
 
 def _course(task: Task) -> str:
