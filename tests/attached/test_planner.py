@@ -42,7 +42,7 @@ def test_attached_agents_carry_out_a_plan_with_two_approvals_and_no_dispatcher(w
     approve(world, plan["issue"])
     assert {"a.txt", "b.txt"} <= set(world.files())
     assert [line["kind"] for line in world.lines("approved")] == ["plan", "merge"]
-    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (0, 0, 0)
+    assert world.runs == (0, 0, 0)
 
 
 def test_a_proposed_issue_is_an_inert_draft_until_a_person_approves_it(any_world, attach):

@@ -25,14 +25,6 @@ def talk(world, chat, text, **options):
     return card
 
 
-def army_status(world):
-    return " ".join(world.command("army", "status").stdout.split())
-
-
-def runs_paid_for(world):
-    return [line["role"] for line in world.lines("started")]
-
-
 def test_from_issue_to_merge_by_a_tap_with_a_rejection_on_the_way(world, chat, listen_to):
     bridge, by = listen_to(chat), f"{chat.service}:{chat.approver}"
     world.worker.will(deliver({"totals.py": FIX}), deliver())
@@ -165,7 +157,7 @@ def test_a_question_is_answered_in_its_thread_and_only_by_an_approver(world, cha
     world.tick()
 
     assert [comment.body for comment in world.forge.issue(1).comments if not comment.key] == ["Euros, if a < b & c."]
-    assert (question.title, runs_paid_for(world)) == ("shop#1: The work goes on", ["pm", "pm", "worker", "auditor"])
+    assert (question.title, world.roles_started) == ("shop#1: The work goes on", ["pm", "pm", "worker", "auditor"])
 
     chat.write("Or pounds.", thread=question)
     bridge.finish()
@@ -273,7 +265,7 @@ def test_a_deleted_card_stops_no_other_and_its_open_question_gets_a_new_one(gith
 
     assert [each.title for each in chat.messages[2:]] == [f"shop#{other} needs your answer"]
     assert (world.state(1), world.lines("held")) == ("done", [])
-    assert runs_paid_for(world) == ["pm", "worker", "auditor", "pm"]
+    assert world.roles_started == ["pm", "worker", "auditor", "pm"]
 
 
 @pytest.mark.slow
@@ -291,7 +283,7 @@ def test_a_chat_that_refuses_army_is_one_line_in_the_status_and_holds_no_launch(
     outbox.flush()
 
     (held,) = world.lines("held")
-    shown = army_status(world)
+    shown = world.printed_status()
     assert (held["cause"], held["subject"], chat.messages) == ("chat", chat.service, [])
     assert shown.count(f"No card reaches {chat.service}") == 1
     assert (fixes[cause][chat.service] in shown, "on hold" in shown) == (True, False)
@@ -300,5 +292,5 @@ def test_a_chat_that_refuses_army_is_one_line_in_the_status_and_holds_no_launch(
     world.tick()
     titles = sorted(card.title for card in chat.messages)
     assert titles == ["Merge shop#1 into main?", "Merge shop#2 into main?", "Morning"]
-    assert (len(world.lines("lifted")), "No card reaches" in army_status(world)) == (1, False)
-    assert runs_paid_for(world) == ["pm", "worker", "auditor"] * 2
+    assert (len(world.lines("lifted")), "No card reaches" in world.printed_status()) == (1, False)
+    assert world.roles_started == ["pm", "worker", "auditor"] * 2

@@ -4,14 +4,6 @@ import pytest
 from support.cast import FIX, ask
 
 
-def army_status(world):
-    return " ".join(world.command("army", "status").stdout.split())
-
-
-def runs_paid_for(world):
-    return [line["role"] for line in world.lines("started")]
-
-
 @pytest.mark.parametrize("code", [230110, 230011, 230031, 232009], ids=["deleted", "recalled", "too old", "dissolved"])
 def test_a_card_that_is_gone_stops_no_other_card(world, feishu, code):
     first = world.ready()
@@ -26,7 +18,7 @@ def test_a_card_that_is_gone_stops_no_other_card(world, feishu, code):
 
     assert [card.title for card in feishu.messages] == ["Merge shop#1 into main?", "shop#2 needs your answer"]
     assert (world.read("main", "totals.py"), len(feishu.calls), world.lines("held")) == (FIX, calls, [])
-    assert runs_paid_for(world) == ["pm", "worker", "auditor", "pm"]
+    assert world.roles_started == ["pm", "worker", "auditor", "pm"]
 
 
 def test_a_card_that_is_refused_in_every_form_waits_alone(world, feishu):
@@ -36,12 +28,12 @@ def test_a_card_that_is_refused_in_every_form_waits_alone(world, feishu):
     world.tick()
 
     assert [card.title for card in feishu.messages] == ["shop#2 needs your answer"]
-    assert "A card does not reach feishu (shop#1): Feishu refused (code 230022)" in army_status(world)
+    assert "A card does not reach feishu (shop#1): Feishu refused (code 230022)" in world.printed_status()
 
     feishu.forbidden = None
     world.tick()
     assert feishu.messages[-1].title == "shop#1 needs your answer"
-    assert ("does not reach" in army_status(world), runs_paid_for(world)) == (False, ["pm", "pm"])
+    assert ("does not reach" in world.printed_status(), world.roles_started) == (False, ["pm", "pm"])
 
 
 def test_a_refused_card_that_is_no_longer_due_is_no_longer_reported(world, feishu):
@@ -49,9 +41,9 @@ def test_a_refused_card_that_is_no_longer_due_is_no_longer_reported(world, feish
     world.pm.will(ask("Which currency?"))
     issue = world.open_issue()
     world.tick()
-    assert "does not reach" in army_status(world)
+    assert "does not reach" in world.printed_status()
 
     world.do("cancel", issue, "operator")
     world.tick()
 
-    assert (feishu.messages, "does not reach" in army_status(world)) == ([], False)
+    assert (feishu.messages, "does not reach" in world.printed_status()) == ([], False)

@@ -12,10 +12,6 @@ from army.pipeline import outbox
 from army.pipeline.dispatch import Dispatcher
 
 
-def titles(chat):
-    return [card.title for card in chat.messages]
-
-
 @pytest.mark.parametrize("tapped", ["feishu", "slack"])
 def test_a_tap_in_one_chat_updates_the_card_in_the_other(world, feishu, slack, listen_to, tapped):
     chat = {"feishu": feishu, "slack": slack}[tapped]
@@ -36,7 +32,7 @@ def test_a_chat_that_hangs_does_not_silence_the_other(world, feishu, slack):
 
     Dispatcher(world.army).run()
 
-    assert eventually(lambda: titles(slack)) == ["Merge shop#1 into main?"]
+    assert eventually(lambda: slack.titles) == ["Merge shop#1 into main?"]
     assert feishu.messages == []
     feishu.answering.set()
 
@@ -47,13 +43,13 @@ def test_that_one_chat_is_cut_off_is_told_once_in_the_other_and_so_is_its_return
     world.open_issue()
     for _ in range(3):
         world.tick()
-    assert sorted(titles(feishu)) == ["No card reaches slack", "shop#1 needs your answer"]
+    assert sorted(feishu.titles) == ["No card reaches slack", "shop#1 needs your answer"]
     assert any("Unarchive the channel" in card.text for card in feishu.messages)
 
     slack.restore()
     for _ in range(2):
         world.tick()
-    assert (titles(slack), titles(feishu)[2:]) == (["shop#1 needs your answer"], ["Cards reach slack again"])
+    assert (slack.titles, feishu.titles[2:]) == (["shop#1 needs your answer"], ["Cards reach slack again"])
 
 
 def test_a_chat_that_is_added_gets_the_open_questions_and_no_old_notices(world, feishu, slack):
@@ -65,7 +61,7 @@ def test_a_chat_that_is_added_gets_the_open_questions_and_no_old_notices(world, 
     os.environ["SLACK_BOT_TOKEN"], os.environ["SLACK_APP_TOKEN"] = token
     world.tick()
 
-    assert (titles(feishu), titles(slack)) == (["Merge shop#1 into main?", "Morning"], ["Merge shop#1 into main?"])
+    assert (feishu.titles, slack.titles) == (["Merge shop#1 into main?", "Morning"], ["Merge shop#1 into main?"])
 
 
 @pytest.mark.slow
@@ -74,7 +70,7 @@ def test_army_bridge_serves_one_chat_while_the_other_refuses_it(world, feishu, s
     feishu.discovery_code = 1000040351
     with bridge_process(tmp_path / "bridge.log", command=("army", "bridge")) as bridge:
         connected(slack, bridge)
-        eventually(lambda: "No tap or message arrives from feishu" in titles(slack), seconds=180)
+        eventually(lambda: "No tap or message arrives from feishu" in slack.titles, seconds=180)
         slack.tap(slack.messages[0], "merge")
         eventually(lambda: "Merged" in feishu.messages[0].title)
 

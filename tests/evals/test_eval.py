@@ -242,7 +242,7 @@ def test_after_a_kill_it_goes_on_without_paying_twice(make_world):
 
     assert "Eval 1 goes on" in again.stderr
     assert "1 of 1" in again.stdout
-    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (1, 1, 2)
+    assert world.runs == (1, 1, 2)
     assert [line["outcome"] for line in world.lines("stopped")] == ["done", "done", "lost", "done"]
 
 

@@ -1,39 +1,26 @@
 """A failure is as narrow as its cause, reaches a person once, and costs no paid run twice."""
 
 import errno
-import os
 import shutil
 import time
 from unittest.mock import patch
 
 import pytest
 from support.cast import deliver, issue_of
-from support.feishu import Feishu
 
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.sizes import MOST
 from army.git.run import GitError
-from army.pipeline import holds, outbox, people, runs, status
+from army.pipeline import holds, people, runs, status
 
 DAY = 24 * 3600
 
 
 @pytest.fixture
-def chat(user_home, monkeypatch):
+def chat(chat, monkeypatch):
     monkeypatch.setattr("army.pipeline.agenda.RETRY_SECONDS", (0,))
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-        outbox.flush()
-
-
-def titles(chat):
-    return [message.title for message in chat.messages]
-
-
-def paid(world):
-    return world.pm.runs, world.worker.runs, world.auditor.runs
+    return chat
 
 
 def clock_moved_by(seconds):
@@ -58,9 +45,9 @@ def test_an_expired_token_is_told_once_for_all_projects_and_again_when_it_works(
     world.hub.token = token
     world.tick()
     world.tick()
-    assert (world.state(issue), paid(world), world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
+    assert (world.state(issue), world.runs, world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
     assert len(chat.messages) == 3
-    assert sum(title in ("Work has resumed", "工作已恢复") for title in titles(chat)) == 1
+    assert sum(title in ("Work has resumed", "工作已恢复") for title in chat.titles) == 1
 
 
 def test_a_hold_lifts_only_once_the_step_that_failed_has_passed(github_world, chat):
@@ -71,13 +58,13 @@ def test_a_hold_lifts_only_once_the_step_that_failed_has_passed(github_world, ch
     for later in (0, 0, DAY):
         with clock_moved_by(later):
             world.tick(failing=True)
-    assert titles(chat) == ["Work on shop is on hold"]
+    assert chat.titles == ["Work on shop is on hold"]
 
     world.hub.heal()
     with clock_moved_by(DAY):
         world.tick()
-    assert sorted(titles(chat)[1:]) == ["Merge shop#1 into main?", "Work on shop has resumed"]
-    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
+    assert sorted(chat.titles[1:]) == ["Merge shop#1 into main?", "Work on shop has resumed"]
+    assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
 
 
 def test_an_issue_that_cannot_be_read_holds_no_other(github_world, chat):
@@ -88,8 +75,8 @@ def test_an_issue_that_cannot_be_read_holds_no_other(github_world, chat):
     world.tick(failing=True)
     world.tick(failing=True)
 
-    assert (world.state(sound), paid(world)) == ("awaiting-approval", (1, 1, 1))
-    assert sorted(titles(chat)) == ["Merge shop#2 into main?", "Work on shop is on hold"]
+    assert (world.state(sound), world.runs) == ("awaiting-approval", (1, 1, 1))
+    assert sorted(chat.titles) == ["Merge shop#2 into main?", "Work on shop is on hold"]
 
 
 @pytest.mark.parametrize("write", ["POST .*/comments", "(POST|PUT) .*/issues/.*/labels", "PATCH .*/pulls/"])
@@ -104,7 +91,7 @@ def test_a_refused_write_that_the_task_can_do_without_keeps_no_card_back(github_
     assert card.title == "Merge shop#1 into main?" and "not accessible" in card.text
     assert len({line["reason"] for line in world.lines("warned")}) == len(world.lines("warned"))
     world.approve(issue)
-    assert (world.state(issue), paid(world)) == ("done", (1, 1, 1))
+    assert (world.state(issue), world.runs) == ("done", (1, 1, 1))
 
 
 def test_a_refusal_that_names_another_request_each_time_is_told_once(github_world, chat):
@@ -117,7 +104,7 @@ def test_a_refusal_that_names_another_request_each_time_is_told_once(github_worl
         world.tick()
 
     assert (len(world.lines("stalled")), len(world.lines("warned")), len(chat.messages)) == (2, 2, 2)
-    assert ("turned off" in world.reason(issue), paid(world)) == (True, (1, 1, 0))
+    assert ("turned off" in world.reason(issue), world.runs) == (True, (1, 1, 0))
 
 
 def test_a_token_that_loses_its_rights_during_a_push_is_told_once(github_world, chat):
@@ -146,7 +133,7 @@ def test_git_failing_without_a_reason_on_a_full_disk_is_told_as_the_disk(world, 
     assert (notice.title, "disk" in notice.text) == ("Work is on hold", True)
 
     world.tick()
-    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
+    assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
 
 
 def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat):
@@ -159,7 +146,7 @@ def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat)
     assert "quota" in notice.text
 
     world.tick()
-    assert (world.state(issue), paid(world), world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
+    assert (world.state(issue), world.runs, world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
 
 
 def test_a_crash_in_one_tasks_step_blocks_that_task_and_is_told_once(world, chat):
@@ -174,11 +161,11 @@ def test_a_crash_in_one_tasks_step_blocks_that_task_and_is_told_once(world, chat
     with patch.object(forge, "open_pull", crashing):
         world.tick()
         world.tick()
-    assert sorted(titles(chat)) == ["Merge shop#2 into main?", "shop#1 is blocked"]
+    assert sorted(chat.titles) == ["Merge shop#2 into main?", "shop#1 is blocked"]
     assert "ZeroDivisionError" in world.reason(unlucky)
 
     world.tick()
-    assert ({world.state(unlucky), world.state(other)}, paid(world)) == ({"awaiting-approval"}, (2, 2, 2))
+    assert ({world.state(unlucky), world.state(other)}, world.runs) == ({"awaiting-approval"}, (2, 2, 2))
 
 
 def test_a_project_whose_repository_is_away_is_told_once(world, chat):
@@ -192,7 +179,7 @@ def test_a_project_whose_repository_is_away_is_told_once(world, chat):
 
     away.rename(world.path)
     world.tick()
-    assert (world.state(issue), paid(world), len(chat.messages)) == ("awaiting-approval", (1, 1, 1), 3)
+    assert (world.state(issue), world.runs, len(chat.messages)) == ("awaiting-approval", (1, 1, 1), 3)
 
 
 def test_after_a_restore_a_reused_number_does_not_build_on_the_forgotten_branch(world, chat, tmp_path):
@@ -207,13 +194,13 @@ def test_after_a_restore_a_reused_number_does_not_build_on_the_forgotten_branch(
     world.tick()
     world.tick()
 
-    assert (issue, world.state(issue), paid(world)) == (forgotten, "blocked", (1, 1, 1))
+    assert (issue, world.state(issue), world.runs) == (forgotten, "blocked", (1, 1, 1))
     (card,) = chat.messages[1:]
     assert f"army/issue-{issue} already exists" in card.text
     world.git("branch", "-m", f"army/issue-{issue}", "kept")
     world.tick()
     world.approve(issue)
-    assert (world.state(issue), paid(world)) == ("done", (2, 2, 2))
+    assert (world.state(issue), world.runs) == ("done", (2, 2, 2))
     assert "forgotten.txt" not in world.files()
 
 
@@ -225,7 +212,7 @@ def test_with_nothing_tested_the_commit_status_is_no_success(github_world, chat)
 
     sent = [each.body for each in world.hub.writes if "/statuses/" in each.path]
     assert [(each["state"], "nothing was tested" in each["description"]) for each in sent] == [("pending", True)]
-    assert "Nothing was tested" in chat.messages[0].text and paid(world) == (1, 1, 1)
+    assert "Nothing was tested" in chat.messages[0].text and world.runs == (1, 1, 1)
 
 
 def test_a_head_that_leaves_an_approved_commit_and_comes_back_needs_a_new_approval(world, chat):
@@ -239,7 +226,7 @@ def test_a_head_that_leaves_an_approved_commit_and_comes_back_needs_a_new_approv
 
     world.tick()
 
-    assert (world.state(issue), world.status(issue)["sha"], paid(world)) == ("awaiting-approval", approved, (1, 1, 1))
+    assert (world.state(issue), world.status(issue)["sha"], world.runs) == ("awaiting-approval", approved, (1, 1, 1))
     assert [message.value("merge")["sha"] for message in chat.messages if message.buttons] == [approved]
     world.approve(issue)
     assert world.state(issue) == "done"
@@ -250,12 +237,12 @@ def test_a_clock_that_is_set_back_lengthens_no_hold(world, chat):
         holds.place(world.army, "api", "The API is down.")
         issue = world.open_issue()
         world.tick()
-        assert paid(world) == (0, 0, 0)
+        assert world.runs == (0, 0, 0)
 
     world.tick()
 
-    assert (world.state(issue), paid(world), world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
-    assert sorted(titles(chat)) == ["Merge shop#1 into main?", "Work has resumed", "Work is on hold"]
+    assert (world.state(issue), world.runs, world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
+    assert sorted(chat.titles) == ["Merge shop#1 into main?", "Work has resumed", "Work is on hold"]
 
 
 def test_a_clock_that_is_set_back_resets_no_cap_and_keeps_none_for_good(world, chat):
@@ -265,11 +252,11 @@ def test_a_clock_that_is_set_back_resets_no_cap_and_keeps_none_for_good(world, c
 
     issue = world.open_issue()
     world.tick()
-    assert (paid(world), titles(chat)[1:]) == ((1, 1, 1), ["Work is on hold"])
+    assert (world.runs, chat.titles[1:]) == ((1, 1, 1), ["Work is on hold"])
 
     with clock_moved_by(DAY):
         world.tick()
-    assert (world.state(issue), paid(world)) == ("awaiting-approval", (2, 2, 2))
+    assert (world.state(issue), world.runs) == ("awaiting-approval", (2, 2, 2))
 
 
 def test_a_clock_that_is_set_back_lengthens_no_lease(world, chat):
@@ -282,7 +269,7 @@ def test_a_clock_that_is_set_back_lengthens_no_lease(world, chat):
 
     world.tick()
 
-    assert "claim ran out" in chat.messages[0].text and paid(world) == (0, 0, 0)
+    assert "claim ran out" in chat.messages[0].text and world.runs == (0, 0, 0)
 
 
 def test_too_much_text_is_refused_before_anything_is_recorded(world):

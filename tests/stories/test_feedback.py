@@ -5,13 +5,7 @@ from support.cast import BUG, FIX, REGRESSION, changes, deliver, give_up, issue_
 from support.github import BOT, OPERATOR, STRANGER, WRITER, Job
 from support.world import eventually
 
-from army.wording import proof
-
 BRANCH = "army/issue-1"
-
-
-def findings(world, issue):
-    return "\n".join(finding.text for finding in proof.findings(world.view(issue).task))
 
 
 def more(name="NEWS"):
@@ -32,7 +26,7 @@ def test_red_ci_runs_once_more_and_then_its_log_goes_to_the_worker(github_world,
     assert "cannot access 'NEWS'" in world.worker.prompts[1]
     assert [run.attempt for run in world.repo.runs.values() if run.sha != world.head()] == [2, 1]
     assert (len(world.repo.pulls), world.auditor.runs) == (1, 1)
-    assert "CI passed" in findings(world, issue)
+    assert "CI passed" in world.findings(issue)
 
 
 def test_the_tick_waits_for_ci_and_the_auditor_waits_for_its_result(github_world):
@@ -76,7 +70,7 @@ def test_flaky_ci_costs_no_round_and_no_approval(github_world):
 def test_ci_that_is_red_and_then_green_is_shown_as_flaky(github_world):
     github_world.repo.ci = lambda sha, attempt: [Job(state="failure" if attempt == 1 else "success")]
     issue = github_world.ready()
-    assert "Flaky: CI failed once" in findings(github_world, issue)
+    assert "Flaky: CI failed once" in github_world.findings(issue)
     assert github_world.worker.runs == 1
 
 
@@ -167,7 +161,7 @@ def test_reviewers_are_asked_after_lgtm_and_a_wrong_name_only_warns(github_world
     issue = world.ready()
     world.tick()
     assert (asked_before, world.repo.pulls[0].requested_reviewers) == ([], [WRITER])
-    assert "cannot ask nobody" in findings(world, issue)
+    assert "cannot ask nobody" in world.findings(issue)
     assert len(world.lines("warned")) == 1
 
 
@@ -229,7 +223,7 @@ def test_a_conflict_goes_to_the_worker_and_its_commit_is_reviewed_and_approved_a
 
     assert (world.head(), world.state(issue), world.auditor.runs) == (moved, "awaiting-approval", 2)
     assert world.git("show", "-s", "--format=%P", BRANCH).split() == [first, moved]
-    assert "may have replaced what others wrote in: totals.py" in findings(world, issue)
+    assert "may have replaced what others wrote in: totals.py" in world.findings(issue)
     world.approve(issue)
     assert world.read("main", "totals.py") == resolved
 
@@ -335,7 +329,7 @@ def test_a_refused_push_names_its_cause_and_keeps_the_commit(github_world):
 def test_a_token_that_may_not_set_a_status_only_warns(github_world):
     github_world.hub.denied = {"statuses:write"}
     issue = github_world.ready()
-    assert "refused to set a status" in findings(github_world, issue)
+    assert "refused to set a status" in github_world.findings(issue)
     github_world.approve(issue)
     assert github_world.state(issue) == "done"
 

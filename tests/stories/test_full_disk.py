@@ -8,7 +8,6 @@ from functools import wraps
 
 import pytest
 from support.cast import FIX, TEST_COMMAND, deliver
-from support.feishu import Feishu
 
 from army.core.events import Opened, Warned
 from army.core.forge_types import Ref
@@ -34,19 +33,9 @@ def on_a_small_disk(story):
 
 
 @pytest.fixture
-def chat(user_home, monkeypatch):
+def chat(chat, monkeypatch):
     monkeypatch.setattr("army.pipeline.budget.LOW_DISK_BYTES", 32 * 2**20)
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-
-
-def told(chat):
-    return [message.title for message in chat.messages]
-
-
-def paid(world):
-    return world.pm.runs, world.worker.runs, world.auditor.runs
+    return chat
 
 
 @on_a_small_disk
@@ -70,16 +59,16 @@ def test_a_disk_that_fills_while_the_worker_runs_is_told_once_and_costs_no_secon
         world.tick(failing=True)
 
     assert (world.army.ledger.unfinished_runs(), world.army.ledger.damaged_lines()) == ([], [])
-    assert (told(chat), paid(world)) == (["Work is on hold"], (1, 1, 0))
+    assert (chat.titles, world.runs) == (["Work is on hold"], (1, 1, 0))
     assert "disk" in chat.messages[0].text
     assert "disk" in world.command("army", "status").stdout
 
     other.unlink()
     world.tick()
 
-    assert sorted(told(chat)[1:]) == ["Merge shop#1 into main?", "Work has resumed"]
+    assert sorted(chat.titles[1:]) == ["Merge shop#1 into main?", "Work has resumed"]
     assert (world.state(issue), world.read("army/issue-1", "totals.py")) == ("awaiting-approval", FIX)
-    assert (paid(world), list(world.home.root.rglob(".new-*"))) == ((1, 1, 1), [])
+    assert (world.runs, list(world.home.root.rglob(".new-*"))) == ((1, 1, 1), [])
 
 
 @on_a_small_disk
@@ -92,10 +81,10 @@ def test_a_run_that_leaves_no_room_at_all_still_has_its_end_recorded_and_told(wo
     world.tick()
 
     assert [(line["outcome"], line["cost_usd"]) for line in world.lines("stopped")] == [("held", 0.25)]
-    assert (told(chat), paid(world)) == (["Work is on hold"], (1, 1, 0))
+    assert (chat.titles, world.runs) == (["Work is on hold"], (1, 1, 0))
     (tmp_path / "junk").unlink()
     world.tick()
-    assert (world.state(issue), len(told(chat))) == ("awaiting-approval", 3)
+    assert (world.state(issue), len(chat.titles)) == ("awaiting-approval", 3)
 
 
 @pytest.mark.slow
@@ -109,11 +98,11 @@ def test_a_test_that_fills_the_disk_blocks_its_own_task_and_is_not_run_again_una
     other = world.ready()
 
     assert (world.state(greedy), world.state(other)) == ("blocked", "awaiting-approval")
-    assert (told(chat), paid(world)) == (["shop#1 is blocked", "Merge shop#2 into main?"], (2, 2, 1))
+    assert (chat.titles, world.runs) == (["shop#1 is blocked", "Merge shop#2 into main?"], (2, 2, 1))
     assert "The disk was full" in chat.messages[0].text
     world.do("retry", greedy, "mei")
     world.tick()
-    assert (world.state(greedy), paid(world)) == ("awaiting-approval", (2, 2, 2))
+    assert (world.state(greedy), world.runs) == ("awaiting-approval", (2, 2, 2))
 
 
 @on_a_small_disk

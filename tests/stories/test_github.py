@@ -4,8 +4,6 @@ import pytest
 from support.cast import SHOP, Act, ask, deliver, issue_of, split
 from support.github import STRANGER, TRIAGER, WRITER, Job
 
-from army.wording import proof
-
 BRANCH = "army/issue-1"
 STARTER = "on:\n  push:\n    branches: [ main ]\n  pull_request:\n    branches: [ main ]\n"
 
@@ -15,10 +13,6 @@ def world(github_world):
     return github_world
 
 
-def findings(world, issue):
-    return "\n".join(finding.text for finding in proof.findings(world.view(issue).task))
-
-
 # CI.
 
 
@@ -26,7 +20,7 @@ def findings(world, issue):
 def test_the_newest_run_of_a_check_counts_within_its_workflow(world, denied):
     world.hub.denied = denied
     world.repo.ci = lambda *_: [Job("check", "failure", workflow="PR title"), Job("check", workflow="PR title", run=2)]
-    assert ("CI passed" in findings(world, world.ready()), world.worker.runs) == (True, 1)
+    assert ("CI passed" in world.findings(world.ready()), world.worker.runs) == (True, 1)
 
     world.repo.set_ci("main", Job("check", "failure"), Job("check", workflow="Docs"))
     assert world.forge.ci(world.head()).outcome == "fail"
@@ -74,7 +68,7 @@ def test_a_plan_lands_on_two_approvals_though_the_starter_workflow_skips_its_par
     world.pm.will(split("reader", "writer"))
     world.approve(plan := world.ready())
     assert "CI will never run for this commit" in world.repo.pulls[0].body
-    assert "CI passed" in findings(world, plan)
+    assert "CI passed" in world.findings(plan)
     world.approve(plan)
     assert (world.state(plan), len(world.lines("approved"))) == ("done", 2)
 
@@ -82,7 +76,7 @@ def test_a_plan_lands_on_two_approvals_though_the_starter_workflow_skips_its_par
 def test_ci_that_should_run_and_has_not_started_is_told_from_none(make_world, monkeypatch):
     monkeypatch.setattr("army.core.ci.CI_START_SECONDS", 0)
     world = make_world("github", files=SHOP | {".github/workflows/ci.yml": STARTER})
-    said = findings(world, world.ready())
+    said = world.findings(world.ready())
     assert ("it never started" in said, "never run" in said) == (True, False), said
 
 

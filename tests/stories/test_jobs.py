@@ -11,10 +11,6 @@ from support.repos import run_git
 from support.world import BIN, eventually
 
 
-def paid(world):
-    return world.pm.runs, world.worker.runs, world.auditor.runs
-
-
 def break_signing(world, tmp_path):
     for key, value in {"commit.gpgsign": "true", "gpg.format": "ssh", "user.signingkey": tmp_path / "key"}.items():
         world.git("config", key, value)
@@ -31,13 +27,13 @@ def test_when_signing_fails_the_work_is_kept_and_committed_once_the_key_works(wo
         world.tick()
     (card,) = chat.messages
     assert "signing failed" in card.text and "commit.gpgsign false" in card.text
-    assert (world.state(issue), paid(world), world.army.ledger.holds()) == ("blocked", (1, 1, 0), [])
+    assert (world.state(issue), world.runs, world.army.ledger.holds()) == ("blocked", (1, 1, 0), [])
     assert (world.view(issue).task.cost_usd, world.army.project("shop").workspace.names()) == (0.5, [])
 
     repair_signing(tmp_path)
     world.tick()
 
-    assert (world.state(issue), paid(world), world.view(issue).task.cost_usd) == ("awaiting-approval", (1, 1, 1), 0.75)
+    assert (world.state(issue), world.runs, world.view(issue).task.cost_usd) == ("awaiting-approval", (1, 1, 1), 0.75)
     assert world.read("army/issue-1", "totals.py") == FIX
     assert "BEGIN SSH SIGNATURE" in world.git("cat-file", "commit", "army/issue-1")
     assert "Refunds now count." in world.auditor.prompts[0]
@@ -68,7 +64,7 @@ def test_nothing_else_that_fails_after_the_worker_runs_it_again(world, chat, mon
             world.tick(failing=isinstance(error, OSError))
     assert ("a bug" if isinstance(error, RuntimeError) else "disk") in chat.messages[0].text
     world.tick()
-    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
+    assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
 
 
 def test_a_tree_that_the_gate_refuses_later_still_costs_a_round(world, monkeypatch):
@@ -103,7 +99,7 @@ def test_a_bad_submodule_in_one_tasks_commit_stops_that_task_and_no_other(world,
 
     assert (world.state(broken), world.state(sound), world.army.ledger.holds()) == ("blocked", "awaiting-approval", [])
     assert sum("submodule lib could not be fetched" in message.text for message in chat.messages) == 1
-    assert (paid(world), len(world.lines("started"))) == ((2, 2, 2), 6 + (step == "worker"))
+    assert (world.runs, len(world.lines("started"))) == ((2, 2, 2), 6 + (step == "worker"))
 
 
 def test_a_bad_submodule_on_the_base_holds_the_project_once_and_costs_nothing(world, chat):
@@ -115,7 +111,7 @@ def test_a_bad_submodule_on_the_base_holds_the_project_once_and_costs_nothing(wo
     world.tick()
     (notice,) = chat.messages
     assert "submodule lib could not be fetched" in notice.text
-    assert (paid(world), len(world.lines("started"))) == ((0, 0, 0), 1)
+    assert (world.runs, len(world.lines("started"))) == ((0, 0, 0), 1)
 
     world.git("reset", "-q", "--hard", sound)
     world.tick()
@@ -146,7 +142,7 @@ def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(m
     assert (lost["outcome"], lost["estimated"], lost["tokens"] > 0, 0 < lost["cost_usd"] < 1) == ("lost", *[True] * 3)
     (card,) = chat.messages
     assert "the process that ran it died" in card.text
-    assert (paid(world), world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
+    assert (world.runs, world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
 
 
 def test_tests_that_need_ctrl_c_pass_although_army_was_started_to_ignore_it(world, chat):
@@ -160,7 +156,7 @@ def test_tests_that_need_ctrl_c_pass_although_army_was_started_to_ignore_it(worl
         signal.signal(signal.SIGINT, before)
 
     (card,) = chat.messages
-    assert (world.state(issue), paid(world)) == ("awaiting-approval", (1, 1, 1))
+    assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
     assert "exit 0" in card.text
 
 
@@ -181,7 +177,7 @@ def test_a_pause_stops_the_agent_even_while_the_dispatcher_can_do_nothing(make_w
             dispatcher.send_signal(signal.SIGCONT)
     world.resume()
     world.tick()
-    assert (world.read("army/issue-1", "totals.py"), paid(world)) == (FIX, (1, 2, 1))
+    assert (world.read("army/issue-1", "totals.py"), world.runs) == (FIX, (1, 2, 1))
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ def test_an_edit_after_approval_merges_nothing(any_world):
 
     assert world.read("main", "totals.py") == BUG
     assert world.state(issue) == "awaiting-approval"
-    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (2, 2, 2)
+    assert world.runs == (2, 2, 2)
     assert "listed apart" in world.worker.prompts[1]
 
 

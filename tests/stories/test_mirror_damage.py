@@ -71,7 +71,7 @@ def test_unpushed_work_survives_damage_and_nobody_is_bothered(world, damage):
     world.tick()
 
     assert (world.view(issue).step.approval, world.head("army/issue-1")) == ("merge", sha)
-    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (1, 1, 1)
+    assert world.runs == (1, 1, 1)
     assert not [line for line in world.lines() if line["event"] in ("held", "stalled", "warned", "stopped")]
 
 

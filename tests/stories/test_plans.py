@@ -58,7 +58,7 @@ def test_a_diamond_of_five_reaches_the_base_with_exactly_two_approvals(any_world
     assert (world.state(plan), world.git("rev-parse", "main^")) == ("done", base)
     seen = [parts_in(world.read("main", f"part-{part}")) for part in parts]
     assert seen == [set(), {parts[0]}, {parts[0]}, set(parts[:3]), set(parts[:4])]
-    assert (world.pm.runs, world.worker.runs, world.auditor.runs) == (1, 5, 6)
+    assert world.runs == (1, 5, 6)
     assert world.git("branch", "--list", "army/*") == ""
     if world.repo:
         assert len(world.repo.issues[plan].sub_issues) == 5

@@ -8,9 +8,6 @@ import sys
 import pytest
 from PIL import Image
 from support.cast import BUG, FIX, deliver
-from support.feishu import Feishu
-
-from army.pipeline import outbox
 
 TESTS = """from totals import total
 def test_sum(): assert total([1, 2]) == 3
@@ -26,14 +23,6 @@ PYTEST = OUR_PYTHON | {
     "test": 'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 "$PYTHON" -m pytest -q --junitxml=reports/tests.xml',
     "test_report": "reports/*.xml",
 }
-
-
-@pytest.fixture
-def chat(user_home):
-    with Feishu() as feishu:
-        os.environ.update(feishu.env)
-        yield feishu
-        outbox.flush()
 
 
 @pytest.mark.slow

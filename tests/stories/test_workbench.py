@@ -9,10 +9,6 @@ from support.world import PYTHON
 NEEDS_A_DATABASE = f"psql -qc 'create table carts (id int)' && {TEST_COMMAND}"
 
 
-def paid(world):
-    return world.pm.runs, world.worker.runs, world.auditor.runs
-
-
 @pytest.mark.slow
 def test_two_workers_run_the_projects_tests_side_by_side_each_on_its_own_database(make_world):
     world = make_world(real=True)
@@ -30,7 +26,7 @@ def test_two_workers_run_the_projects_tests_side_by_side_each_on_its_own_databas
     assert len({world.read(f"army/issue-{issue}", f"passed-{issue}") for issue in issues}) == 1
     for issue in issues:
         world.approve(issue)
-    assert ([world.state(issue) for issue in issues], paid(world)) == (["done", "done"], (2, 2, 2))
+    assert ([world.state(issue) for issue in issues], world.runs) == (["done", "done"], (2, 2, 2))
 
 
 def test_a_service_that_does_not_start_is_told_once_and_is_no_workers_failure(world, chat, run):
@@ -41,12 +37,12 @@ def test_a_service_that_does_not_start_is_told_once_and_is_no_workers_failure(wo
 
     (notice,) = chat.messages
     assert "no licence" in notice.text and "army doctor" in notice.text
-    assert (paid(world), [world.state(issue) for issue in issues]) == ((2, 0, 0), ["ready", "ready"])
+    assert (world.runs, [world.state(issue) for issue in issues]) == ((2, 0, 0), ["ready", "ready"])
     assert "no licence" in run("army", "doctor", "--quick", code=1).output
 
     world.configure(project={"services": {"search": "redis"}})
     world.tick()
-    assert (paid(world), [world.state(issue) for issue in issues]) == ((2, 2, 2), ["awaiting-approval"] * 2)
+    assert (world.runs, [world.state(issue) for issue in issues]) == ((2, 2, 2), ["awaiting-approval"] * 2)
     assert "`search` starts" in " ".join(run("army", "doctor", "--quick", code=1).output.split())
 
 
@@ -59,6 +55,6 @@ def test_a_worker_that_goes_over_its_memory_fails_is_told_why_and_keeps_its_work
     world.ready()
 
     (stopped,) = world.lines("stopped")
-    assert (stopped["outcome"], paid(world)) == ("failed", (1, 2, 1))
+    assert (stopped["outcome"], world.runs) == ("failed", (1, 2, 1))
     assert "limits.memory_gb" in stopped["reason"] and "limits.memory_gb" in world.worker.prompts[1]
     assert world.read("army/issue-1", "totals.py") == FIX

@@ -20,6 +20,7 @@ from army.jobs.connect import using
 from army.pipeline import outbox, people, status
 from army.pipeline.army import Army
 from army.pipeline.dispatch import Dispatcher
+from army.wording import proof
 from support.cast import SHOP, TEST_COMMAND, Cast
 from support.executor import in_thread
 from support.github import GitHub
@@ -171,7 +172,7 @@ class World:
         return self.tick()
 
     def do(self, verb, issue, *args):
-        """A function of `army.pipeline.control`, and the quick steps that follow."""
+        """A function of `army.pipeline.people`, and the quick steps that follow."""
         getattr(people, verb)(self.army, Ref("shop", issue), *args)
         view = people.run_quick_steps(self.army, Ref("shop", issue))
         outbox.flush()
@@ -233,6 +234,24 @@ class World:
 
     def reason(self, issue):
         return self.status(issue)["next"]["reason"]
+
+    def findings(self, issue):
+        """What the approver is told about its commit."""
+        return "\n".join(finding.text for finding in proof.findings(self.view(issue).task))
+
+    def printed_status(self):
+        """What `army status` prints, as one line."""
+        return " ".join(self.command("army", "status").stdout.split())
+
+    @property
+    def runs(self):
+        """How often the PM, the worker and the auditor have run."""
+        return self.pm.runs, self.worker.runs, self.auditor.runs
+
+    @property
+    def roles_started(self):
+        """The role of each run that the ledger has, in order."""
+        return [line["role"] for line in self.lines("started")]
 
     def git(self, *args):
         return run_git(self.repo.path if self.repo else self.path, *args)

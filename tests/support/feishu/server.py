@@ -123,6 +123,10 @@ class Feishu:
     def restore(self):
         self.secret, self.has_bot = APP_SECRET, True
 
+    @property
+    def titles(self):
+        return [message.title for message in self.messages]
+
     def replies(self, message_id):
         return [message for message in self.messages if message.reply_to == message_id]
 

@@ -118,6 +118,10 @@ class Slack:
             self.socket.deliver("events_api", payload)
         return f"{chat}:{ts}"
 
+    @property
+    def titles(self):
+        return [message.title for message in self.messages]
+
     def replies(self, message_id):
         return [message for message in self.messages if f"{message.chat}:{message.thread}" == message_id]
 
