@@ -13,7 +13,7 @@ from pathlib import Path
 
 from support.simulation import simulate
 
-SEEDS, TASKS = range(40), 25
+SEEDS, TASKS = range(50), 20
 
 
 def run(seed):
