@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 from dataclasses import replace
 
@@ -26,7 +27,10 @@ class Agents:
         return {line["run"]: line for line in map(json.loads, self._bill.read_text().splitlines())}
 
     def _play(self, job, should_stop, on_activity):
-        result = self.world.cast.follow_script(job, should_stop, on_activity)
+        try:
+            result = self.world.cast.follow_script(job, should_stop, on_activity)
+        except subprocess.CalledProcessError:
+            result = AgentResult(ending="failed", usage=USAGE, reason="it could not write its files")
         with self._bill.open("a") as bill:
             bill.write(json.dumps({"run": job.run, "ending": result.ending, "process": os.getpid()}) + "\n")
         return result
@@ -35,13 +39,12 @@ class Agents:
         dice = self.dice
         files = {f"task-{issue}.txt": str(dice.random())}
         files |= {"shared.txt": str(issue)} if dice.one_in(6) else {}
-        write = "; ".join(f"echo {text} > {name}" for name, text in files.items())
+        write = "; ".join(f"echo {text} > {name} || exit" for name, text in files.items())
         resolve = f"if grep -qs '<<<<<<<' shared.txt; then echo {issue} > shared.txt; fi"
         tests = f"touch broken-{issue}" if dice.one_in(10) else "rm -f broken-*"
         pairs = f"touch half-{dice.randrange(2)}-of-{issue // 8}" if dice.one_in(2) else ":"
         parts = "for n in $(ls | sed -n 's/^half-0-of-//p'); do [ ! -e half-1-of-$n ] || rm half-?-of-$n; done"
-        # The agent itself goes on when the disk is full, and says that it is done.
-        return deliver({}, shell=f"{write}; {resolve}; {tests}; {pairs}; {parts}; true")
+        return deliver({}, shell=f"{write}; {resolve}; {tests}; {pairs}; {parts}")
 
     def _or_failing(self, act):
         if self.dice.one_in(15):

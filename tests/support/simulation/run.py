@@ -23,6 +23,7 @@ from support.simulation.person import Person
 
 AT_ONCE = 4
 """Open tasks. Each merge moves the base under the others."""
+LONGEST_TICK_SECONDS = 300
 MOST_IDLE_TICKS = 60
 """In a row, without a task ending."""
 
@@ -98,17 +99,18 @@ class Simulation:
         world, seed = self.world, self.dice.random()
         if self.dice.one_in(25, "rate limit"):
             world.hub.limit("secondary", 0.1)
-        kill_at = time.monotonic() + (self.dice.random() if self.dice.one_in(8) else 3600)
+        began, kill_after = time.monotonic(), self.dice.random() if self.dice.one_in(8) else LONGEST_TICK_SECONDS
         if (child := os.fork()) == 0:
             self.dice.seed(seed)
             os._exit(self._dispatch())
         self.child = child
         while not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            if time.monotonic() > kill_at:
+            if time.monotonic() - began > kill_after:
                 self._kill()
             time.sleep(0.02)
         self.child = None
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert time.monotonic() - began < LONGEST_TICK_SECONDS, "A tick did not end."
         assert code in (0, -signal.SIGKILL), "The dispatcher crashed."
         self.dice.faults["pause"] += (was_paused := bool(pause_reason()))
         world.resume()
