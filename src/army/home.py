@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from army import env
 from army.core.errors import ConfigError
@@ -90,9 +89,12 @@ def replace_file(path: Path, text: str) -> None:
 
 def zone() -> tzinfo | None:
     """Where a day begins. None is the machine's own zone."""
-    name = os.environ.get("ARMY_TZ", "").strip()
+    if not (name := os.environ.get("ARMY_TZ", "").strip()):
+        return None
+    from zoneinfo import ZoneInfo
+
     try:
-        return ZoneInfo(name) if name else None
+        return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ConfigError("config.bad_timezone", name=name) from None
 

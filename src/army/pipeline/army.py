@@ -17,12 +17,11 @@ from army.core.task import Task
 from army.core.view import View
 from army.forge.connect import open_forge
 from army.home import Home
-from army.jobs.base import Executor
-from army.jobs.connect import open_executor, read_cluster
 from army.ledger.store import Ledger
 from army.process.locks import Lock
 
 if TYPE_CHECKING:
+    from army.jobs.base import Executor
     from army.workspace.checkout import Workspace
     from army.workspace.mirror import Mirror
 
@@ -86,12 +85,18 @@ class Army:
         return cls(home, load_config(home.registry))
 
     @cached_property
-    def executor(self) -> Executor:
+    def executor(self) -> "Executor":
+        from army.jobs.connect import open_executor  # `army status` does without the jobs' imports.
+
         return open_executor(self.home, self.config)
 
     def cluster(self) -> Cluster | None:
         """As it is now. None if jobs run on this machine."""
-        return read_cluster(self.home) if self.settings.cluster else None
+        if not self.settings.cluster:
+            return None
+        from army.jobs.connect import read_cluster
+
+        return read_cluster(self.home)
 
     def ref(self, project: str, issue: int) -> Ref:
         """From what a person typed: a project's name, or its `repo`."""

@@ -15,7 +15,7 @@ from army.core.faults import LOW_DISK_BYTES as LOW_DISK_BYTES, is_disk_full
 from army.core.forge_types import ELIGIBLE, Ref, Snapshot
 from army.core.task import label_value
 from army.core.view import View
-from army.pipeline import placement, snapshots
+from army.pipeline import snapshots
 from army.pipeline.army import Army
 from army.pipeline.budget import is_outgrown, today as today
 from army.pipeline.holds import subject_of_bridge
@@ -125,6 +125,8 @@ def holds_in_force(army: Army) -> list[Held]:
 
 
 def machines(army: Army, cluster: Cluster) -> list[MachineStatus]:
+    from army.pipeline import placement
+
     held = holds_in_force(army)
     return [
         MachineStatus(node, placement.jobs_on(army, node), [hold for hold in held if hold.node == node.name])
