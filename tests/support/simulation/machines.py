@@ -1,6 +1,7 @@
 """A cluster as the pipeline sees it: a list of machines, and an executor for each. Dask has stories of its own."""
 
 import pickle
+import threading
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -14,25 +15,26 @@ class Machines:
     """What it knows is in files, since each dispatcher is another process."""
 
     def __init__(self, world):
-        self.world, self._joins = world, 0
-        self._roster, self._cut_off = world.path.with_name("roster"), world.path.with_name("cut-off")
+        self.world, self._joins, self._lock = world, 0, threading.Lock()
+        self._roster, self._doomed, self._cut_off = map(world.path.with_name, ("roster", "doomed", "cut-off"))
         self._cut_off.touch()
         self._write(Cluster(id="scheduler", nodes=(self._node("ant"), self._node("bee"))))
 
     def join(self):
         """From now on jobs go to these machines."""
         self.world.configure(cluster=True)
-        patch("army.pipeline.army.read_cluster", lambda _: self.read()).start()
+        patch("army.jobs.connect.read_cluster", lambda _: self.read()).start()
         patch("army.jobs.connect.open_remote", lambda home, config, _, node: _Remote(self, home, config, node)).start()
 
     def read(self):
         return pickle.loads(self._roster.read_bytes())
 
     def lose(self):
-        first, *others = (cluster := self.read()).nodes
-        self._write(replace(cluster, nodes=tuple(others), gone=(first,)))
+        """The next one that is about to hand back a job."""
+        self._doomed.touch()
 
     def bring_back(self):
+        self._doomed.unlink()
         cluster = self.read()
         self._write(replace(cluster, nodes=(*cluster.nodes, self._node(cluster.gone[0].name)), gone=()))
 
@@ -40,9 +42,15 @@ class Machines:
         """The names of the jobs whose machine was lost under them."""
         return set(self._cut_off.read_text().split())
 
-    def note_cut_off(self, name):
-        with self._cut_off.open("a") as file:
-            file.write(f"{name}\n")
+    def hand_back(self, node, job):
+        with self._lock:
+            if self._doomed.exists() and not (cluster := self.read()).gone:
+                others = tuple(each for each in cluster.nodes if each != node)
+                self._write(replace(cluster, nodes=others, gone=(node,)))
+        if node not in self.read().nodes:
+            with self._cut_off.open("a") as file:
+                file.write(f"{job}\n")
+            raise MachineLost("cluster.job_cut_off", why=f"{node.name} is gone")
 
     def _node(self, name):
         self._joins += 1
@@ -60,9 +68,7 @@ class _Remote(InThread):
 
     def run(self, spec, *rest):
         result = super().run(spec, *rest)
-        if self.node not in self.machines.read().nodes:
-            self.machines.note_cut_off(spec.site.name)
-            raise MachineLost("cluster.job_cut_off", why=f"{self.node.name} is gone")
+        self.machines.hand_back(self.node, spec.site.name)
         return result
 
     def check_ready(self):
