@@ -8,6 +8,7 @@ from statistics import median
 from army.core import events as e
 from army.ledger.store import Ledger
 from army.reports.cost import Spend
+from army.reports.rework import judged_runs
 from army.reports.runs import Run
 
 
@@ -31,7 +32,7 @@ def by_agent(ledger: Ledger, runs: Iterable[Run], since: float) -> list[Figures]
     for run in runs:
         groups[run.role if run.purpose == "task" else run.purpose, run.handle, run.model].append(run)
     began = {start.run: start.at for start in ledger.events(e.Started, since=since)}
-    sent_back = _sent_back(ledger, since)
+    sent_back = judged_runs(ledger, since)
     rows = []
     for who, own in sorted(groups.items(), key=lambda group: -len(group[1])):
         done = [run for run in own if run.result == "ok"]
@@ -40,23 +41,3 @@ def by_agent(ledger: Ledger, runs: Iterable[Run], since: float) -> list[Figures]
         rate = sum(judged) / len(judged) if judged else None
         rows.append(Figures(*who, Spend.of(own), len(done), median(seconds) if seconds else None, rate))
     return rows
-
-
-def _sent_back(ledger: Ledger, since: float) -> dict[str, bool]:
-    """For each worker's run that has been judged. A conflict or a red base is not the worker's doing."""
-    author: dict[str, str] = {}
-    verdicts: dict[str, bool] = {}
-    for event in ledger.events(e.RunEnd, e.Checked, e.Rejected, since=since):
-        match event:
-            case e.Submitted():
-                author[event.sha] = event.run
-            case e.Stopped(outcome="refused"):
-                verdicts[event.run] = True
-            case e.Reviewed(sha=sha) if sha in author:
-                verdicts[author[sha]] = verdicts.get(author[sha], False) or event.output.verdict == "CHANGES"
-            case e.Checked(kind="test" | "ci", sha=sha, check=check) if sha in author:
-                if check.outcome == "fail" and not check.base_failed:
-                    verdicts[author[sha]] = True
-            case e.Rejected(sha=sha) if sha in author:
-                verdicts[author[sha]] = True
-    return verdicts

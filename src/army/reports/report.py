@@ -10,6 +10,7 @@ from army.core import events as e
 from army.core.jobs import Role
 from army.home import local_time
 from army.pipeline.army import Army
+from army.reports import rework
 from army.reports.cost import Account, account, dollars
 from army.reports.daily import Facts, Routine, bounds, priced
 from army.reports.runs import Hit, Run, entries
@@ -24,10 +25,9 @@ def gather(army: Army, day: date) -> Facts:
     happened = [entry for entry in entries(army.ledger, since=since) if entry.at < until]
     failed = Counter(run.role for run in happened if isinstance(run, Run) and run.result == "fail")
     hits = [hit for hit in happened if isinstance(hit, Hit)]
-    kinds = (e.Reviewed, e.Checked, e.Stopped, e.Rejected, e.Heard)
-    events = [event for event in army.ledger.events(*kinds, since=since) if event.at < until]
-    sent_back = [event for event in events if _is_sent_back(event)]
-    failures = [event for event in events if isinstance(event, e.Stopped) and event.outcome in ("failed", "lost")]
+    sent_back = [event for event in rework.sent_back(army.ledger, since) if event.at < until]
+    stops = army.ledger.events(e.Stopped, since=since)
+    failures = [stop for stop in stops if stop.at < until and stop.outcome in ("failed", "lost")]
 
     total = spent.total
     headline = Phrase(
@@ -61,20 +61,6 @@ def gather(army: Army, day: date) -> Facts:
 def _role(name: str) -> str:
     """The original scripts' lines may name any role."""
     return Phrase(f"term.role.{name}") if name in get_args(Role) else name
-
-
-def _is_sent_back(event: e.Event) -> bool:
-    """What gives the worker more to do. A check that fails on the base as well is not its fault."""
-    match event:
-        case e.Reviewed():
-            return event.output.verdict == "CHANGES"
-        case e.Checked():
-            return event.check.outcome == "fail" and not event.check.base_failed
-        case e.Stopped():
-            return event.outcome == "refused"
-        case e.Rejected():
-            return event.kind != "start"
-    return isinstance(event, e.Heard) and event.feedback is not None
 
 
 def _told(event: e.Event) -> str:
