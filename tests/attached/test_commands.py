@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from support.world import BIN, eventually
 
+from army.attached import messages
 from army.cli.main import army as main
 
 
@@ -38,6 +39,14 @@ def test_team(world, attach, triaged, army):
     army("team", "reserve", "shop", issue, "--off")
     world.tick()
     assert world.worker.runs == 1
+
+
+def test_a_comment_reaches_the_agent_that_holds_the_task(world, attach, triaged, army):
+    issue, ada = triaged(world), attach("ada", "worker")
+    ada.dispatch_task()
+    army("comment", "shop", issue, "Mind the rounding")
+    assert [each.text for each in messages.inbox(world.army, "ada")] == ["Mind the rounding"]
+    assert army("show", "shop", issue).stdout.partition("History")[0].count("Mind the rounding") == 1
 
 
 def test_inbox(world, attach, army):

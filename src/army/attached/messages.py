@@ -1,18 +1,19 @@
 """Messages between attached agents and people. They live in the ledger alone, and never move a task."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from army.attached import team
 from army.catalogue import Phrase, say
 from army.core.errors import ArmyError
-from army.core.forge_types import Ref
+from army.core.forge_types import Comment, Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
 from army.home import local_time
 from army.pipeline import people
 from army.pipeline.army import Army
-from army.text.escape import for_terminal
+from army.text.escape import clip, for_terminal
 
 LONGEST = 8000
 DEFAULT_CHANNEL = "general"
@@ -62,9 +63,26 @@ def post(
     return posted
 
 
+def comment(army: Army, ref: Ref, by: str, text: str) -> None:
+    """A person's comment on a task. An attached agent that holds it has read the comments, so it gets a message too."""
+    people.comment(army, ref, by, text)
+    if (run := army.ledger.record(ref).run) and run.handle:
+        post(army, by, _as_message(text), person=True, task=ref)
+
+
+def _as_message(comment: str) -> str:
+    return clip(for_terminal(comment).strip(), LONGEST).strip()
+
+
 def thread(army: Army, ref: Ref) -> list[Posted]:
     """Oldest first, as all these lists are."""
     return [event for event in army.ledger.history(ref) if isinstance(event, Posted)]
+
+
+def thread_besides(army: Army, ref: Ref, comments: Iterable[Comment]) -> list[Posted]:
+    """For showing with these comments: without the messages that only repeat one."""
+    copies = {(each.author, _as_message(each.body)) for each in comments}
+    return [each for each in thread(army, ref) if (each.author, each.text) not in copies]
 
 
 def in_channel(army: Army, channel: str) -> list[Posted]:

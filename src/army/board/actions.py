@@ -11,7 +11,7 @@ from army.board.paging import number_in
 from army.board.render import language_of, link, page, state_name
 from army.board.rounds import rounds
 from army.board.state import BoardState
-from army.board.task_pages import as_message, ref_of
+from army.board.task_pages import ref_of
 from army.catalogue import Phrase, say, sentence
 from army.core.errors import ArmyError, ConfigError
 from army.core.forge_types import Ref
@@ -55,9 +55,7 @@ def decide(request: Request, picture: BoardState) -> Response:
         case "retry":
             people.retry(army, ref, by, text)
         case "comment":
-            people.comment(army, ref, by, text)
-            if (run := army.ledger.record(ref).run) and run.handle:  # It read the comments when it took the task.
-                messages.post(army, by, as_message(text), person=True, task=ref)
+            messages.comment(army, ref, by, text)
         case "hold":
             people.hold(army, ref)
         case "cancel":

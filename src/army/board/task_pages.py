@@ -23,7 +23,6 @@ from army.core.view import View
 from army.pipeline.army import Army
 from army.reports.cost import spend_on
 from army.reports.search import locate, log_lines
-from army.text.escape import clip, for_terminal
 
 LOG_LINES = 1000
 LIVE_LINES = 40
@@ -133,19 +132,12 @@ def _related(picture: BoardState, view: View) -> dict[Ref, View]:
     }
 
 
-def as_message(comment: str) -> str:
-    """A reply as it goes to the inbox of the attached agent that holds its task."""
-    return clip(for_terminal(comment).strip(), messages.LONGEST).strip()
-
-
 def _remarks(army: Army, view: View) -> list[Remark]:
     task, waiting = view.task, messages.open_questions(army, HUMAN)
     comments = (*task.issue.comments, *(task.pull.comments if task.pull else ()))
     remarks = [Remark(each.at, each.author, each.body, each.trusted) for each in comments if not each.key]
-    copies = {(each.author, as_message(each.body)) for each in comments}
-    for each in messages.thread(army, view.ref):
-        if (each.author, each.text) not in copies:
-            remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
+    for each in messages.thread_besides(army, view.ref, comments):
+        remarks.append(Remark(each.at, each.author, each.text, question=each if each in waiting else None))
     for event in task.record.events:
         if isinstance(event, Triaged):
             remarks.append(

@@ -4,6 +4,7 @@ import time
 
 import click
 
+from army.attached import messages
 from army.cli import task_detail, tasklist
 from army.cli.base import PROSE, Command, json_option, print_json, task_arguments
 from army.cli.patch import coloured, patch_of
@@ -106,7 +107,7 @@ def reject(project: str, issue: int, reason: str, remember: bool, as_json: bool)
 def comment(project: str, issue: int, text: str, as_json: bool) -> None:
     """Answer an agent's question, or tell the agents more."""
     army, ref = _open(project, issue)
-    people.comment(army, ref, operator(), text)
+    messages.comment(army, ref, operator(), text)
     _confirm(army, ref, f"Commented on {ref}.", as_json)
 
 

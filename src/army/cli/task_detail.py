@@ -177,7 +177,7 @@ def _thread(army: Army, view: View) -> Iterator[str]:
     said = [(each.at, each.author, "", each.body) for each in view.task.comments]
     said += [
         (each.at, each.author, f" · {'question' if each.question else 'message'} {each.id}", each.text)
-        for each in messages.thread(army, view.ref)
+        for each in messages.thread_besides(army, view.ref, view.task.comments)
     ]
     if said:
         yield from heading("Thread")
