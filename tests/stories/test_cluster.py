@@ -150,6 +150,7 @@ def test_a_lost_machine_costs_no_attempt_is_told_once_and_changes_nothing_when_i
     hang_after_the_fix(world)
     with world.dispatching():
         agents = agents_on(world, first)
+        everything = descendants(first.process.pid)
         use_the_real_lease(first)
         getattr(first, blow)()
         go_on(world)
@@ -168,6 +169,8 @@ def test_a_lost_machine_costs_no_attempt_is_told_once_and_changes_nothing_when_i
 
     assert [line for line in world.lines()[len(lines) :] if line["event"] != "told"] == []
     assert (world.head("army/issue-1"), titles(chat).count("The machine a was lost")) == (head, 1)
+    first.stop()
+    assert all_end(everything)
 
 
 @pytest.mark.parametrize("blow", ["kill", "freeze"])
@@ -212,7 +215,8 @@ def test_a_job_whose_dispatcher_has_gone_silent_stops_by_itself(world, cluster, 
     assert eventually(lambda: len(machine.programs) == 1)  # The process that forks the jobs.
 
 
-def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, cluster, chat, tmp_path):
+def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, cluster, chat, tmp_path, monkeypatch):
+    monkeypatch.setattr("army.pipeline.holds.FIRST_WAIT_SECONDS", 3600)
     tools = tmp_path / "tools/bin"
     tools.mkdir(parents=True)
     (tools / "my-search").write_text("#!/bin/sh\nexec socat TCP-LISTEN:$PORT,bind=127.0.0.1,fork /dev/null\n")
@@ -231,7 +235,7 @@ def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, clust
         world.ready()
 
     held = {hold.node: hold for hold in world.army.ledger.holds()}
-    causes = {"a-paused": "machine", "b-full": "disk", "c-spent": "usage_limit", "d-no-service": "setup"}
+    causes = {"a-paused": "machine", "b-full": "disk", "c-spent": "api", "d-no-service": "setup"}
     assert ({node: hold.cause for node, hold in held.items()}, nodes(world, "submitted")) == (causes, ["sound"])
     assert "On the machine d-no-service" in held["d-no-service"].reason
     assert [sum(f"the machine {node} is on hold" in title for title in titles(chat)) for node in causes] == [1] * 4

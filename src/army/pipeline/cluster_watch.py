@@ -26,10 +26,9 @@ class ClusterWatch:
             return
         for node in cluster.lost:
             self._once(army, node.id, Phrase("cluster.machine_lost", name=node.name), Phrase("cluster.told.lost"))
-        for view in views:
-            if view.step.obstacle == "machine" and not cluster.fitting(
-                tags := army.project(view.ref.project).config.runs_on
-            ):
+        for view in (view for view in views if view.step.obstacle == "machine"):
+            tags = army.project(view.ref.project).config.runs_on
+            if not cluster.fitting(tags):  # One may have joined since the view was taken.
                 text = Phrase("cluster.told.waiting", ref=view.ref, why=view.step.why)
                 self._once(army, _cause(cluster, tags), Phrase("cluster.told.no_machine"), text)
 

@@ -39,7 +39,8 @@ def configure(home: Home) -> None:
             "distributed.admin.tick.interval": "1s",
         }
     )
-    for name in ("distributed", "tornado"):  # army says itself what has happened, without their tracebacks.
+    # army says itself what has happened, without their tracebacks. Dask gives each of these a handler of its own.
+    for name in ("distributed", "distributed.client", "distributed.gc", "tornado", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 

@@ -20,6 +20,7 @@ from army.jobs.cluster import engine, keys, roster, worker
 LOOK_SECONDS = 0.5
 
 _starting = threading.Lock()
+"""`cache` alone would let two threads start a loop each."""
 _clients: dict[str, Client] = {}
 """By scheduler. All of a process's jobs share one, and only the event loop's thread touches them."""
 
