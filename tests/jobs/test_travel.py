@@ -139,9 +139,11 @@ def test_a_transcript_and_red_lines_arrive_while_the_job_runs_once_and_masked(wo
 
 
 @pytest.mark.slow
-def test_the_real_hook_denies_on_the_machine_by_the_dispatchers_rules_and_is_recorded_here(make_world, tmp_path):
-    world, machine = make_world(real=True), OtherMachine(tmp_path / "gpu", claude=str(CLAUDE))
-    world.configure(claude="/no/claude", protected_paths=["tests"])
+@pytest.mark.parametrize("codex", [[], ["worker"]], ids=["claude", "codex"])
+def test_the_real_hook_denies_on_the_machine_by_the_dispatchers_rules_and_is_recorded_here(make_world, tmp_path, codex):
+    world = make_world(real=True, codex=codex)
+    machine = OtherMachine(tmp_path / "gpu", claude=str(CLAUDE), codex=world.settings.get("codex"))
+    world.configure(claude="/no/claude", codex="/no/codex", protected_paths=["tests"])
     world.worker.will(deliver({}, shell="rm tests/test_sums.py"), deliver({"totals.py": FIX}))
 
     with using(machine.executor):

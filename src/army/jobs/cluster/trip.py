@@ -90,7 +90,7 @@ class Trip(Generic[Result]):
         else:
             self._send_commits(spec.site.project, commits.needed_by(spec, self._home), there, should_stop)
             site = self._send_site(spec.site, account_home, there, should_stop)
-            spec = self._send_logs(spec, there, should_stop) if isinstance(spec, AgentRun) else spec
+            spec = self._send_brief(spec, there, should_stop) if isinstance(spec, AgentRun) else spec
             parcel, logs = replace(parcel, spec=replace(spec, site=site)), self._logs(own)
         return parcel, Follower(self._home, self._machine, self._call, logs, self._logs(self._home), own.ledger)
 
@@ -105,7 +105,7 @@ class Trip(Generic[Result]):
         )
         return replace(site, project=project.model_copy(update={"readable": tuple(readable)}))
 
-    def _send_logs(self, spec: AgentRun, there: End, should_stop: ShouldStop) -> AgentRun:
+    def _send_brief(self, spec: AgentRun, there: End, should_stop: ShouldStop) -> AgentRun:
         """Send the logs and the screenshots that the brief names. One that has aged out is missing there too."""
         targets: dict[str, Path] = {}
         spec = translated(spec, lambda path: str(targets.setdefault(path, there.folder / "brief" / str(len(targets)))))
