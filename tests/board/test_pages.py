@@ -220,10 +220,10 @@ def test_many_open_tasks_are_read_a_slice_at_a_time(world, monkeypatch):
     monkeypatch.setattr(cache, "TASKS_AT_ONCE", 2)
     for _ in range(3):
         world.open_issue()
-    open_tasks = cache.Desk(world.army)
+    open_tasks = cache.TaskCache(world.army)
 
-    picture = open_tasks.now()
-    assert (len(picture.views), picture.unread) == (2, 1)
+    shown = open_tasks.now()
+    assert (len(shown.views), shown.unread) == (2, 1)
     eventually(lambda: open_tasks.now() is open_tasks.now())
     assert sorted(open_tasks.now().views) == [Ref("shop", number) for number in (1, 2, 3)]
 

@@ -32,16 +32,16 @@ def text_in(form: QueryParams, name: str) -> str:
     return form.get(name, "").replace("\r\n", "\n")
 
 
-def ask(request: Request, picture: BoardState) -> Response:
-    view = look(picture.army, ref_of(request, picture.army))
+def ask(request: Request, board: BoardState) -> Response:
+    view = look(board.army, ref_of(request, board.army))
     if not (offer := offer_of(view, request.path_params["verb"])):
         raise ArmyError("board.not_due", ref=view.ref, state=Phrase(f"term.state.{view.step.state}"), why=view.step.why)
     current = next((each for each in reversed(rounds(view.task)) if each.sha == view.sha), None)
-    return page(request, picture, "decide", view=view, offer=offer, round=current)
+    return page(request, board, "decide", view=view, offer=offer, round=current)
 
 
-def decide(request: Request, picture: BoardState) -> Response:
-    army, form = picture.army, form_of(request)
+def decide(request: Request, board: BoardState) -> Response:
+    army, form = board.army, form_of(request)
     ref, by = ref_of(request, army), request.app.state.operator
     sha, text = form.get("sha", ""), text_in(form, "text")
     match request.path_params["verb"]:
@@ -62,7 +62,7 @@ def decide(request: Request, picture: BoardState) -> Response:
             people.cancel(army, ref, by)
         case _:
             raise ConfigError("board.unknown_action")
-    return settled(request, picture, ref)
+    return settled(request, board, ref)
 
 
 def _line_comments(form: QueryParams) -> list[LineComment]:
@@ -72,41 +72,41 @@ def _line_comments(form: QueryParams) -> list[LineComment]:
         raise ArmyError("board.bad_form") from None
 
 
-def settled(request: Request, picture: BoardState, ref: Ref, *, go: bool = False) -> Response:
-    """The decision stands by now. If the steps after it fail, the form must not invite sending it again."""
-    chosen = language_of(request, picture)
+def settled(request: Request, board: BoardState, ref: Ref, *, go: bool = False) -> Response:
+    """Take the steps that follow a decision. It stands even if they fail, so the form must not be sent again."""
+    language = language_of(request, board)
     try:
-        step = people.run_quick_steps(picture.army, ref).step
-        said = f"{ref} · {state_name(chosen, step.state)} · {sentence(chosen, step.why)}"
+        step = people.run_quick_steps(board.army, ref).step
+        said = f"{ref} · {state_name(language, step.state)} · {sentence(language, step.why)}"
     except ArmyError as error:
-        said = say(chosen, Phrase("board.recorded", why=error.message))
+        said = say(language, Phrase("board.recorded", why=error.message))
     return JSONResponse({"said": said, "go": link(ref) if go else None})
 
 
-def ask_for_reply(request: Request, picture: BoardState) -> Response:
+def ask_for_reply(request: Request, board: BoardState) -> Response:
     number = number_in(request.path_params["id"], 0)
-    if not (asked := next((each for each in picture.army.ledger.events(Posted) if each.id == number), None)):
+    if not (asked := next((each for each in board.army.ledger.events(Posted) if each.id == number), None)):
         raise ArmyError("board.unknown_message", number=number)
-    return page(request, picture, "answer", asked=asked)
+    return page(request, board, "answer", asked=asked)
 
 
-def reply(request: Request, picture: BoardState) -> Response:
+def reply(request: Request, board: BoardState) -> Response:
     text, number = text_in(form_of(request), "text"), number_in(request.path_params["id"], 0)
-    messages.post(picture.army, request.app.state.operator, text, person=True, reply_to=number)
+    messages.post(board.army, request.app.state.operator, text, person=True, reply_to=number)
     return JSONResponse({})
 
 
-def freeze(request: Request, picture: BoardState) -> Response:
+def freeze(request: Request, board: BoardState) -> Response:
     frozen = request.url.path.endswith("/freeze")
-    team.freeze(picture.army, request.path_params["handle"], request.app.state.operator, frozen=frozen)
+    team.freeze(board.army, request.path_params["handle"], request.app.state.operator, frozen=frozen)
     return JSONResponse({})
 
 
-def pause(request: Request, picture: BoardState) -> Response:
+def pause(request: Request, board: BoardState) -> Response:
     set_paused(True)
     return JSONResponse({})
 
 
-def resume(request: Request, picture: BoardState) -> Response:
+def resume(request: Request, board: BoardState) -> Response:
     set_paused(False)
     return JSONResponse({})

@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from army.board import actions, compose, diff_page, eval_pages, live, pages, task_pages
-from army.board.cache import Desk
+from army.board.cache import TaskCache
 from army.board.render import language_of, page
 from army.board.state import BoardState
 from army.catalogue import say
@@ -20,13 +20,13 @@ Handler = Callable[[Request, BoardState], Response]
 _TASK = "/tasks/{project}/{issue}"
 
 
-def _nowhere(request: Request, picture: BoardState) -> Response:
+def _nowhere(request: Request, board: BoardState) -> Response:
     raise ArmyError("board.unknown_page")
 
 
 _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/", pages.needs_me),
-    ("GET", "/board", pages.board),
+    ("GET", "/board", pages.kanban),
     ("GET", "/activity", pages.activity),
     ("GET", "/insights", pages.insights),
     ("GET", "/agents", pages.agents),
@@ -55,30 +55,30 @@ _ROUTES: list[tuple[str, str, Handler]] = [
 ]
 
 
-def create_app(desk: Desk, operator: str, stopping: Callable[[], bool]) -> Starlette:
+def create_app(tasks: TaskCache, operator: str, stopping: Callable[[], bool]) -> Starlette:
     routes: list[BaseRoute] = [
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         Route("/events", live.events),
-        *(Route(path, _endpoint(desk, handler), methods=[method]) for method, path, handler in _ROUTES),
+        *(Route(path, _endpoint(tasks, handler), methods=[method]) for method, path, handler in _ROUTES),
     ]
     app = Starlette(routes=routes)
-    app.state.desk, app.state.operator, app.state.stopping = desk, operator, stopping
+    app.state.tasks, app.state.operator, app.state.stopping = tasks, operator, stopping
     return app
 
 
-def _endpoint(desk: Desk, handler: Handler) -> Callable[[Request], Response]:
+def _endpoint(tasks: TaskCache, handler: Handler) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
-        picture = desk.now()
+        board = tasks.now()
         try:
-            return handler(request, picture)
+            return handler(request, board)
         except ArmyError as refusal:
             error = refusal
         except OSError as fault:
             error = ArmyError("board.system", fault=fault)
         status = 404 if error.code.startswith("unknown_") else 409
         if request.method == "POST":
-            chosen = language_of(request, picture)
-            return JSONResponse({name: say(chosen, text) for name, text in error.as_json().items()}, status)
-        return page(request, picture, "error", status, error=error)
+            language = language_of(request, board)
+            return JSONResponse({name: say(language, text) for name, text in error.as_json().items()}, status)
+        return page(request, board, "error", status, error=error)
 
     return endpoint

@@ -27,7 +27,7 @@ _SETTLED_NS = 50_000_000
 
 
 def look(army: Army, ref: Ref) -> View:
-    """From the last snapshot. A local issue that has none costs nothing to read."""
+    """The task as of its last snapshot. A local issue that has none costs nothing to read."""
     if not status.last_snapshot(army, ref):
         is_remote = army.project(ref.project).forge.traits.is_remote
         # With `cache/` deleted, the ledger alone would hide that a task waits for approval.
@@ -41,7 +41,9 @@ def relatives(view: View) -> list[Ref]:
     return [*([task.parent.ref] if task.parent else []), *(c.part.ref for c in task.children), *task.dependencies]
 
 
-class Desk:
+class TaskCache:
+    """Gives every page and every live connection the same `BoardState`."""
+
     def __init__(self, army: Army) -> None:
         self._army = army
         self._lock = threading.Lock()
@@ -60,16 +62,17 @@ class Desk:
         self._reloader = Reloader(army.home.registry, army.config)
         self._tail = Tail(army.ledger)
         self._spending = RecentSpending(army.ledger)
-        self._picture = BoardState(army)
+        self._state = BoardState(army)
 
     def now(self) -> BoardState:
+        """The last state if nothing has changed, and else a new one."""
         with self._lock:
             recent = self._spending.count()
-            if self._notice_changes() or self._due or recent != self._picture.recent:
+            if self._notice_changes() or self._due or recent != self._state.recent:
                 for _ in range(min(len(self._due), TASKS_AT_ONCE)):
                     self._read(self._due.popitem()[0])
                 ranked = sorted(self._views, key=self._urgency.__getitem__)
-                self._picture = BoardState(
+                self._state = BoardState(
                     self._army,
                     views={ref: view for ref in ranked if (view := self._views[ref]).step.who},
                     holds=self._holds,
@@ -84,7 +87,7 @@ class Desk:
                     recent=recent,
                     own_needs=dict(self._needs),
                 )
-            return self._picture
+            return self._state
 
     def _notice_changes(self) -> bool:
         home = self._army.home
@@ -171,7 +174,7 @@ class Desk:
 
 
 def _stamp(path: Path | str) -> object:
-    """File times are coarse: a file that changed this instant may change again and keep its time."""
+    """What differs once the file has changed. File times are coarse, so one of this instant equals no other."""
     try:
         changed = os.stat(path).st_mtime_ns
     except FileNotFoundError:

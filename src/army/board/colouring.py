@@ -23,11 +23,12 @@ Cell = tuple[Line, Markup]
 
 @lru_cache(maxsize=256)
 def coloured(path: str, lines: tuple[Line, ...]) -> list[Cell]:
-    """The old and the new text are lexed apart: a removed line that opens a string must not colour the added ones."""
+    """Each line with its HTML."""
     lexer = (find_lexer_class_for_filename(path) or TextLexer)(stripnl=False)
     cells: list[Cell] = []
     for _, group in groupby(lines, lambda line: line.kind == "note"):
         hunk = list(group)
+        # Old and new apart, or a removed line that opens a string would colour the added ones.
         html = _lexed(lexer, [line for line in hunk if line.old]) | _lexed(lexer, [line for line in hunk if line.new])
         cells += [(line, html.get(line, Markup())) for line in hunk]
     return cells
@@ -44,7 +45,7 @@ def side_by_side(cells: Sequence[Cell]) -> Iterator[tuple[Cell | None, Cell | No
 
 
 def visible(text: str) -> str:
-    """Elsewhere such characters are dropped. Whoever approves code must see that they are there."""
+    """With invisible characters spelled out, since whoever approves code must see that they are there."""
     return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", mask(text.removesuffix("\r")))
 
 

@@ -22,14 +22,14 @@ class Column:
     """By plan and its title; the tasks without one come first."""
 
 
-def columns(picture: BoardState, *, project: str, who: str, parent: Ref | None, most: int) -> list[Column]:
-    army = picture.army
-    by_state = {state: [] if parent else [*views] for state, views in picture.by_state.items()}
+def columns(board: BoardState, *, project: str, who: str, parent: Ref | None, most: int) -> list[Column]:
+    army = board.army
+    by_state = {state: [] if parent else [*views] for state, views in board.by_state.items()}
     if parent:
         family = (ref for ref in [parent, *army.ledger.children(parent)] if ref.project in army.config.projects)
-        others = [picture.views.get(ref) or look(army, ref) for ref in family]
+        others = [board.views.get(ref) or look(army, ref) for ref in family]
     else:
-        others = [view for view in status.ended(army, last=ENDED) if view.ref not in picture.views]
+        others = [view for view in status.ended(army, last=ENDED) if view.ref not in board.views]
     for view in others:
         by_state[view.step.state].append(view)
     for views in by_state.values() if project or who else ():

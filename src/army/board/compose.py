@@ -25,28 +25,28 @@ from army.reports.search import search
 SUGGESTIONS = 6
 
 
-def new_form(request: Request, picture: BoardState) -> Response:
+def new_form(request: Request, board: BoardState) -> Response:
     named = request.query_params.get("parent")
-    parent = ref_in(picture.army, named) if named else None
-    return page(request, picture, "compose", view=None, parent=parent, once=token_hex(8))
+    parent = ref_in(board.army, named) if named else None
+    return page(request, board, "compose", view=None, parent=parent, once=token_hex(8))
 
 
-def edit_form(request: Request, picture: BoardState) -> Response:
-    view = look(picture.army, ref_of(request, picture.army))
-    return page(request, picture, "compose", view=view, parent=None, once=digest(view.task.approvable_text))
+def edit_form(request: Request, board: BoardState) -> Response:
+    view = look(board.army, ref_of(request, board.army))
+    return page(request, board, "compose", view=view, parent=None, once=digest(view.task.approvable_text))
 
 
-def suggest(request: Request, picture: BoardState) -> Response:
+def suggest(request: Request, board: BoardState) -> Response:
     if text := request.query_params.get("q", "").strip():
-        found = {each.ref: each.title for each in search(picture.army, text, only="task", limit=SUGGESTIONS)}
+        found = {each.ref: each.title for each in search(board.army, text, only="task", limit=SUGGESTIONS)}
     else:
-        found = {view.ref: view.task.issue.title for view in islice(picture.views.values(), SUGGESTIONS)}
-    return page(request, picture, "suggestions", found=found)
+        found = {view.ref: view.task.issue.title for view in islice(board.views.values(), SUGGESTIONS)}
+    return page(request, board, "suggestions", found=found)
 
 
-def create(request: Request, picture: BoardState) -> Response:
-    """The form's `once` is the key, so sending it again after a failure halfway opens nothing twice."""
-    army, form, by = picture.army, form_of(request), request.app.state.operator
+def create(request: Request, board: BoardState) -> Response:
+    """Open the task and its subtasks. The form's `once` is their key, so sending it again opens nothing twice."""
+    army, form, by = board.army, form_of(request), request.app.state.operator
     subtasks, key = _subtasks(form), form.get("once") or token_hex(8)
     if not re.fullmatch(r"\w{1,40}", key, re.ASCII):
         raise ArmyError("board.bad_form")
@@ -61,16 +61,16 @@ def create(request: Request, picture: BoardState) -> Response:
         made[number] = people.create(army, project, subtask, by, key=f"{key}-{number}")
     if subtasks and "draft" not in form and status.look_at(army, ref).step.approval:
         people.offer(army, ref, by)
-    return settled(request, picture, parent or ref, go=True)
+    return settled(request, board, parent or ref, go=True)
 
 
-def edit(request: Request, picture: BoardState) -> Response:
-    army, form = picture.army, form_of(request)
+def edit(request: Request, board: BoardState) -> Response:
+    army, form = board.army, form_of(request)
     ref = ref_of(request, army)
     if form.get("once") != digest(status.look_at(army, ref, keep=True).task.approvable_text):
         raise ArmyError("board.edited_meanwhile", ref=ref)
     people.edit(army, ref, _proposal(army, form), request.app.state.operator)
-    return settled(request, picture, ref)
+    return settled(request, board, ref)
 
 
 def _proposal(army: Army, form: QueryParams) -> Proposal:

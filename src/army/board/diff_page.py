@@ -19,9 +19,9 @@ from army.core.view import View
 ROWS = 1000
 
 
-def diff(request: Request, picture: BoardState) -> Response:
-    """`since` is an earlier commit, or `base` for the whole change. `file` shows one file, unfolded."""
-    army, sha, query = picture.army, request.path_params["sha"], request.query_params
+def diff(request: Request, board: BoardState) -> Response:
+    """A commit's change `since` an earlier commit, or since `base`. `file` shows one file, unfolded."""
+    army, sha, query = board.army, request.path_params["sha"], request.query_params
     view = look(army, ref_of(request, army))
     shown_round = next((each for each in reversed(rounds(view.task)) if each.sha == sha), None)
     if not (shown_round and shown_round.base):
@@ -42,7 +42,7 @@ def diff(request: Request, picture: BoardState) -> Response:
     ]
     return page(
         request,
-        picture,
+        board,
         "diff",
         view=view,
         round=shown_round,

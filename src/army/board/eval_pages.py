@@ -30,9 +30,9 @@ class Scored:
         return f"/evals/{quote(self.eval.project, safe='')}/{self.eval.number}"
 
 
-def evals(request: Request, picture: BoardState) -> Response:
+def evals(request: Request, board: BoardState) -> Response:
     """The plot and the list, and below them one eval's tasks, beside another's if that is asked for."""
-    army, query = picture.army, request.query_params
+    army, query = board.army, request.query_params
     projects = [name for name in army.config.projects if any(store.evals_root(army.home, name).glob("*/plan.json"))]
     project = query["project"] if query.get("project") in projects else next(iter(projects), None)
     found = store.load_all(army.home, project) if project else []
@@ -42,7 +42,7 @@ def evals(request: Request, picture: BoardState) -> Response:
     shown = [each for each in (beside if beside is not chosen else None, chosen) if each]
     return page(
         request,
-        picture,
+        board,
         "evals",
         wording=wording,
         projects=projects,
@@ -53,8 +53,8 @@ def evals(request: Request, picture: BoardState) -> Response:
     )
 
 
-def eval_task(request: Request, picture: BoardState) -> Response:
-    army, asked = picture.army, request.path_params
+def eval_task(request: Request, board: BoardState) -> Response:
+    army, asked = board.army, request.path_params
     evaluation = store.load(army.home, army.config.project(asked["project"]).name, asked["number"])
     task = evaluation.task(asked["commit"])
     files = evaluation.files(task)
@@ -63,7 +63,7 @@ def eval_task(request: Request, picture: BoardState) -> Response:
         raise ArmyError("board.unknown_log", ref=task.commit[:7])
     return page(
         request,
-        picture,
+        board,
         "eval_task",
         wording=wording,
         evaluation=evaluation,

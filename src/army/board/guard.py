@@ -27,7 +27,7 @@ _HEADERS = {
 
 
 class Guard:
-    """A project's set-up script can reach loopback and send any header, so only the secret keeps it out."""
+    """Lets in only requests that carry the secret: a project's set-up script can reach loopback and send any header."""
 
     def __init__(self, app: ASGIApp, port: int, note: Path) -> None:
         """`note` holds a hash of the secret for the next launch, which lets one open page carry on."""

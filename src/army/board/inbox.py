@@ -71,7 +71,7 @@ def in_order(needs: Iterable[Need], order: str) -> list[Need]:
 def needs_of(
     army: Army, views: Mapping[Ref, View], own: Mapping[Ref, Need | None], holds: Iterable[Held]
 ) -> list[Need]:
-    """`own` has what each task itself waits for. Holds and attached agents' questions are added."""
+    """All that waits for a person: what each task does by `own`, the holds, and attached agents' questions."""
     behind = _waiting_behind(views)
     needs = [
         replace(need, holds_up=_count(ref, behind)) if ref in behind else need for ref in views if (need := own[ref])

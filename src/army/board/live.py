@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from army.board.cache import Desk
+from army.board.cache import TaskCache
 from army.board.pages import ref_in
 from army.board.task_pages import live_log
 from army.core.errors import ArmyError
@@ -24,7 +24,7 @@ async def events(request: Request) -> StreamingResponse:
         known = request.headers.get("last-event-id") or query.get("since")
         yield "retry: 1000\n\n"
         while not state.stopping() and not await request.is_disconnected():
-            stamp = await run_in_threadpool(_stamp, state.desk, query.get("task"))
+            stamp = await run_in_threadpool(_stamp, state.tasks, query.get("task"))
             if stamp != known:
                 known = stamp
                 yield f"id: {stamp}\ndata: changed\n\n"
@@ -33,10 +33,10 @@ async def events(request: Request) -> StreamingResponse:
     return StreamingResponse(stream(), media_type="text/event-stream")
 
 
-def _stamp(desk: Desk, task: str | None) -> str:
-    picture = desk.now()
+def _stamp(tasks: TaskCache, task: str | None) -> str:
+    board = tasks.now()
     with suppress(ArmyError, FileNotFoundError):
-        view = picture.views.get(ref_in(picture.army, task)) if task else None
-        if log := view and live_log(picture.army, view):
-            return f"{picture.stamp}-{log.stat().st_size}"
-    return picture.stamp
+        view = board.views.get(ref_in(board.army, task)) if task else None
+        if log := view and live_log(board.army, view):
+            return f"{board.stamp}-{log.stat().st_size}"
+    return board.stamp

@@ -66,26 +66,26 @@ class Chart:
     show: Callable[[float], str]
 
 
-def needs_me(request: Request, picture: BoardState) -> Response:
+def needs_me(request: Request, board: BoardState) -> Response:
     order = asked if (asked := request.query_params.get("sort", "")) in inbox.ORDERS else "priority"
-    listed = page_of(picture.needs_by(order), request.query_params.get("page", ""), NEEDS)
-    is_new = not picture.views and not picture.army.ledger.ended_tasks(last=1)
-    return page(request, picture, "needs", order=order, listed=listed, is_new=is_new, running=running.now(picture))
+    listed = page_of(board.needs_by(order), request.query_params.get("page", ""), NEEDS)
+    is_new = not board.views and not board.army.ledger.ended_tasks(last=1)
+    return page(request, board, "needs", order=order, listed=listed, is_new=is_new, running=running.now(board))
 
 
-def board(request: Request, picture: BoardState) -> Response:
+def kanban(request: Request, board: BoardState) -> Response:
     query = request.query_params
-    parent = ref_in(picture.army, query["parent"]) if query.get("parent") else None
+    parent = ref_in(board.army, query["parent"]) if query.get("parent") else None
     most = number_in(query.get("most", ""), columns.CARDS)
     project, who = query.get("project", ""), query.get("assignee", "")
-    shown = columns.columns(picture, project=project, who=who, parent=parent, most=most)
-    plans = {**({parent: ""} if parent else {}), **picture.plans}
-    assignees = sorted({*filter(None, (who, *picture.assignees))})
-    return page(request, picture, "board", columns=shown, plans=plans, assignees=assignees, most=most)
+    shown = columns.columns(board, project=project, who=who, parent=parent, most=most)
+    plans = {**({parent: ""} if parent else {}), **board.plans}
+    assignees = sorted({*filter(None, (who, *board.assignees))})
+    return page(request, board, "board", columns=shown, plans=plans, assignees=assignees, most=most)
 
 
-def activity(request: Request, picture: BoardState) -> Response:
-    ledger = picture.army.ledger
+def activity(request: Request, board: BoardState) -> Response:
+    ledger = board.army.ledger
     before = min(number_in(request.query_params.get("before", ""), ledger.size()), ledger.size())
     if at := found_at(request):
         before = next((offset + 1 for offset, line in ledger.lines(since=at) if time_of(line) == at), before)
@@ -93,17 +93,17 @@ def activity(request: Request, picture: BoardState) -> Response:
     reach, start = 2**16, before
     while len(found) <= 2 * ROWS and start > 0:
         start, reach = max(before - reach, 0), reach * 4
-        found = _happenings(picture.army, start, before)
+        found = _happenings(board.army, start, before)
     shown = found[: -2 * ROWS - 1 : -1]
-    titles = {ref: _title(picture, ref) for ref in {each.ref for each in shown} if ref}
+    titles = {ref: _title(board, ref) for ref in {each.ref for each in shown} if ref}
     older = shown[-1].offset if len(found) > len(shown) else None
-    return page(request, picture, "activity", shown=shown, titles=titles, older=older)
+    return page(request, board, "activity", shown=shown, titles=titles, older=older)
 
 
-def _title(picture: BoardState, ref: Ref) -> str:
-    if view := picture.views.get(ref):
+def _title(board: BoardState, ref: Ref) -> str:
+    if view := board.views.get(ref):
         return view.task.issue.title
-    return ended.title if (ended := picture.army.ledger.record(ref).ended) else ""
+    return ended.title if (ended := board.army.ledger.record(ref).ended) else ""
 
 
 def _happenings(army: Army, start: int, end: int) -> list[Happening]:
@@ -118,16 +118,16 @@ def _happenings(army: Army, start: int, end: int) -> list[Happening]:
     return found
 
 
-def insights(request: Request, picture: BoardState) -> Response:
-    ledger, today = picture.army.ledger, local_date()
+def insights(request: Request, board: BoardState) -> Response:
+    ledger, today = board.army.ledger, local_date()
     days = asked if (asked := number_in(request.query_params.get("days", ""), 0)) in PERIODS else 30
     since = day_begins(today - timedelta(days - 1))
     spent = account(ledger, since=since)
-    chosen = language_of(request, picture)
-    shown = _charts(charts.by_day(ledger, spent, today, days), spent.total, lambda took: say(chosen, lasting(took)))
+    language = language_of(request, board)
+    shown = _charts(charts.by_day(ledger, spent, today, days), spent.total, lambda took: say(language, lasting(took)))
     agents = figures.by_agent(ledger, runs.runs(ledger, since=since), since)
     recent = spent.on(today), spent.on(today - timedelta(1))
-    return page(request, picture, "insights", periods=PERIODS, days=days, charts=shown, agents=agents, recent=recent)
+    return page(request, board, "insights", periods=PERIODS, days=days, charts=shown, agents=agents, recent=recent)
 
 
 def _charts(days: list[charts.Day], total: Spend, span: Callable[[float], str]) -> list[Chart]:
@@ -142,22 +142,22 @@ def _charts(days: list[charts.Day], total: Spend, span: Callable[[float], str]) 
     ]
 
 
-def agents(request: Request, picture: BoardState) -> Response:
-    army = picture.army
+def agents(request: Request, board: BoardState) -> Response:
+    army = board.army
     said = army.ledger.events(Posted, last=ROWS)[::-1]
     if (at := found_at(request)) and said and at < said[-1].at:
         said += [each for each in army.ledger.events(Posted, since=at) if each.at == at]
     members = team.members(army)
-    return page(request, picture, "agents", running=running.now(picture), members=members, said=said)
+    return page(request, board, "agents", running=running.now(board), members=members, said=said)
 
 
-def results(request: Request, picture: BoardState) -> Response:
+def results(request: Request, board: BoardState) -> Response:
     words = request.query_params.get("q", "").split()
     matches = (
-        search(picture.army, " ".join(words), limit=ROWS + 1, language=language_of(request, picture)) if words else []
+        search(board.army, " ".join(words), limit=ROWS + 1, language=language_of(request, board)) if words else []
     )
-    hits = [(match, _address(picture.army, match)) for match in matches[:ROWS]]
-    return page(request, picture, "search", words=words, hits=hits, more=len(matches) > ROWS)
+    hits = [(match, _address(board.army, match)) for match in matches[:ROWS]]
+    return page(request, board, "search", words=words, hits=hits, more=len(matches) > ROWS)
 
 
 def _address(army: Army, match: Match) -> str:

@@ -37,22 +37,22 @@ _ACTORS = (*get_args(Who), "chat", "briefing", "report", "eval")
 """Any other name is a handle, or from the original scripts' ledger."""
 
 
-def page(request: Request, picture: BoardState, template: str, status: int = 200, **values: object) -> HTMLResponse:
+def page(request: Request, board: BoardState, template: str, status: int = 200, **values: object) -> HTMLResponse:
     def here(**changes: object) -> str:
         """This page's address with some of its query changed."""
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value}
         return quote(request.url.path) + (f"?{urlencode(query)}" if query else "")
 
     theme = request.cookies.get("army_theme")
-    shared = {"picture": picture, "army": picture.army, "query": request.query_params, "here": here}
+    shared = {"board": board, "army": board.army, "query": request.query_params, "here": here}
     shared["found_at"] = found_at(request)
-    found = _environment(language_of(request, picture)).get_template(f"{template}.html")
+    found = _environment(language_of(request, board)).get_template(f"{template}.html")
     return HTMLResponse(found.render(shared | values, theme=theme if theme in ("light", "dark") else "system"), status)
 
 
-def language_of(request: Request, picture: BoardState) -> Language:
-    chosen = request.cookies.get("army_language", picture.army.settings.language)
-    return "zh" if chosen == "zh" else "en"
+def language_of(request: Request, board: BoardState) -> Language:
+    language = request.cookies.get("army_language", board.army.settings.language)
+    return "zh" if language == "zh" else "en"
 
 
 def found_at(request: Request) -> float | None:
@@ -72,12 +72,12 @@ def takes_comments(view: View) -> bool:
     )
 
 
-def state_name(chosen: Language, state: State) -> str:
-    return sentence(chosen, Phrase(f"term.state.{state}")).replace("-", " ")
+def state_name(language: Language, state: State) -> str:
+    return sentence(language, Phrase(f"term.state.{state}")).replace("-", " ")
 
 
 @cache
-def _environment(chosen: Language) -> Environment:
+def _environment(language: Language) -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -88,10 +88,10 @@ def _environment(chosen: Language) -> Environment:
         auto_reload=False,
     )
     environment.globals |= {
-        "language": chosen,
-        "_": lambda key, **values: say(chosen, Phrase(key, **values)),
+        "language": language,
+        "_": lambda key, **values: say(language, Phrase(key, **values)),
         "authors": authors,
-        "findings": partial(proof.findings, language=chosen),
+        "findings": partial(proof.findings, language=language),
         "evidence": proof,
         "bar_chart": bar_chart,
         "offers": offers,
@@ -101,26 +101,26 @@ def _environment(chosen: Language) -> Environment:
         "assignee": assignee,
     }
     environment.filters |= {
-        "sentence": partial(sentence, chosen),
-        "say": partial(say, chosen),
-        "state": partial(state_name, chosen),
-        "who": lambda name: say(chosen, Phrase(f"board.who.{name}")) if name in _ACTORS else name,
-        "label": lambda offer: say(chosen, moves.label(offer)),
+        "sentence": partial(sentence, language),
+        "say": partial(say, language),
+        "state": partial(state_name, language),
+        "who": lambda name: say(language, Phrase(f"board.who.{name}")) if name in _ACTORS else name,
+        "label": lambda offer: say(language, moves.label(offer)),
         "told": narrate,
         "prose": lambda text: Markup(_MARKDOWN.render(for_terminal(text))),
         "ticked": lambda text: _wrapped(text, "`([^`\n]+)`", "code"),
         "marked": lambda text, words: _wrapped(text, f"({'|'.join(map(re.escape, filter(None, words)))})", "mark"),
         "link": link,
-        "span": lambda seconds: say(chosen, lasting(seconds)),
-        "age": lambda at: say(chosen, lasting(time.time() - at)),
+        "span": lambda seconds: say(language, lasting(seconds)),
+        "age": lambda at: say(language, lasting(time.time() - at)),
         "clock": lambda at, form="%Y-%m-%d %H:%M:%S": local_time(at).strftime(form),
-        "usd": lambda amount: say(chosen, dollars(amount)),
+        "usd": lambda amount: say(language, dollars(amount)),
     }
     return environment
 
 
 def _printable(value: object) -> object:
-    """Markup is a subclass, and has been through this. Most of what a page prints is too short to hold a secret."""
+    """A text with its secrets masked. Markup has been through this already, and a short text can hold none."""
     is_harmless = type(value) is not str or (len(value) < SHORTEST and value.isprintable())
     return value if is_harmless else for_terminal(str(value))
 

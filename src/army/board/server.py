@@ -6,7 +6,7 @@ import socket
 import uvicorn
 
 from army.board.app import create_app
-from army.board.cache import Desk
+from army.board.cache import TaskCache
 from army.board.guard import Guard
 from army.core.errors import ArmyError
 from army.pipeline.army import Army
@@ -18,7 +18,7 @@ class Server:
     def __init__(self, army: Army, port: int, operator: str) -> None:
         self._socket = _listen(port)
         port = self._socket.getsockname()[1]
-        app = create_app(Desk(army), operator, stopping=lambda: self._uvicorn.should_exit)
+        app = create_app(TaskCache(army), operator, stopping=lambda: self._uvicorn.should_exit)
         guard = Guard(app, port, army.home.run / f"board-{port}")
         self.url = guard.url
         # No access log: the first request has the secret in it.

@@ -44,21 +44,21 @@ def ref_of(request: Request, army: Army) -> Ref:
     return ref_in(army, "{project}#{issue}".format_map(request.path_params))
 
 
-def task(request: Request, picture: BoardState) -> Response:
-    army = picture.army
+def task(request: Request, board: BoardState) -> Response:
+    army = board.army
     view = look(army, ref_of(request, army))
     history, log = army.ledger.history(view.ref), live_log(army, view)
     family = [view.ref, *(child.part.ref for child in view.task.children)]
     return page(
         request,
-        picture,
+        board,
         "task",
         view=view,
         rounds=rounds(view.task),
         spend=spend_on(army.ledger, family),
         job=running.of_task(army, view),
         reported=list(enumerate(manifests.evidence_of(army, view.ref))),
-        related=_related(picture, view),
+        related=_related(board, view),
         graph=graph.graph(view.task) if view.task.children else None,
         remarks=_remarks(army, view),
         history=history,
@@ -67,17 +67,17 @@ def task(request: Request, picture: BoardState) -> Response:
     )
 
 
-def log(request: Request, picture: BoardState) -> Response:
-    army, name = picture.army, request.path_params["name"]
+def log(request: Request, board: BoardState) -> Response:
+    army, name = board.army, request.path_params["name"]
     view = look(army, ref_of(request, army))
     if not (path := _logs(army, view.ref).get(name)):
         raise ArmyError("board.unknown_log", ref=view.ref)
-    return _lines_page(request, picture, view, name, log_lines(path))
+    return _lines_page(request, board, view, name, log_lines(path))
 
 
-def screenshot(request: Request, picture: BoardState) -> Response:
+def screenshot(request: Request, board: BoardState) -> Response:
     """Only a file that one of the task's checks has recorded."""
-    army, asked = picture.army, request.path_params
+    army, asked = board.army, request.path_params
     ref = ref_of(request, army)
     checks = (each for each in army.ledger.history(ref) if isinstance(each, Checked) and each.seq == asked["check"])
     pages = dict(enumerate(shot for each in checks if each.proof for shot in each.proof.screenshots))
@@ -88,8 +88,8 @@ def screenshot(request: Request, picture: BoardState) -> Response:
     return FileResponse(path, media_type="image/png")
 
 
-def exhibit(request: Request, picture: BoardState) -> Response:
-    army = picture.army
+def exhibit(request: Request, board: BoardState) -> Response:
+    army = board.army
     view = look(army, ref_of(request, army))
     reported = dict(enumerate(manifests.evidence_of(army, view.ref))).get(request.path_params["number"])
     # An agent can write to its evidence directory: only what still matches its hash is that evidence.
@@ -97,15 +97,15 @@ def exhibit(request: Request, picture: BoardState) -> Response:
         raise ArmyError("board.unknown_evidence")
     if "\0" in (text := reported.path.read_text(encoding="utf-8", errors="replace")):
         raise ArmyError("board.not_text", file=reported.exhibit.file, path=reported.path)
-    return _lines_page(request, picture, view, reported.exhibit.file, text.splitlines())
+    return _lines_page(request, board, view, reported.exhibit.file, text.splitlines())
 
 
-def _lines_page(request: Request, picture: BoardState, view: View, name: str, lines: list[str]) -> Response:
+def _lines_page(request: Request, board: BoardState, view: View, name: str, lines: list[str]) -> Response:
     sought = request.query_params.get("find", "").split()
     found = next((number for number, line in enumerate(lines) if locate(line, sought)), None) if sought else None
     first = max(len(lines) - 1, 0) if found is None else found  # A failure is usually at the end.
     shown = page_of(lines, request.query_params.get("page", ""), LOG_LINES, showing=first)
-    return page(request, picture, "log", view=view, name=name, shown=shown, found=found)
+    return page(request, board, "log", view=view, name=name, shown=shown, found=found)
 
 
 def live_log(army: Army, view: View) -> Path | None:
@@ -121,14 +121,14 @@ def _logs(army: Army, ref: Ref) -> dict[str, Path]:
     return {path.name: path for path in army.home.task_log(*ref).glob("[0-9]*") if path.suffix in (".jsonl", ".log")}
 
 
-def _related(picture: BoardState, view: View) -> dict[Ref, View]:
-    """A dependency may be an issue that army has never worked on."""
-    army = picture.army
+def _related(board: BoardState, view: View) -> dict[Ref, View]:
+    """Its plan, subtasks and dependencies, without the issues that army has never worked on."""
+    army = board.army
     refs = (ref for ref in relatives(view) if ref.project in army.config.projects)
     return {
-        ref: picture.views.get(ref) or look(army, ref)
+        ref: board.views.get(ref) or look(army, ref)
         for ref in refs
-        if ref in picture.views or army.ledger.record(ref).ended
+        if ref in board.views or army.ledger.record(ref).ended
     }
 
 
