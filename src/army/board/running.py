@@ -26,9 +26,7 @@ class Job:
 
 def now(board: BoardState) -> list[Job]:
     army = board.army
-    jobs = [
-        replace(job, node=board.nodes.get(str(view.ref))) for view in board.running if (job := of_task(army, view))
-    ]
+    jobs = [replace(job, node=board.nodes.get(str(view.ref))) for view in board.running if (job := of_task(army, view))]
     errands = (run for run in army.ledger.unfinished_runs() if not run.ref and army.job_lock(run.run).is_held())
     return jobs + [Job(None, run, run.at, _cost_so_far(army, run), run.node) for run in errands]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from army.bridge import proposals
-from army.bridge.replier import Voice
+from army.bridge.replier import Replier
 from army.catalogue import Phrase
 from army.chat.base import Dialog, Tap, Toast
 from army.chat.replies import remark
@@ -27,34 +27,34 @@ _VERBS = {action: verb for verb, action in ACTIONS.items()}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Reaction:
     toast: Toast
     then: Callable[[], object] = lambda: None
     """What takes too long to do before the toast."""
 
 
-def judge(voice: Voice, tap: Tap) -> Verdict:
-    """Never raises."""
+def judge(replier: Replier, tap: Tap) -> Reaction:
+    """Record the tap's decision, or say why not. It never raises."""
     try:
-        return _judge(voice.army, voice, _completed(voice.army, tap))
+        return _judge(replier, _completed(replier.army, tap))
     except ArmyError as error:
-        return Verdict(Toast("error", voice.words.say(error.text)))
+        return Reaction(Toast("error", replier.words.say(error.text)))
     except Exception as error:
         log.exception("A tap could not be judged.")
-        return Verdict(Toast("error", f"{voice.words('chat.not_done')}: {error!r}"))
+        return Reaction(Toast("error", f"{replier.words('chat.not_done')}: {error!r}"))
 
 
-def dialog(voice: Voice, tap: Tap) -> Dialog | None:
+def dialog(replier: Replier, tap: Tap) -> Dialog | None:
     """What the tapped button asks for. None if that is nothing, or if the tap is bound to be refused."""
     try:
-        view = status.last_view(voice.army, _task_of(voice.army, tap))
+        view = status.last_view(replier.army, _task_of(replier.army, tap))
     except ArmyError:
         return None
     turn = None if pause_reason() else turn_of(view)
-    for button in TaskCards(view, voice.words).buttons(turn) if turn else ():
+    for button in TaskCards(view, replier.words).buttons(turn) if turn else ():
         if button.box and {name: str(each) for name, each in button.value.items()} == tap.value:
             subject = f"{view.ref}: {view.task.issue.title}"
-            return Dialog(button.label, subject, button.box, voice.words("chat.box.failed"))
+            return Dialog(button.label, subject, button.box, replier.words("chat.box.failed"))
     return None
 
 
@@ -65,27 +65,26 @@ def _task_of(army: Army, tap: Tap) -> Ref:
     return army.ref(tap.value.get("project", ""), int(issue))
 
 
-def _judge(army: Army, voice: Voice, tap: Tap) -> Verdict:
-    action, by, words = tap.value.get("action"), f"{voice.service}:{tap.person}", voice.words
+def _judge(replier: Replier, tap: Tap) -> Reaction:
+    army, words = replier.army, replier.words
+    action, by = tap.value.get("action"), f"{replier.service}:{tap.person}"
     if action != "diff" and pause_reason():
         raise ArmyError("chat.paused.tap")
     if action == "start":
         ref, card = proposals.confirm(army, words, tap.value.get("proposal", ""), by)
-        return Verdict(Toast("success", words("chat.started", by=by, ref=ref)), lambda: voice.redraw(tap.card, card))
+        return Reaction(Toast("success", words("chat.started", by=by, ref=ref)), lambda: replier.redraw(tap.card, card))
     ref, sha = _task_of(army, tap), tap.value.get("sha", "")
     if action == "diff":
         if (view := status.last_view(army, ref)).sha != sha:
             raise _stale(view)
-        return Verdict(Toast("success", words("chat.did_diff")), partial(_send_diff, army, voice, tap, view))
-    settle = partial(_settle, army, voice, tap, ref)
+        return Reaction(Toast("success", words("chat.did_diff")), partial(_send_diff, replier, tap, view))
     try:
         _record(army, ref, by, tap)
     except ArmyError as error:
         # A card that refuses a tap is often behind the times, and a pass brings it up to date.
-        return Verdict(Toast("error", words.say(error.text)), partial(people.run_quick_steps, army, ref))
-    return Verdict(
-        Toast("success", words("chat.did_merge", sha=sha[:7]) if action == "merge" else words("chat.did_other")), settle
-    )
+        return Reaction(Toast("error", words.say(error.text)), partial(people.run_quick_steps, army, ref))
+    said = words("chat.did_merge", sha=sha[:7]) if action == "merge" else words("chat.did_other")
+    return Reaction(Toast("success", said), partial(_settle, replier, tap, ref))
 
 
 def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
@@ -113,23 +112,25 @@ def _record(army: Army, ref: Ref, by: str, tap: Tap) -> None:
             people.cancel(army, ref, by, source=source)
 
 
-def _settle(army: Army, voice: Voice, tap: Tap, ref: Ref) -> None:
+def _settle(replier: Replier, tap: Tap, ref: Ref) -> None:
+    army = replier.army
     try:
         people.run_quick_steps(army, ref)
     except ArmyError as error:
         people.about_task(army, status.last_view(army, ref))
-        voice.reply(tap.card, remark(voice.words.say(error.text), voice.words("chat.not_finished"), "warn"))
+        replier.reply(tap.card, remark(replier.words.say(error.text), replier.words("chat.not_finished"), "warn"))
     people.about_army(army)  # The tap may have come before the card's sender had noted it.
 
 
-def _send_diff(army: Army, voice: Voice, tap: Tap, view: View) -> None:
-    mirror, target, sha = army.project(view.ref.project).mirror, view.task.snapshot.target_head or "", view.sha or ""
+def _send_diff(replier: Replier, tap: Tap, view: View) -> None:
+    mirror = replier.army.project(view.ref.project).mirror
+    target, sha = view.task.snapshot.target_head or "", view.sha or ""
     try:
         mirror.fetch(target, sha)
-        card = TaskCards(view, voice.words).diff(mirror.diff(target, sha))
+        card = TaskCards(view, replier.words).diff(mirror.diff(target, sha))
     except ArmyError as error:
-        card = remark(voice.words.say(error.text), voice.words("chat.not_done"), "bad")
-    voice.reply(tap.card, card)
+        card = remark(replier.words.say(error.text), replier.words("chat.not_done"), "bad")
+    replier.reply(tap.card, card)
 
 
 def _completed(army: Army, tap: Tap) -> Tap:

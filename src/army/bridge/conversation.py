@@ -10,7 +10,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 from army.bridge import pm_prompt, proposals
-from army.bridge.replier import Voice
+from army.bridge.replier import Replier
 from army.chat import replies
 from army.chat.base import Card, Message, Section
 from army.core.errors import ArmyError, CardRefused
@@ -29,12 +29,12 @@ MOST_REFRESHES = 10
 """A free tenant has 10,000 API calls a month, so a reply makes at most twelve."""
 
 
-def reply(voice: Voice, message: Message, should_stop: ShouldStop) -> None:
-    army, words = voice.army, voice.words
+def reply(replier: Replier, message: Message, should_stop: ShouldStop) -> None:
+    army, words = replier.army, replier.words
     if pause_reason():
-        voice.answer(message.id, replies.remark(words("chat.is_paused"), tone="warn"))
+        replier.answer(message.id, replies.remark(words("chat.is_paused"), tone="warn"))
         return
-    shown = voice.reply(message.id, replies.pm_reply(words, "", words("chat.thinking")), key=message.id)
+    shown = replier.reply(message.id, replies.pm_reply(words, "", words("chat.thinking")), key=message.id)
     earlier = _session(army, message.chat)
     session = earlier or str(uuid4())
 
@@ -44,9 +44,9 @@ def reply(voice: Voice, message: Message, should_stop: ShouldStop) -> None:
         return replace(job, prompt=prompt, read_dirs=tuple(code.values()), session=session, resume=bool(earlier))
 
     try:
-        with _streaming(voice, shown) as on_activity:
+        with _streaming(replier, shown) as on_activity:
             result = run_without_task(army, "chat", "pm", prepare, on_activity, should_stop)
-        card = _finished(army, voice, message, result)
+        card = _finished(army, replier, message, result)
     except Exception as error:  # Whatever it was, the card must not say "Thinking…" for good.
         if not isinstance(error, ArmyError):
             log.exception("The PM's reply failed.")
@@ -55,9 +55,9 @@ def reply(voice: Voice, message: Message, should_stop: ShouldStop) -> None:
         session = earlier or ""
     people.about_army(army)  # The run may have placed or lifted a hold.
     try:
-        voice.redraw(shown, card)
+        replier.redraw(shown, card)
     except CardRefused:  # Somebody deleted the card, and the answer has been paid for.
-        voice.reply(message.id, card)
+        replier.reply(message.id, card)
     army.ledger.append(Answered(key=message.id, chat=message.chat, session=session or None))
 
 
@@ -66,8 +66,8 @@ def _session(army: Army, chat: str) -> str | None:
     return next((each.session for each in reversed(answers) if each.chat == chat), None)
 
 
-def _finished(army: Army, voice: Voice, message: Message, result: AgentResult) -> Card:
-    words = voice.words
+def _finished(army: Army, replier: Replier, message: Message, result: AgentResult) -> Card:
+    words = replier.words
     line = replies.status_line(words, result, subscription=army.settings.billing == "subscription")
     if result.ending != "done":
         return replies.pm_reply(words, "", line, problem=Section(words("chat.no_reply"), words.say(result.reason)))
@@ -83,7 +83,7 @@ def _finished(army: Army, voice: Voice, message: Message, result: AgentResult) -
 
 
 @contextmanager
-def _streaming(voice: Voice, message: str) -> Iterator[Callable[[Activity], None]]:
+def _streaming(replier: Replier, message: str) -> Iterator[Callable[[Activity], None]]:
     """Redraws the card on a thread of its own, so that a slow chat does not stall the run."""
     latest, over = deque([Activity()], maxlen=1), threading.Event()
 
@@ -94,7 +94,7 @@ def _streaming(voice: Voice, message: str) -> Iterator[Callable[[Activity], None
             text = proposals.split(latest[0].text)[0]
             if text and text != shown:
                 shown, refreshes = text, refreshes + 1
-                voice.sketch(message, replies.pm_reply(voice.words, text, voice.words("chat.thinking")))
+                replier.sketch(message, replies.pm_reply(replier.words, text, replier.words("chat.thinking")))
 
     thread = threading.Thread(target=refresh, daemon=True)
     thread.start()

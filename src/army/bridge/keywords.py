@@ -21,12 +21,12 @@ _KEYWORDS = {
 
 
 def keyword_in(text: str) -> str | None:
-    """Only a word that stands alone: `pause the rollout?` is a question for the PM."""
+    """The keyword, if that is all of the text: `pause the rollout?` is a question for the PM."""
     return _KEYWORDS.get(text.strip(" /.!?。！？").casefold())
 
 
 def obey(army: Army, keyword: str) -> Callable[[], Card]:
-    """The switch is set at once, so that words act in the order they came. The reply may take longer."""
+    """Act on a keyword at once, so that they act in the order they came. Returns what makes the reply, later."""
     words = Words(army.settings.language)
     if keyword == "status":
         return lambda: _status(army, words)

@@ -62,7 +62,7 @@ class _Child:
 
 
 def _keep_listening(children: list[_Child], stop: threading.Event, give_up_seconds: float) -> None:
-    """An SDK that has gone deaf is cured only by a new process, and that must not cut the other chats off."""
+    """Keep a process running for each chat. Only a new one cures a deaf SDK, and the other chats must go on."""
     while not stop.wait(0.2):
         if all(child.is_misconfigured for child in children):
             raise SystemExit(ConfigError.exit_code)

@@ -83,7 +83,7 @@ class Button:
 
 @value(kw_only=True)
 class Card:
-    """Any of its text may be someone else's. Whoever draws it keeps that inert, and cuts it to fit."""
+    """One message of army's. Its text may be someone else's: whoever draws it keeps that inert, and cuts it to fit."""
 
     title: str
     subtitle: str = ""
@@ -146,7 +146,7 @@ class Message:
 
 
 class Channel(Protocol):
-    """The way into one chat. It raises `CardRefused` for one card, and `Refused` or `Unavailable` for all of them."""
+    """Sends cards to one chat. It raises `CardRefused` for one card, and `Refused` or `Unavailable` for all of them."""
 
     service: str
     """The chat's name in the ledger, where it is also the prefix of `by`."""
@@ -179,7 +179,7 @@ class Listener(Protocol):
 
 
 class Receiver(Protocol):
-    """The way out of one chat. Who may act is read afresh each time, so that a change needs no restart."""
+    """Hears one chat's taps and messages. Who may act is read afresh each time, so that a change needs no restart."""
 
     service: str
 

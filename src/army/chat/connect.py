@@ -60,7 +60,7 @@ def probe(home: Home, *, send: bool) -> Iterator[Finding]:
 
 
 def _in_use(**services: Callable[[], bool]) -> list[str]:
-    """One whose settings are wrong counts, so that opening it says what is wrong. A broken file counts only once."""
+    """Those that are set up, even wrongly, so that opening one says what is wrong. A broken file counts only once."""
     found, problems = [], set()
     for service, is_set_up in services.items():
         try:

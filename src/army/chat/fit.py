@@ -33,7 +33,7 @@ def fitted(card: Card, render: Callable[[Card], T], size: Callable[[T], int], mo
 
 
 def masked(text: str, width: int) -> str:
-    """Masked before it is cut, since half a secret would not be recognised."""
+    """Masked, and then cut to `width`. Half a secret would not be recognised."""
     return clip(for_terminal(text[: width + 4000]).strip("\n"), width)
 
 

@@ -19,7 +19,7 @@ def remark(text: str, title: str = "army", tone: Tone = "quiet") -> Card:
 
 
 def status(words: Words, views: Sequence[View], stoppages: Sequence[Section], today: str) -> Card:
-    """`stoppages` is what stands above the tasks: the pause, the holds, and whatever is out of reach."""
+    """The open tasks, below the `stoppages`: the pause, the holds, and whatever is out of reach."""
 
     def listed(heading: str, chosen: list[View], with_text: bool) -> Section:
         lines = [_task_line(words, view, with_text) for view in chosen[:MOST_TASKS]]
@@ -58,7 +58,7 @@ def pm_reply(words: Words, text: str, footer: str = "", *, problem: Section | No
 
 
 def proposal(words: Words, proposed: Proposed, outcome: str = "") -> Card:
-    """The fallback has no button, since nobody should confirm a text that they were not shown."""
+    """The PM's reply with the work that it proposes. The fallback does not show that, and so has no button."""
     if proposed.number is None:
         heading, label = words("chat.propose_new", project=proposed.where), words("chat.open_it")
     else:

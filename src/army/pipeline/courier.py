@@ -33,8 +33,8 @@ def flush() -> None:
 
 
 @dataclass
-class _Rest:
-    """After a failure, for longer each time."""
+class _Backoff:
+    """The wait after a failure, which is longer each time."""
 
     until: float = 0
     seconds: float = 0
@@ -54,10 +54,10 @@ class Courier:
         self.service = service
         self._lock = threading.Lock()
         self._errands: list[Errand] = []
-        self._out = False
+        self._is_running = False
         self._tail: Tail | None = None
         """Follows the ledger from the last look that found nothing due."""
-        self._rests: defaultdict[str, _Rest] = defaultdict(_Rest)
+        self._backoffs: defaultdict[str, _Backoff] = defaultdict(_Backoff)
         """By the subject of the hold that the failure placed."""
 
     def look_around(self, army: Army) -> None:
@@ -68,11 +68,11 @@ class Courier:
         with self._lock:
             if errand not in self._errands:
                 self._errands.append(errand)
-            if not self._out and self._is_rested(self.service):
-                threading.Thread(target=self._walk, args=(army,), name=_THREAD, daemon=False).start()
-                self._out = True
+            if not self._is_running and self._may_try(self.service):
+                threading.Thread(target=self._work, args=(army,), name=_THREAD, daemon=False).start()
+                self._is_running = True
 
-    def _walk(self, army: Army) -> None:
+    def _work(self, army: Army) -> None:
         for errand in self._next():
             try:
                 self._run(army, errand)
@@ -82,11 +82,11 @@ class Courier:
     def _next(self) -> Iterator[Errand]:
         while True:
             with self._lock:
-                if not self._errands or not self._is_rested(self.service):
-                    self._out = False
+                if not self._errands or not self._may_try(self.service):
+                    self._is_running = False
                     return
                 errand = self._errands.pop(0)
-            if self._is_rested(self._subject(errand)):
+            if self._may_try(self._subject(errand)):
                 yield errand
 
     def _run(self, army: Army, errand: Errand) -> None:
@@ -101,7 +101,7 @@ class Courier:
                 reached = cards.tell_task(army, channel, errand)
             passed += [self.service] * reached
         for subject in passed:
-            self._rests.pop(subject, None)
+            self._backoffs.pop(subject, None)
         failures.chat_passed(army, passed)
 
     def _look(self, army: Army) -> None:
@@ -123,14 +123,14 @@ class Courier:
         asked_until = error.not_before if isinstance(error, Unavailable) else None
         is_one_card = classify(error, "chat").scope == "card"
         subject = self._subject(errand) if is_one_card else self.service
-        rest, self._tail = self._rests[subject], None
-        rest.begin(at_least=(asked_until or 0) - time.time())
+        backoff, self._tail = self._backoffs[subject], None
+        backoff.begin(at_least=(asked_until or 0) - time.time())
         if not is_one_card:
             with self._lock:
                 self._errands.append(errand)
-        if (complaint := failures.explain(error).text) != rest.complaint:
+        if (complaint := failures.explain(error).text) != backoff.complaint:
             log.warning("The chat is told later. %s", complaint)
-        rest.complaint = complaint
+        backoff.complaint = complaint
         try:
             failures.record(army, error, "chat", None, subject=subject, may_retry=bool(asked_until))
         except (ArmyError, OSError):
@@ -139,5 +139,5 @@ class Courier:
     def _subject(self, errand: Errand) -> str:
         return holds.subject_of_card(self.service, errand.key if isinstance(errand, Notice) else errand or "notices")
 
-    def _is_rested(self, subject: str) -> bool:
-        return not (rest := self._rests.get(subject)) or rest.is_over
+    def _may_try(self, subject: str) -> bool:
+        return not (backoff := self._backoffs.get(subject)) or backoff.is_over
