@@ -52,6 +52,10 @@ class Home:
         """Locks and signals between running processes."""
         return self.root / "run"
 
+    def snapshots(self, project: str) -> Path:
+        """The last look at each of its tasks, as `ISSUE.json`."""
+        return self.cache / "tasks" / project
+
     def task_log(self, project: str, issue: int) -> Path:
         """Transcripts and check logs of one task."""
         return self.log / project / str(issue)

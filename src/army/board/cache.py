@@ -98,7 +98,7 @@ class TaskCache:
         self._cluster = cluster = self._army.cluster()
         self._machines = status.machines(self._army, cluster) if cluster else []
         everything = self._differs("all", (pause_reason(), self._holds, cluster)) or reconfigured or news.replaced
-        folders = [home.cache / "tasks" / project for project in self._army.config.projects]
+        folders = map(home.snapshots, self._army.config.projects)
         saved = self._differs("forges", [_stamp(path) for path in (home.data / "forge.sqlite", *folders)])
         if everything or news or saved:
             self._list_tasks(everything)
@@ -130,9 +130,10 @@ class TaskCache:
         for ref in self._tasks - found.keys():
             self._forget(ref)
         self._tasks = set(found)
-        cache = str(army.home.cache)  # Making a Path for each of thousands of tasks would take longer than the stat.
+        # As text, since making a Path for each of thousands of tasks would take longer than the stat.
+        folders = {name: str(army.home.snapshots(name)) for name in army.config.projects}
         for ref in found:
-            if self._differs(ref, _stamp(f"{cache}/tasks/{ref.project}/{ref.issue}.json")) or everything:
+            if self._differs(ref, _stamp(f"{folders[ref.project]}/{ref.issue}.json")) or everything:
                 self._mark_due(ref)
 
     def _follow_ledger(self, news: News) -> None:

@@ -15,7 +15,7 @@ from army.core.errors import ArmyError
 from army.evals import store, wording
 from army.evals.score import Score
 from army.evals.store import Eval
-from army.reports.search import log_lines
+from army.reports.logs import log_lines
 
 MOST_DIFF_LINES = 2000
 

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 from army.attached import messages
 from army.catalogue import Phrase
-from army.core.events import ApprovalKind, Held
+from army.core.events import APPROVALS, Held
 from army.core.forge_types import Ref
 from army.core.offers import Need as Kind, needs_person
 from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
-from army.wording.history import narrate
-
-_APPROVALS = get_args(ApprovalKind)
+from army.wording.history import waiting_since
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +31,7 @@ class Need:
 
     @property
     def is_approval(self) -> bool:
-        return self.kind in _APPROVALS
+        return self.kind in APPROVALS
 
     @property
     def held_up(self) -> str:
@@ -59,7 +57,7 @@ ORDERS: dict[str, Callable[[Need], tuple[float, ...]]] = {
 def need_of(view: View) -> Need | None:
     kind = needs_person(view)
     return kind and Need(
-        kind=kind, text=view.step.why, since=waiting_since(view), priority=view.task.priority, view=view
+        kind=kind, text=view.step.why, since=waiting_since(view.task), priority=view.task.priority, view=view
     )
 
 
@@ -90,12 +88,6 @@ def needs_of(
                 Need(kind="answer", text=asked.text, since=asked.at, priority=rank, view=about, question=asked)
             )
     return needs
-
-
-def waiting_since(view: View) -> float:
-    events = reversed(view.task.record.events)
-    told = (event.at for event in events if narrate(event) and not isinstance(event, Posted))
-    return next(told, view.task.issue.created_at)
 
 
 def _waiting_behind(views: Mapping[Ref, View]) -> dict[Ref, list[Ref]]:

@@ -25,7 +25,7 @@ from army.ledger.lines import time_of, to_event
 from army.pipeline.army import Army
 from army.reports import charts, runs
 from army.reports.cost import Spend, account, dollars
-from army.reports.search import Match, note_of, search
+from army.reports.search import Match, search
 from army.wording.amounts import lasting
 from army.wording.history import narrate
 
@@ -114,7 +114,7 @@ def _happenings(army: Army, start: int, end: int) -> list[Happening]:
         event = to_event(line, offset)
         what = (event if narrate(event) else None) if event else runs.read_entry(line)
         if what:
-            found.append(Happening(what.at, offset, what.ref, what, "" if event else note_of(line)))
+            found.append(Happening(what.at, offset, what.ref, what, "" if event else runs.note_of(line)))
     return found
 
 
@@ -153,9 +153,7 @@ def agents(request: Request, board: BoardState) -> Response:
 
 def results(request: Request, board: BoardState) -> Response:
     words = request.query_params.get("q", "").split()
-    matches = (
-        search(board.army, " ".join(words), limit=ROWS + 1, language=language_of(request, board)) if words else []
-    )
+    matches = search(board.army, " ".join(words), limit=ROWS + 1, language=language_of(request, board)) if words else []
     hits = [(match, _address(board.army, match)) for match in matches[:ROWS]]
     return page(request, board, "search", words=words, hits=hits, more=len(matches) > ROWS)
 

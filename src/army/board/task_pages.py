@@ -22,7 +22,8 @@ from army.core.team import HUMAN, Posted
 from army.core.view import View
 from army.pipeline.army import Army
 from army.reports.cost import spend_on
-from army.reports.search import locate, log_lines
+from army.reports.logs import LOG_SUFFIXES, log_lines
+from army.reports.search import locate
 
 LOG_LINES = 1000
 LIVE_LINES = 40
@@ -118,7 +119,7 @@ def live_log(army: Army, view: View) -> Path | None:
 
 
 def _logs(army: Army, ref: Ref) -> dict[str, Path]:
-    return {path.name: path for path in army.home.task_log(*ref).glob("[0-9]*") if path.suffix in (".jsonl", ".log")}
+    return {path.name: path for path in army.home.task_log(*ref).glob("[0-9]*") if path.suffix in LOG_SUFFIXES}
 
 
 def _related(board: BoardState, view: View) -> dict[Ref, View]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from army.chat.base import Box, Button, Card, Link, Picture, Section, Words
-from army.chat.turns import APPROVALS, Outcome, Turn
-from army.core.events import Approved, Part
+from army.chat.turns import Outcome, Turn
+from army.core.events import APPROVALS, Approved, Part
 from army.core.forge_types import RED_LINE, Ref
 from army.core.jobs import FileChange
 from army.core.offers import Offer, Verb, offers
@@ -28,7 +28,7 @@ ACTIONS: dict[Verb, str] = {
 MOST_FILES = 12
 MOST_PAGES = 3
 MOST_PARTS = 30
-_MARKS = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️", "met": "✅", "open": "▫️"}
+_MARKS = {**proof.MARKS, "met": proof.MARKS["good"], "open": proof.MARKS["info"]}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TaskCards:
     words: Words
 
     def asking(self, turn: Turn, files: Sequence[FileChange], parts: Mapping[Ref, str]) -> Card:
-        """`files` are those of the commit in question, and `parts` the address of each subtask that has one."""
+        """The card that asks. `files` are its commit's, and `parts` the address of each subtask that has one."""
         view, task = self.view, self.view.task
         preview = task.snapshot.ci.preview_url if task.snapshot.ci_sha == task.head else None
         links = self._links()
@@ -49,7 +49,7 @@ class TaskCards:
             links=links,
             buttons=self.buttons(turn),
             footer=" · ".join(str(each) for each in ((view.sha or "")[:7], *spent) if each),
-            rest=Link(self.words("chat.rest", args=self._args), links[-1].url if links else ""),
+            rest=Link(self.words("chat.rest", args=self.view.ref.args), links[-1].url if links else ""),
             commands=tuple(map(self._command, self._offers())),
         )
         more_links = [Link(self.words("chat.preview_link"), preview)] if preview else []
@@ -82,7 +82,7 @@ class TaskCards:
             title=self.words("chat.diff_title", ref=self.view.ref, sha=(self.view.sha or "")[:7]),
             sections=(Section("", self.words("chat.diff_refused")),),
             links=self._links(),
-            footer=self.words("chat.diff_whole", args=self._args),
+            footer=self.words("chat.diff_whole", args=self.view.ref.args),
         )
         return replace(bare, sections=(Section("", patch or self.words("chat.diff_empty"), "code"),), fallback=bare)
 
@@ -167,7 +167,7 @@ class TaskCards:
             Section(words("chat.issue_text"), self._part(task.approvable_text)),
             Section(words("chat.triage"), clip(task.record.triage.output.summary, 600) if task.record.triage else ""),
             *(Section(str(part.ref), f"{one_line(part.title)}\n{self._part(part)}") for part in parts[:MOST_PARTS]),
-            Section("", f"{words('chat.more', count=rest)}: army show {self._args}" if rest > 0 else ""),
+            Section("", f"{words('chat.more', count=rest)}: army show {self.view.ref.args}" if rest > 0 else ""),
         ]
 
     def _part(self, part: Part) -> str:
@@ -189,7 +189,7 @@ class TaskCards:
         lines = [self.words(f"chat.tests.{tested.check.outcome}")] if tested else []
         lines += [self.words("chat.auditor", verdict=review.output.verdict)] if review else []
         return "\n".join(
-            [*(lines if self.view.sha == self.view.task.head else ()), self.words("chat.bare", args=self._args)]
+            [*(lines if self.view.sha == self.view.task.head else ()), self.words("chat.bare", args=self.view.ref.args)]
         )
 
     def _list(self, heading: str, items: Sequence[str], most: int = MOST_PARTS) -> Section:
@@ -245,11 +245,7 @@ class TaskCards:
         )
 
     def _command(self, offer: Offer) -> str:
-        approve = f"army approve {self._args} --sha {(offer.subject or '')[:12]}"
+        approve = f"army approve {self.view.ref.args} --sha {(offer.subject or '')[:12]}"
         rest = {"reject": " --reason REASON", "comment": " ANSWER"}.get(offer.verb, "")
         spelled = {"approve": approve, "overrule": f"{approve} --override REASON"}
-        return spelled.get(offer.verb, f"army {offer.verb} {self._args}{rest}")
-
-    @property
-    def _args(self) -> str:
-        return f"{self.view.ref.project} {self.view.ref.issue}"
+        return spelled.get(offer.verb, f"army {offer.verb} {self.view.ref.args}{rest}")

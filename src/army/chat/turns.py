@@ -10,8 +10,6 @@ from army.core.record import Record, digest
 from army.core.view import View
 from army.wording import proof
 
-APPROVALS = ("start", "plan", "push", "merge")
-
 
 @dataclass(frozen=True)
 class Turn:
@@ -87,9 +85,9 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
         return Outcome("merging", tone="good", final=False, after=approval)
     if told.about == "held" and view.step.state != "held":
         return Outcome("released", tone="good")
-    if turn and (told.about not in APPROVALS or turn.about in APPROVALS):
+    if turn and (told.about not in e.APPROVALS or turn.about in e.APPROVALS):
         return Outcome("now_held" if turn.about == "held" else "replaced")
-    if told.about in APPROVALS:
+    if told.about in e.APPROVALS:
         # It may well come back to this very question, and then this card asks it again.
         return Outcome("not_now", final=False)
     if told.about == "blocked" and view.step.action == "check" and view.task.head == told.sha:
@@ -99,7 +97,7 @@ def _still_open(told: Told, view: View, approval: e.Approved | None) -> Outcome 
 
 def _concerns(decision: e.Approved | e.Rejected | e.Retried, told: Told) -> bool:
     if isinstance(decision, e.Retried):
-        return told.about not in APPROVALS
+        return told.about not in e.APPROVALS
     # A blocked task's card can overrule the auditor, or take an approval back.
-    from_a_block = told.about not in APPROVALS and (isinstance(decision, e.Rejected) or bool(decision.override))
+    from_a_block = told.about not in e.APPROVALS and (isinstance(decision, e.Rejected) or bool(decision.override))
     return decision.sha == told.sha and (decision.kind == told.about or from_a_block)

@@ -6,7 +6,7 @@ This is a stored format: add fields with defaults, and never rename or repurpose
 
 import re
 from dataclasses import replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, get_args
 
 from army.core.briefs import Feedback
 from army.core.clock import is_within
@@ -17,6 +17,7 @@ from army.core.outputs import Delivery, Triage, Verdict
 from army.core.values import value
 
 ApprovalKind = Literal["start", "plan", "push", "merge"]
+APPROVALS = get_args(ApprovalKind)
 CheckKind = Literal["test", "ci", "merge"]
 StopOutcome = Literal["failed", "lost", "refused", "asked", "stopped", "held", "done"]
 

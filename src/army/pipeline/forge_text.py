@@ -13,7 +13,6 @@ from army.text.escape import clip, for_commit, for_github, one_line
 from army.wording import proof
 from army.wording.authors import authors
 
-_TONES = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️"}
 _NEXT = {"pm": "the PM", "worker": "the worker", "auditor": "the auditor", "army": "army", "person": "a person"}
 LONGEST = 60_000
 """GitHub refuses more than 65,536 characters."""
@@ -30,7 +29,7 @@ def status_comment(view: View) -> str:
     if is_being_checked(view):  # One text for both, which spares an edit.
         parts = [f"**army: {step.state}.** army tests the commit, and then the auditor reviews it."]
     parts += [
-        f"{_TONES['warn']} {_line(why)}"
+        f"{proof.MARKS['warn']} {_line(why)}"
         for why in dict.fromkeys(e.reason for e in task.record.events if isinstance(e, Warned))
     ]
     if (triage := task.record.triage) and triage.output.decision in ("accept", "split"):
@@ -86,7 +85,7 @@ def pull_body(task: Task) -> str:
         _criteria(task),
     ]
     if findings := proof.findings(task):
-        lines = (f"- {_TONES[finding.tone]} {_line(finding.text)}" for finding in findings)
+        lines = (f"- {proof.MARKS[finding.tone]} {_line(finding.text)}" for finding in findings)
         parts.append("\n".join([f"**Proof for {task.head}**", *lines]))
     if tested and tested.check.tail:
         parts.append(

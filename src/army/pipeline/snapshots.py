@@ -11,7 +11,7 @@ from army.ledger.codec import decode, encode
 
 
 def _path(home: Home, ref: Ref) -> Path:
-    return home.cache / "tasks" / ref.project / f"{ref.issue}.json"
+    return home.snapshots(ref.project) / f"{ref.issue}.json"
 
 
 def load(home: Home, ref: Ref) -> Snapshot | None:
@@ -34,4 +34,4 @@ def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
 
 
 def known(home: Home, project: str) -> list[Ref]:
-    return [Ref(project, int(path.stem)) for path in (home.cache / "tasks" / project).glob("[0-9]*.json")]
+    return [Ref(project, int(path.stem)) for path in home.snapshots(project).glob("[0-9]*.json")]

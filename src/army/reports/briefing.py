@@ -8,6 +8,7 @@ from army.attached import messages
 from army.catalogue import Phrase
 from army.core.events import Ended
 from army.core.offers import needs_person
+from army.core.team import HUMAN
 from army.core.view import View
 from army.home import local_date, local_time
 from army.pipeline import status
@@ -17,7 +18,7 @@ from army.reports.daily import Facts, Routine, bounds, priced
 from army.reports.runs import Hit, entries
 from army.switch import pause_reason
 from army.wording.amounts import lasting
-from army.wording.history import narrate
+from army.wording.history import waiting_since
 
 NEAR_A_CAP = 0.8
 
@@ -27,7 +28,7 @@ def gather(army: Army, day: date) -> Facts:
     ends = [end for end in army.ledger.events(Ended, since=since) if end.at < until]
     spend, found = account(army.ledger, since=since, until=until).total, status.survey(army)
     waiting = [_open_task(view, _waited(view)) for view in found.views if needs_person(view)]
-    waiting += [f"{asked.author} ({asked.place}): {asked.text}" for asked in messages.open_questions(army, "human")]
+    waiting += [f"{asked.author} ({asked.place}): {asked.text}" for asked in messages.open_questions(army, HUMAN)]
     planned = [view for view in found.views if view.step.who != "person"]
     risks = [
         *(_about(name, problem.text) for name, problem in found.problems.items()),
@@ -75,8 +76,7 @@ def _actor(view: View) -> str:
 
 
 def _waited(view: View) -> str:
-    news = [event.at for event in view.task.record.events if narrate(event)]
-    began = max(news, default=view.task.issue.created_at or time.time())
+    began = waiting_since(view.task) or time.time()
     return Phrase("report.briefing.waited", time=lasting(time.time() - began))
 
 

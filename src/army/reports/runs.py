@@ -101,6 +101,11 @@ def read_entry(line: Line) -> Run | Hit | None:
     )
 
 
+def note_of(line: Line) -> str:
+    """What a line without an event says."""
+    return f"{line.get('task', '')} {line.get('detail', '')}".strip()
+
+
 def _text(line: Line, name: str) -> str | None:
     value = line.get(name)
     return (value.strip() or None) if isinstance(value, str) else None

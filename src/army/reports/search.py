@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
-from army.agents.connect import render
 from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError, ConfigError
 from army.core.events import Approved, Rejected, Retried, RunEnd, Stalled
@@ -25,6 +24,8 @@ from army.ledger.lines import Line, time_of, to_event
 from army.ledger.tail import Tail
 from army.pipeline import status
 from army.pipeline.army import Army
+from army.reports.logs import LOG_SUFFIXES, log_lines
+from army.reports.runs import note_of
 from army.text.escape import for_terminal, one_line
 from army.wording.history import narrate
 
@@ -141,14 +142,9 @@ def _said(offset: int, line: Line) -> Match | None:
     return None
 
 
-def note_of(line: Line) -> str:
-    """What a line without an event says."""
-    return f"{line.get('task', '')} {line.get('detail', '')}".strip()
-
-
 def _sources(army: Army) -> Iterator[tuple[str, _Source]]:
     for name in army.config.projects:
-        saved = {entry.name: entry for entry in _entries(army.home.cache / "tasks" / name)}
+        saved = {entry.name: entry for entry in _entries(army.home.snapshots(name))}
         numbers = army.ledger.issues(name) | {int(file[:-5]) for file in saved if re.fullmatch(r"\d+\.json", file)}
         if is_local := not army.project(name).forge.traits.is_remote:
             numbers |= {ref.issue for ref in status.tasks_of(army, name, [])}
@@ -184,17 +180,8 @@ def _issue_texts(army: Army, ref: Ref, is_local: bool) -> Iterator[Match]:
 
 
 def _log_texts(ref: Ref, path: Path) -> Iterator[Match]:
-    if path.suffix in (".jsonl", ".log"):
+    if path.suffix in LOG_SUFFIXES:
         yield Match("run", ref, path.stat().st_mtime, "\n".join(log_lines(path)), log=path.name)
-
-
-def log_lines(path: Path, *, last_bytes: int | None = None) -> list[str]:
-    """A transcript or a command's output, as people read it."""
-    with path.open("rb") as file:
-        if last_bytes and file.seek(max(0, path.stat().st_size - last_bytes)):
-            file.readline()
-        lines = [line.decode(errors="replace").rstrip("\r\n") for line in file]
-    return list(render(lines)) if path.suffix == ".jsonl" else lines
 
 
 def _add(index: sqlite3.Connection, source: str, stamp: str, texts: Iterable[Match]) -> None:

@@ -3,11 +3,18 @@
 from army.catalogue import Phrase
 from army.core import events as e, lessons, team
 from army.core.jobs import CheckResult
+from army.core.task import Task
 
 
 def narrate(event: e.Event) -> str | None:
     """A phrase for `say`. None for bookkeeping that tells a reader nothing."""
     return _run(event) or _commit(event) or _queue(event) or _person(event) or _cycle(event) or _team(event)
+
+
+def waiting_since(task: Task) -> float:
+    """When something worth telling last happened to it. A message moves no task, and does not count."""
+    told = (event.at for event in reversed(task.record.events) if narrate(event) and not isinstance(event, team.Posted))
+    return next(told, task.issue.created_at)
 
 
 def _run(event: e.Event) -> str | None:

@@ -11,6 +11,8 @@ from army.core.values import value
 
 Tone = Literal["good", "bad", "warn", "info"]
 
+MARKS = {"good": "✅", "bad": "❌", "warn": "⚠️", "info": "▫️"}
+"""Each tone, where there is only text."""
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(
         ("test_pass", "test_pass_but", "ci_pass", "merge_pass", "without_fix_fail", "fixed", "checks_pass"), "good"
