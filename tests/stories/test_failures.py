@@ -12,6 +12,7 @@ from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.core.sizes import MOST
 from army.git.run import GitError
+from army.jobs import agent
 from army.pipeline import holds, people, runs, status
 
 DAY = 24 * 3600
@@ -134,6 +135,19 @@ def test_git_failing_without_a_reason_on_a_full_disk_is_told_as_the_disk(world, 
 
     world.tick()
     assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
+
+
+def test_a_disk_that_fills_while_the_work_is_being_saved_costs_no_second_run(world, monkeypatch):
+    def save_on_the_second_try(*args):
+        monkeypatch.setattr(agent, "save", save)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    save = agent.save
+    monkeypatch.setattr(agent, "save", save_on_the_second_try)
+
+    world.ready()
+
+    assert paid(world) == (1, 1, 1)
 
 
 def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat):

@@ -1,6 +1,7 @@
 """An agent's job: its checkout, set-up, prompt and run, and the tree that a worker leaves."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from tempfile import TemporaryFile
 
@@ -37,9 +38,11 @@ def run(
                 agent = run_worker(job, checkout.workbench, runtime, should_stop, on_activity)
             else:
                 agent = runtime.run(job, should_stop, on_activity)
-        result = RunResult(agent=agent, is_set_up=is_set_up)
-        if spec.role != "worker" or not (result.agent.usage.tokens or result.agent.ending == "done"):
-            return result
+            result = RunResult(agent=agent, is_set_up=is_set_up)
+            if spec.role != "worker" or not (agent.usage.tokens or agent.ending == "done"):
+                return result
+            with suppress(ArmyError, OSError):  # The spare is kept for a second try: the disk may fill during this one.
+                return replace(result, work=save(checkout, workspace.mirror))
         try:
             return replace(result, work=save(checkout, workspace.mirror))
         except (ArmyError, OSError) as error:
