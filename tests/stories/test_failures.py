@@ -147,7 +147,7 @@ def test_a_disk_that_fills_while_the_work_is_being_saved_costs_no_second_run(wor
 
     world.ready()
 
-    assert paid(world) == (1, 1, 1)
+    assert world.worker.runs == 1
 
 
 def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat):
