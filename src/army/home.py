@@ -115,3 +115,8 @@ def local_date() -> date:
 def day_begins(day: date) -> float:
     """The day's midnight. `local_time`'s offset will not do for it: the clocks may have changed since."""
     return datetime.combine(day, datetime.min.time(), zone()).timestamp()
+
+
+def local_minute(epoch: float) -> str:
+    """Such as `2026-03-01 09:00`."""
+    return f"{local_time(epoch):%Y-%m-%d %H:%M}"

@@ -73,9 +73,9 @@ def parse_triage(output: dict[str, Any]) -> Triage:
     model = (triage.model or "").strip().lower()
     return replace(
         triage,
-        criteria=_without_blanks(triage.criteria),
+        criteria=without_blanks(triage.criteria),
         model=model if _MODEL.fullmatch(model) else None,
-        subtasks=tuple(replace(each, criteria=_without_blanks(each.criteria)) for each in triage.subtasks),
+        subtasks=tuple(replace(each, criteria=without_blanks(each.criteria)) for each in triage.subtasks),
     )
 
 
@@ -88,7 +88,7 @@ def parse_verdict(output: dict[str, Any]) -> Verdict:
     if isinstance(findings := output.get("findings"), list):
         output = output | {"findings": [_as_text(finding) for finding in findings]}
     verdict = _parse(Verdict, output)
-    return replace(verdict, findings=_without_blanks(verdict.findings))
+    return replace(verdict, findings=without_blanks(verdict.findings))
 
 
 def _parse(kind: type[_Output], output: dict[str, Any]) -> _Output:
@@ -104,5 +104,5 @@ def _as_text(finding: object) -> object:
     return "; ".join(f"{key}: {value}" for key, value in finding.items()) if isinstance(finding, dict) else finding
 
 
-def _without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
+def without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(text.strip() for text in texts if text.strip())

@@ -178,7 +178,7 @@ def _checkout(army: Army, run: Started) -> Checkout:
 def _refuse_if_expired(agent: Member) -> None:
     if agent.claim and agent.expired:
         ref = task_of(agent.claim)
-        command = f"army team reassign {ref.project} {ref.issue} {agent.handle}"
+        command = f"army team reassign {ref.args} {agent.handle}"
         raise ArmyError("attached.lease_expired", handle=agent.handle, ref=ref, command=command)
 
 

@@ -13,7 +13,7 @@ from army.cli.base import Command, Group, json_option, print_json, say
 from army.mcp.toolbox import Tool
 from army.mcp.tools import TOOLS
 from army.pipeline.army import Army
-from army.process.signals import on_stop
+from army.process.signals import first_signal
 
 
 def _command(tool: Tool) -> click.Command:
@@ -72,13 +72,12 @@ def evidence(run_id: str, scope: str, command: tuple[str, ...]) -> int:
 
     It exits as COMMAND did. A failure is kept like any other result.
     """
-    signals: list[str] = []
 
     def echo(chunk: bytes) -> None:
         sys.stdout.buffer.write(chunk)
         sys.stdout.buffer.flush()
 
-    with on_stop(signals.append):
-        log = run_logged(Army.open(), run_id, scope, command, echo, lambda: next(iter(signals), None))
+    with first_signal() as should_stop:
+        log = run_logged(Army.open(), run_id, scope, command, echo, should_stop)
     say(f"army: exit {log.exit_code}, and its log is kept as {log.file}", err=True)
     return log.exit_code or 0

@@ -53,7 +53,7 @@ def approve(project: str, issue: int, sha: str | None, override: str | None, as_
         put(*task_detail.for_approval(army, view), "")
         if not ask(army, view, offer):
             put(*marked("info", "Not approved; nothing was recorded. To send it back:"))
-            put(*suggest([f"army reject {ref.project} {issue} --reason TEXT"]))
+            put(*suggest([f"army reject {ref.args} --reason TEXT"]))
             raise SystemExit(1)
         sha, kind = offer.subject or "", offer.kind
     approve_and_merge(army, ref, sha, override=override, kind=kind, as_json=as_json)
@@ -170,8 +170,7 @@ def _askable(view: View, override: str | None, as_json: bool) -> Offer:
     if not (offer and offer.subject):
         raise ArmyError("cli.not_due.approval", ref=view.ref, state=view.step.state, why=view.step.why.rstrip("."))
     if as_json or not is_interactive():
-        task = f"{view.ref.project} {view.ref.issue}"
-        raise ConfigError("cli.sha_needed", task=task, sha=offer.subject[:12])
+        raise ConfigError("cli.sha_needed", task=view.ref.args, sha=offer.subject[:12])
     return offer
 
 

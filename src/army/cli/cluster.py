@@ -4,8 +4,8 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -14,10 +14,9 @@ from army.catalogue import sentence
 from army.cli.base import Group, json_option, print_json, say
 from army.config.schema import PROJECT_NAME
 from army.core.errors import ArmyError
-from army.core.jobs import ShouldStop
 from army.home import Home
 from army.jobs import connect
-from army.process.signals import on_stop
+from army.process.signals import first_signal
 
 PORT = 8786
 _PORTS = click.IntRange(0, 65535)
@@ -63,7 +62,7 @@ def serve(host: str, port: int, new_keys: bool) -> None:
         _log(line)
         army.wake()
 
-    with _until_signalled() as should_stop:
+    with first_signal() as should_stop:
         connect.serve(army.home, host, port, new_keys, should_stop, ready, news)
 
 
@@ -107,7 +106,7 @@ def join(file: Path, host: str, name: str, slots: int | None, tags: tuple[str, .
     slots = slots or settings.concurrency
     application = Application(name=name, host=host, port=port, slots=slots, tags=tuple(dict.fromkeys(tags)))
     connect.prepare()
-    with _until_signalled() as should_stop:
+    with first_signal() as should_stop:
         connect.join(home, file, application, should_stop, _log)
 
 
@@ -144,10 +143,3 @@ def status(as_json: bool) -> None:
 
 def _log(line: str) -> None:
     say(sentence("en", line), err=True)
-
-
-@contextmanager
-def _until_signalled() -> Iterator[ShouldStop]:
-    signals: list[str] = []
-    with on_stop(signals.append):
-        yield lambda: next(iter(signals), None)

@@ -19,7 +19,7 @@ from army.evals.store import Eval
 from army.evals.values import Drop, PastTask, Result, Team
 from army.jobs.stop import Stop
 from army.pipeline.army import Army
-from army.process.signals import on_stop
+from army.process.signals import first_signal
 from army.reports.cost import dollars
 from army.text.escape import one_line
 
@@ -137,9 +137,8 @@ def _agrees() -> bool:
 @contextmanager
 def _stoppable() -> Iterator[Stop]:
     """A signal or the kill switch ends the jobs in order, so that their cost is recorded and their work is kept."""
-    signals: list[str] = []
     try:
-        with on_stop(signals.append):
-            yield Stop(asked=lambda: Phrase("cli.signalled", signal=signals[0]) if signals else None)
+        with first_signal() as signal:
+            yield Stop(asked=lambda: Phrase("cli.signalled", signal=signal()) if signal() else None)
     except Interrupted as stopped:
         raise ArmyError("eval.eval_stopped", reason=stopped.args[0]) from None

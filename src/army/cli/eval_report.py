@@ -6,13 +6,14 @@ import click
 from rich.cells import cell_len
 
 from army.catalogue import Phrase
+from army.cli.patch import coloured
 from army.cli.screen import hang, heading, marked, styled, suggest
 from army.cli.tasklogs import TaskLogs
 from army.evals import wording
 from army.evals.score import Score
 from army.evals.store import Eval
 from army.evals.values import PastTask
-from army.home import local_time
+from army.home import local_minute
 from army.reports.cost import dollars
 from army.text.escape import one_line
 
@@ -65,7 +66,7 @@ def listing(project: str, evals: Sequence[Eval]) -> list[str]:
         rows.append(
             [
                 str(each.number),
-                f"{local_time(each.plan.began):%Y-%m-%d %H:%M}",
+                local_minute(each.plan.began),
                 f"{done} of {len(each.tasks)}" if each.unfinished else str(done),
                 wording.share(score.rates["solved"]),
                 str(score.rates["offered_wrong"].count),
@@ -82,7 +83,7 @@ def one_task(evaluation: Eval, task: PastTask) -> list[str]:
     lines += [line for remark in wording.remarks(task, result) for line in hang("  ", remark)]
     for title, file in (("army's change", files.own_diff), ("The real change", files.real_diff)):
         if file.exists():
-            lines += [*heading(title, str(file)), *map(_diff_line, file.read_text(encoding="utf-8").splitlines())]
+            lines += [*heading(title, str(file)), *coloured(file.read_text(encoding="utf-8"))]
     return [*lines, *heading("Transcripts and logs", str(files.transcripts)), *TaskLogs(files.transcripts).rows()]
 
 
@@ -90,10 +91,6 @@ def _cells(evaluation: Eval, task: PastTask) -> tuple[str, str, str]:
     if result := evaluation.results.get(task.commit):
         return styled(wording.outcome(result), wording.tone(result)), dollars(result.cost_usd), str(result.rounds)
     return wording.outcome(None) if task in evaluation.unfinished else "–", "", ""
-
-
-def _diff_line(line: str) -> str:
-    return styled(line, "good" if line.startswith("+") else "bad" if line.startswith("-") else "plain")
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

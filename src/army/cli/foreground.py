@@ -62,7 +62,7 @@ def drive(
 
 def stuck(view: View, key: str, **values: object) -> ArmyError:
     """The error of a command that did not get where it was going, with the step that is next instead."""
-    step, task = view.step, f"{view.ref.project} {view.ref.issue}"
+    step, task = view.step, view.ref.args
     if step.obstacle == "pause":
         command = "army resume"
     elif step.obstacle == "machine":

@@ -122,9 +122,8 @@ def _settings(project: Project) -> list[str]:
 
 def _in_one_line(value: object) -> str:
     if isinstance(value, dict):
-        return yaml.safe_dump(value, default_flow_style=True, width=10**6, allow_unicode=True, sort_keys=False).strip()[
-            1:-1
-        ]
+        braced = yaml.safe_dump(value, default_flow_style=True, width=10**6, allow_unicode=True, sort_keys=False)
+        return braced.strip()[1:-1]
     return ", ".join(value) if isinstance(value, list) else str(value)
 
 

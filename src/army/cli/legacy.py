@@ -166,7 +166,7 @@ pm.context_settings["ignore_unknown_options"] = True
 
 def _today(army: "Army") -> str:
     from army.agents.quoting import fence
-    from army.home import local_time
+    from army.home import local_minute
     from army.pipeline import status
     from army.text.escape import for_agent
 
@@ -181,4 +181,4 @@ def _today(army: "Army") -> str:
         "last_ended": [view.as_json() for view in status.ended(army, last=10)],
     }
     quoted = fence(for_agent(json.dumps(state, ensure_ascii=False, indent=1)))
-    return _AT_THE_KEYBOARD.format(now=f"{local_time(time.time()):%Y-%m-%d %H:%M}", state=quoted)
+    return _AT_THE_KEYBOARD.format(now=local_minute(time.time()), state=quoted)

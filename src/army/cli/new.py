@@ -61,15 +61,15 @@ def new(
         print_json({"project": ref.project, "issue": ref.issue})
     elif plan := proposal.parent:
         put(*marked("good", f"Drafted {ref} as part of plan {plan}. Once the plan is complete:"))
-        put(*suggest([f"army approve {plan.project} {plan.issue}"]))
+        put(*suggest([f"army approve {plan.args}"]))
     elif draft:
         put(*marked("good", f"Drafted {ref}. Add subtasks with `--parent {ref.issue}`, or let it start:"))
-        put(*suggest([f"army approve {ref.project} {ref.issue}"]))
+        put(*suggest([f"army approve {ref.args}"]))
     elif reserve:
         put(*marked("good", f"Opened {ref}, for attached agents."))
     else:
         put(*marked("good", f"Opened {ref}. The next tick picks it up, or drive it now:"))
-        put(*suggest([f"army run {ref.project} {ref.issue}"]))
+        put(*suggest([f"army run {ref.args}"]))
 
 
 def _task(army: Army, project: str, named: str) -> Ref:

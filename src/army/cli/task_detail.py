@@ -45,7 +45,7 @@ def ways_on(view: View) -> list[str]:
     decisions = [offer for offer in offers(view) if offer.subject]
     commands = [command_for(view, pinned=True), *(command_of(view, offer, pinned=True) for offer in decisions)]
     if any(offer.kind in ("push", "merge") for offer in decisions):
-        commands.insert(0, f"army diff {view.ref.project} {view.ref.issue}")
+        commands.insert(0, f"army diff {view.ref.args}")
     return [*heading("Next"), *hang("  ", next_step(view)), *suggest(dict.fromkeys(filter(None, commands)))]
 
 

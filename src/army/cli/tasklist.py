@@ -10,7 +10,7 @@ from army.core.errors import ArmyError
 from army.core.offers import Offer, Verb, needs_person, offers
 from army.core.steps import State
 from army.core.view import View
-from army.home import local_time
+from army.home import local_date, local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
@@ -55,7 +55,7 @@ def next_step(view: View) -> str:
 def command_of(view: View, offer: Offer, *, pinned: bool = False) -> str:
     """What a person types to take an offer. `pinned` names the subject, for someone who has just read the proof."""
     sha = f" --sha {(offer.subject or '')[:12]}" * pinned
-    return _COMMANDS[offer.verb].format(task=f"{view.ref.project} {view.ref.issue}", sha=sha)
+    return _COMMANDS[offer.verb].format(task=view.ref.args, sha=sha)
 
 
 def command_for(view: View, *, pinned: bool = False) -> str | None:
@@ -63,7 +63,7 @@ def command_for(view: View, *, pinned: bool = False) -> str | None:
     if leading := next((offer for offer in offers(view) if offer.leads), None):
         return command_of(view, leading, pinned=pinned)
     # It waits for a trusted person's label, and `army run` sets that.
-    return f"army run {view.ref.project} {view.ref.issue}" if view.task.is_distrusted else None
+    return f"army run {view.ref.args}" if view.task.is_distrusted else None
 
 
 def rows(views: Sequence[View], *, aligned_with: Sequence[View] = ()) -> list[str]:
@@ -106,7 +106,7 @@ def stoppages(army: Army) -> list[str]:
 def moment(epoch: float) -> str:
     """With its day, unless that is today."""
     then = local_time(epoch)
-    return f"{then:%H:%M}" if then.date() == local_time(time.time()).date() else f"{then:%b %d %H:%M}"
+    return f"{then:%H:%M}" if then.date() == local_date() else f"{then:%b %d %H:%M}"
 
 
 def damage(army: Army) -> ArmyError | None:

@@ -27,10 +27,10 @@ def try_out(army: Army, project: Project) -> None:
     except ArmyError as error:
         put(*marked("warn", f"It could not be tried. {error.text} Then run `army init` again."))
         return
-    put(*(_passed(project, result, base) if is_usable(result) else _failed(army, project, result, base)))
+    put(*(_passed(result, base) if is_usable(result) else _failed(army, project, result, base)))
 
 
-def _passed(project: Project, result: CheckResult, base: str) -> list[str]:
+def _passed(result: CheckResult, base: str) -> list[str]:
     what, tests = f"`{result.command}`" if result.command else "The set-up", result.tests
     if not (tests and tests.failed):
         tally = (

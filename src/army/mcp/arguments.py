@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from army.agents.schemas import without_blanks
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
 from army.pipeline.army import Army
@@ -30,7 +31,3 @@ def task_named(army: Army, text: str, project: str | None = None) -> Ref:
 
 def tasks_named(army: Army, texts: tuple[str, ...], project: str) -> tuple[Ref, ...]:
     return tuple(task_named(army, text, project) for text in without_blanks(texts))
-
-
-def without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(text.strip() for text in texts if text.strip())

@@ -179,7 +179,7 @@ def _proof(army: Army, view: View) -> Receipt:
 
 
 def _how(army: Army, view: View, agent: Member | None) -> str:
-    step, run, args = view.step, view.task.record.run, f"{view.ref.project} {view.ref.issue}"
+    step, run, args = view.step, view.task.record.run, f"{view.ref.args}"
     if step.who is None:
         return "Nothing more is due."
     if step.who == "person":

@@ -5,21 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from army.agents.schemas import without_blanks
 from army.attached import claims, drafts, messages, team
 from army.core.steps import State
 from army.mcp import receipts
-from army.mcp.arguments import (
-    After,
-    Criteria,
-    Handle,
-    MaybeHandle,
-    MaybeTask,
-    Summary,
-    TaskId,
-    task_named,
-    tasks_named,
-    without_blanks,
-)
+from army.mcp.arguments import After, Criteria, Handle, MaybeHandle, MaybeTask, Summary, TaskId, task_named, tasks_named
 from army.mcp.receipts import Receipt, carried_on
 from army.mcp.run_tools import dispatch_task, prepare_evidence, review, stop_worker, submit, triage
 from army.mcp.toolbox import Tool

@@ -110,6 +110,11 @@ def _is_still_spent(army: Army, _hold: int) -> bool:
     return bool(_spent_cap(army, today(army)))
 
 
+def was_cut_short(run: Started, result: AgentResult, full_usd: float) -> bool:
+    """Whether it failed for want of money that the gate had kept back. That is no failure of its own."""
+    return result.ending == "failed" and run.budget_usd <= min(result.usage.cost_usd or 0, full_usd - 0.01)
+
+
 def update_holds(army: Army, run: Started, result: AgentResult) -> None:
     """Place or lift the holds that a finished run is evidence for. Only a full disk stops other runtimes too."""
     runtime = runtime_name(run.model or "")

@@ -142,7 +142,7 @@ def _subtasks(task: Task) -> str:
     lines = []
     for child in task.children:
         ref = child.part.ref
-        name = f"#{ref.issue}" if ref.project == task.ref.project else f"{ref.project} {ref.issue}"
+        name = f"#{ref.issue}" if ref.project == task.ref.project else ref.args
         lines.append(f"- {name} ({child.progress}): {_line(child.part.title)}")
     return "\n".join(["**Subtasks**", *lines]) if lines else ""
 

@@ -66,8 +66,8 @@ class Launch:
         holds.lift_expired(army, ref.project, "project", "forge_login")
         if result.is_set_up:
             holds.lift_expired(army, ref.project, "setup", node=run.node)
-        output, spent = agent.output or {}, agent.usage.cost_usd or 0
-        if agent.ending == "failed" and run.budget_usd <= min(spent, army.limits.run_usd - 0.01):
+        output = agent.output or {}
+        if budget.was_cut_short(run, agent, army.limits.run_usd):
             self._end("stopped", Phrase("jobs.budget_used_up"))
         elif agent.ending != "done":
             self._end(agent.ending, agent.reason)

@@ -7,7 +7,7 @@ from army.chat import connect
 from army.chat.base import Card, Channel, Section, Words
 from army.core.events import Held, Lifted
 from army.core.notices import Notice, Told
-from army.home import local_time
+from army.home import local_minute
 from army.pipeline.army import Army
 from army.pipeline.cards import latest
 from army.pipeline.holds import subject_of_bridge
@@ -76,7 +76,7 @@ def _placed(hold: Held, words: Words) -> tuple[str, str]:
     if hold.is_tried_each_tick:
         then = words("chat.hold_each_tick")
     else:
-        then = words("chat.hold_until", until=_clock(hold.until))
+        then = words("chat.hold_until", until=local_minute(hold.until))
     text = f"{words.say(hold.reason)}\n{then}"
     if hold.cause == "chat":
         return _about_chat(hold, words, "down"), text
@@ -86,7 +86,7 @@ def _placed(hold: Held, words: Words) -> tuple[str, str]:
 
 
 def _lifted(hold: Held, words: Words) -> tuple[str, str]:
-    text = f"{words('chat.lifted_text', since=_clock(hold.began))}\n{words.say(hold.reason)}"
+    text = f"{words('chat.lifted_text', since=local_minute(hold.began))}\n{words.say(hold.reason)}"
     if hold.cause == "chat":
         return _about_chat(hold, words, "up"), text
     return words("chat.lifted_title", where=_where(hold, words)), text
@@ -108,7 +108,3 @@ def _where(hold: Held, words: Words) -> str:
     if hold.node:
         where = words("cluster.where_in" if where else "cluster.where", what=where, name=hold.node)
     return words("chat.where", project=where) if where else ""
-
-
-def _clock(epoch: float) -> str:
-    return f"{local_time(epoch):%Y-%m-%d %H:%M}"

@@ -183,8 +183,8 @@ def run_for_eval(army: Army, spec: AgentRun, transcript: Path, do: Callable[[Age
             stop(army, run, "lost" if isinstance(error, JobLost) else "held", reason, run_ends.recorded_bill(army, run))
             raise
         agent = result.agent
-        if agent.ending == "failed" and run.budget_usd <= min(agent.usage.cost_usd or 0, spec.budget_usd - 0.01):
-            agent = replace(agent, ending="stopped", reason=Phrase("jobs.budget_used_up"))  # The day's, not its own.
+        if budget.was_cut_short(run, agent, spec.budget_usd):
+            agent = replace(agent, ending="stopped", reason=Phrase("jobs.budget_used_up"))
         if agent.cause != "machine":  # A mistyped model of the eval's must not hold the real tasks.
             budget.update_holds(army, run, agent)
         stop(army, run, agent.ending, agent.reason, Bill.of(agent))

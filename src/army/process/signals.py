@@ -19,3 +19,11 @@ def on_stop(note: Callable[[str], object]) -> Iterator[None]:
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)
+
+
+@contextmanager
+def first_signal() -> Iterator[Callable[[], str | None]]:
+    """As `on_stop`, for code that asks: it gives the name of the first signal so far."""
+    names: list[str] = []
+    with on_stop(names.append):
+        yield lambda: next(iter(names), None)
