@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shlex
+from types import SimpleNamespace
 
 import pytest
 from support.feishu import Feishu
@@ -174,3 +175,11 @@ def test_an_empty_install_says_what_to_do_first(run, systemd, user_home, claude_
     shown = run("army", "doctor", code=1).stdout
     assert "fix: Run `army init` in your repository." in shown
     assert "\nNot ready: 2 problems" in shown
+
+
+def test_it_looks_at_every_disk_that_can_stop_a_run(world, tmp_path, monkeypatch):
+    (checkouts := tmp_path / "checkouts").mkdir()
+    world.configure(project={"worktree_base": str(checkouts)})
+    monkeypatch.setattr("shutil.disk_usage", lambda place: SimpleNamespace(free=2**20 if place == checkouts else 2**40))
+    (found,) = doctor._state(world.army)
+    assert (found.status, found.name, "only 1 MB" in found.message) == ("fail", "disk", True)

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -151,9 +150,9 @@ def _state(army: Army) -> Iterator[Finding]:
     for path in (army.home.root, army.home.ledger):
         if path.exists() and not os.access(path, os.W_OK):
             yield fail("files", f"{path} cannot be written.", "Make it yours, or point ARMY_HOME elsewhere.")
-    if army.home.root.exists() and (free := shutil.disk_usage(army.home.root).free) < status.LOW_DISK_BYTES:
-        message = f"Only {free // 2**20} MB is free, so no run starts."
-        yield fail("disk", message, f"Make room; {army.home.cache} and {army.home.log} can be deleted.")
+    if army.home.root.exists() and (reason := status.low_disk(army)):
+        message = f"No run starts: {reason}."
+        yield fail("disk", message, f"{army.home.cache} and {army.home.log} can be deleted.")
     for hold in status.holds_in_force(army):
         what = "A machine" if hold.node else hold.project or hold.runtime or "Every project"
         message = f"{what} is held until {local_time(hold.until):%m-%d %H:%M}: {hold.reason}"

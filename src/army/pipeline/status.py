@@ -11,13 +11,13 @@ from army.catalogue import Phrase
 from army.core.cluster import Cluster, Node
 from army.core.errors import ArmyError, Unavailable
 from army.core.events import Held
-from army.core.faults import LOW_DISK_BYTES as LOW_DISK_BYTES, is_disk_full
+from army.core.faults import is_disk_full
 from army.core.forge_types import ELIGIBLE, Ref, Snapshot
 from army.core.task import label_value
 from army.core.view import View
 from army.pipeline import snapshots
 from army.pipeline.army import Army
-from army.pipeline.budget import is_outgrown, today as today
+from army.pipeline.budget import is_outgrown, low_disk as low_disk, today as today
 from army.pipeline.holds import subject_of_bridge
 from army.pipeline.observe import Source as Source, lease_until as lease_until, observe as observe
 from army.pipeline.refresh import current_snapshots
@@ -157,7 +157,7 @@ def last_tick(army: Army) -> float:
 
 
 def note_tick(army: Army) -> None:
-    """The file names this process, unless systemd started it and so will start the next."""
+    """Note that a dispatcher has polled: with its pid, unless systemd started it and so will start the next."""
     army.home.run.mkdir(parents=True, exist_ok=True)
     army.tick_file.touch()
     with suppress(OSError):  # On a full disk its time must do.
