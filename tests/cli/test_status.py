@@ -12,7 +12,9 @@ from support.terminal import army, on_terminal
 from support.world import BIN
 
 from army.attached import claims, logged, messages, team
+from army.core.events import Stopped
 from army.core.forge_types import Ref
+from army.core.jobs import Usage
 from army.pipeline import holds
 
 
@@ -235,3 +237,9 @@ def test_bash_completes_commands_and_project_names(world):
     path = {"PATH": f"{BIN}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=os.environ | path, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["show", "shop"]
+
+
+def test_a_run_without_a_cost_is_not_shown_as_free(world):
+    ref = Ref("shop", world.open_issue())
+    world.army.ledger.append(Stopped(run="r", role="pm", outcome="failed", usage=Usage(duration_s=3)), ref)
+    assert "(3 s, cost unknown)" in army("show", "shop", ref.issue).stdout

@@ -17,8 +17,9 @@ def entry(line: Line, *, clock: str = "%H:%M:%S", label: str = "", most: int = 5
     if event := to_event(line, 0):
         tone, text = _tone(event), narrate(event)
         if isinstance(event, e.RunEnd) and event.usage.duration_s:
-            about = "about " * event.estimated
-            text = f"{text} ({event.usage.duration_s:.0f} s, {about}{dollars(event.usage.cost_usd or 0)})"
+            cost = event.usage.cost_usd
+            spent = "cost unknown" if cost is None else "about " * event.estimated + dollars(cost)
+            text = f"{text} ({event.usage.duration_s:.0f} s, {spent})"
     elif line.get("role") == "redline":
         verdict = "denied" if line.get("result") == "deny" else "warned of"
         tone, text = "warn", f"a red line {verdict} `{one_line(str(line.get('detail')), 80)}` ({line.get('task')})"
