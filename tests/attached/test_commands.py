@@ -49,6 +49,12 @@ def test_a_comment_reaches_the_agent_that_holds_the_task(world, attach, triaged,
     assert army("show", "shop", issue).stdout.partition("History")[0].count("Mind the rounding") == 1
 
 
+@pytest.mark.parametrize("command", [("send",), ("reply", 1)])
+def test_a_message_that_is_not_utf_8_is_refused_as_a_comment_is(world, army, command):
+    refused = army("inbox", *command, os.fsdecode("退款".encode("gbk")))
+    assert (refused.exit_code, "not UTF-8" in refused.stderr, world.lines()) == (2, True, [])
+
+
 def test_inbox(world, attach, army):
     ada = attach("ada", "worker")
     assert army("inbox").stdout == "No messages.\n"

@@ -10,7 +10,7 @@ from html import escape
 import click
 
 from army.attached import feed, messages, team as agents
-from army.cli.base import Command, Group, json_option, print_json, say, task_arguments
+from army.cli.base import PROSE, Command, Group, json_option, print_json, say, task_arguments
 from army.cli.screen import hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
 from army.core.forge_types import Ref
@@ -133,14 +133,14 @@ def _show_inbox(others: list[Posted], questions: list[Posted]) -> None:
 
 @inbox.command()
 @click.argument("message", type=int)
-@click.argument("text")
+@click.argument("text", type=PROSE)
 def reply(message: int, text: str) -> None:
     """Answer the message with this number."""
     _sent(messages.post(Army.open(), operator(), text, person=True, reply_to=message))
 
 
 @inbox.command()
-@click.argument("text")
+@click.argument("text", type=PROSE)
 @click.option("--task", type=(str, int), metavar="PROJECT ISSUE", help="In this task's thread.")
 @click.option("--channel", help=f"In this channel; by default {messages.DEFAULT_CHANNEL}.")
 @click.option("--to", metavar="HANDLE", help="Directly to this agent.")
