@@ -31,7 +31,7 @@ from army.text.escape import for_terminal
 
 
 def act(army: Army, view: View) -> None:
-    """The caller holds the task's lock."""
+    """Take the quick step that is due. The caller holds the task's lock."""
     _STEPS[view.step.do](army, view)
 
 

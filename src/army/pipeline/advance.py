@@ -34,8 +34,9 @@ def advance(
     show_due_job: bool = True,
     shared: SharedReads | None = None,
 ) -> View:
-    """Without a `starter`, it stops where a job is due. A refused step is tried again only with `source` "forge".
+    """Take one task's steps until it waits or has started a job, and then show how it stands.
 
+    Without a `starter`, it stops where a job is due. A refused step is tried again only after a look at the forge.
     A look at the forge that was taken after `since` counts as this pass's own. A caller that is about to start
     the job turns `show_due_job` off: what lasts only a moment is not worth GitHub's quota.
     """

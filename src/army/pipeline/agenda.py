@@ -76,7 +76,7 @@ class Agenda:
         )
 
     def refresh(self, running: Container[Ref]) -> bool:
-        """Whether it polled or found new ledger lines. `running` are the tasks whose jobs are this process's."""
+        """Add what has become due, and say whether anything happened. `running` have their jobs in this process."""
         before, self._woken_at = self._woken_at, _stamp(self.army.wake_file)
         if polling := before != self._woken_at or time.monotonic() >= self._next_poll:
             self._poll()
@@ -132,7 +132,7 @@ class Agenda:
         )
 
     def set_aside(self, what: Ref | str, error: Exception) -> None:
-        """A task or a project, until its retry or the next poll, so that a broken one is not tried without pause."""
+        """Leave a failed task or project until its retry or the next poll, so that it is not tried without pause."""
         delays = RETRY_SECONDS[self._tries[what] :]
         asked = (error.not_before or 0) - time.time() if isinstance(error, Unavailable) else 0
         may_retry = bool(delays) and asked <= sum(RETRY_SECONDS)

@@ -38,11 +38,11 @@ class Person:
 def record_approval(
     army: Army, task: Task, person: Person, subject: str, override: str | None = None, kind: str | None = None
 ) -> e.Approved:
-    """`subject` is the view's `sha`, or its first characters.
+    """Record that the person approves `subject`, which is the view's `sha` or its first characters.
 
     `kind` is what the person was asked, if they were: a push and the merge after it have the same subject.
     """
-    view = _live(army, task)
+    view = _decidable(army, task)
     _check_subject(view, subject)
     if kind and view.step.approval not in (None, kind):
         asked, due = (Phrase(f"term.approval.{each}") for each in (kind, view.step.approval))
@@ -75,7 +75,7 @@ def record_rejection(
     comments: Sequence[LineComment] = (),
     remember: bool = False,
 ) -> None:
-    view = _live(army, task)
+    view = _decidable(army, task)
     if subject is not None:
         _check_subject(view, subject)
     check_size("text", len(for_worker(reason, comments)))
@@ -99,7 +99,7 @@ def record_rejection(
 
 def record_retry(army: Army, task: Task, person: Person, note: str = "") -> None:
     """Lift whatever keeps the task from going on: a hold, a spent cap, a question, an expired claim."""
-    view, note = _live(army, task), _checked(note)
+    view, note = _decidable(army, task), _checked(note)
     if not offer_of(view, "retry"):
         raise _no_retry(view)
     if HOLD in task.issue.labels:
@@ -127,7 +127,8 @@ def refuse_if_paused(task: Task) -> None:
         raise NotRecorded("pipeline.paused.decision", paused=task.paused)
 
 
-def _live(army: Army, task: Task) -> View:
+def _decidable(army: Army, task: Task) -> View:
+    """The task's view. Raises during a pause, and once it has ended."""
     refuse_if_paused(task)
     view = army.view(task)
     if (state := view.step.state) in ("done", "cancelled"):
@@ -153,7 +154,7 @@ def _check_subject(view: View, subject: str) -> None:
 
 
 def _overruling(view: View, reason: str) -> e.Approved:
-    """Where the merge awaits approval anyway, overruling is an approval with a remark."""
+    """An approval that sets the verdict aside. Where one is due anyway, the reason is only a remark."""
     if not (reason := _checked(reason)):
         raise NotRecorded("pipeline.no_reason.overrule")
     if not any(offer.kind == "merge" for offer in offers(view)):

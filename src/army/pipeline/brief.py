@@ -19,7 +19,7 @@ from army.workspace.guides import find_guides
 
 
 def agent_run(army: Army, task: Task, run: Started) -> AgentRun:
-    """`task` is as it was when the run was claimed."""
+    """The job for a claimed run. `task` is as it was at the claim."""
     project, seen, brief = army.project(task.ref.project), task.snapshot, for_run(army, task, run)
     guide = general_guides(brief.guides)
     language = army.settings.language

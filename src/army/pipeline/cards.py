@@ -29,7 +29,7 @@ def has_news(view: View, service: str) -> bool:
 
 
 def tell_task(army: Army, channel: Channel, ref: Ref, *, again: bool = False) -> bool:
-    """Whether the chat took anything. `again` sends a new card even if the person has been told."""
+    """Send and redraw a task's cards, and say whether the chat took any. `again` asks even a person who was told."""
     with army.lock(f"chat-{channel.service}"):
         with army.task_lock(ref):  # In the middle of a step, the snapshot and the ledger disagree.
             view, history = status.last_view(army, ref), army.ledger.history(ref)

@@ -40,7 +40,7 @@ class ClusterWatch:
 
 
 def lift_restarted(army: Army) -> None:
-    """Whoever has made a held machine join again is retrying."""
+    """Lift the holds of machines that have joined again, since whoever did that is retrying."""
     if cluster := army.cluster():
         joined_at = {node.name: node.joined_at for node in cluster.nodes}
         for hold in army.ledger.holds():

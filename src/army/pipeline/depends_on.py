@@ -38,7 +38,7 @@ def dependencies_of(army: Army, ref: Ref, record: Record, body: str) -> list[Ref
 
 
 def named(army: Army, project: str, after: Iterable[Ref], body: str, *, own: Collection[Ref | None]) -> list[Ref]:
-    """A subtask's work reaches the base only with its plan, so that counts too, unless it is one of `own`."""
+    """The tasks in `after` and the body. A subtask lands only with its plan, which counts too unless in `own`."""
     refs = [*after, *_written(army, project, body)]
     return refs + [plan for each in refs if (plan := _lands_on(army, each)) and plan not in own]
 

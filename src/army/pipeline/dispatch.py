@@ -23,7 +23,7 @@ NAP_SECONDS = 0.2
 
 
 class Dispatcher:
-    """With `only`, it drives that task and its subtasks, beside any other dispatcher. `allow` limits the jobs."""
+    """Drives every task; or `only` one and its subtasks, beside any other dispatcher. `allow` limits the jobs."""
 
     def __init__(
         self,

@@ -37,7 +37,7 @@ class Proposal:
 
 
 def create(army: Army, project: str, proposal: Proposal, by: str, *, key: str | None = None) -> Ref:
-    """The same `key` gives the same issue, however often it is asked for."""
+    """Open an issue, a draft or a subtask. The same `key` gives the same one, however often it is asked for."""
     project = army.config.project(project).name
     _check(army, project, None, proposal)
     if not proposal.parent:

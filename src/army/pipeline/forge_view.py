@@ -22,7 +22,7 @@ _UNDER_WAY = "Being reviewed"
 
 
 def show(army: Army, view: View) -> None:
-    """The caller holds the task's lock. Nothing is sent if the forge is up to date."""
+    """Bring what the forge shows of a task up to date, if it is not. The caller holds the task's lock."""
     task, project = view.task, army.project(view.ref.project)
     inputs = _inputs(army, view)
     # A write that the forge refused is tried again on each pass.

@@ -97,7 +97,7 @@ def lift(army: Army, hold: Held, by: str | None = None) -> None:
 def lift_expired(
     army: Army, project: str | None, *causes: HoldCause, runtime: str | None = None, node: str | None = None
 ) -> None:
-    """A run on this runtime and node got past these. One that began before a hold was placed says nothing of it."""
+    """Lift the holds that a run has just got past. One that is still in force was placed after that run began."""
     for hold in standing(army, project):
         is_due = hold.cause == "setup" or not (hold.subject or hold.is_in_force(time.time()))
         if hold.cause in causes and hold.covers(runtime, node) and is_due:
@@ -105,7 +105,7 @@ def lift_expired(
 
 
 def node_passed(army: Army, project: str | None, node: str | None) -> None:
-    """A job has run to its end on this machine. `setup` is not among what that shows."""
+    """Lift a machine's expired holds, since a job has run to its end there. That says nothing of `setup`."""
     for hold in on_node(army, project, node) if node else ():
         if hold.cause != "setup" and not hold.is_in_force(time.time()):
             lift(army, hold)

@@ -12,14 +12,14 @@ _DAY = 24 * 3600
 
 
 def record_lost_runs(army: Army) -> None:
-    """Also those without a task, or whose project is failing or was removed: each still reserves its budget."""
+    """End every run whose process has died, with or without a task or a project: each still reserves its budget."""
     for run in army.ledger.unfinished_runs():
         if not run.handle and not army.job_lock(run.ref or run.run).is_held():
             run_ends.record_lost(army, run)
 
 
 def remove_checkouts(army: Army, project: str) -> None:
-    """A checkout's name starts with its issue, and whoever uses it holds that task's job lock or its claim."""
+    """Remove those that nobody uses. A name starts with its issue, and a user holds that task's job lock or claim."""
     workspace = army.project(project).workspace
     for name in workspace.names():
         issue, _, run = name.partition("-")

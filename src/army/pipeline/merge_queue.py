@@ -14,7 +14,7 @@ RECENT_MERGES = 100
 
 
 def with_queue(army: Army, task: Task) -> Task:
-    """For a task that may be cleared to land. Its target is brought up to army's own merges since the last look."""
+    """Add its place in the queue, if it may land. Its target is brought up to army's merges since the last look."""
     snapshot, ledger = task.snapshot, army.ledger
     may_land = ("merge", task.head) in task.record.approvals or (task.parent and task.review)
     if task.record.ended or not (snapshot.target_head and may_land):
@@ -52,11 +52,8 @@ def confirm(army: Army, view: View) -> None:
 
 def expected_target(army: Army, view: View) -> str:
     """The commit that a merge check merges into: the target with all that is ahead merged in."""
-    mirror, onto, ahead = (
-        army.project(view.ref.project).mirror,
-        view.task.snapshot.target_head or "",
-        view.task.queue.ahead,
-    )
+    mirror = army.project(view.ref.project).mirror
+    onto, ahead = view.task.snapshot.target_head or "", view.task.queue.ahead
     mirror.fetch(onto, *ahead)
     for sha in ahead:
         tree, conflicts = mirror.merge(onto, sha)
@@ -71,7 +68,7 @@ def as_tentative(army: Army, view: View, onto: str, checked: e.Checked) -> e.Che
 
 
 def merged_tree(army: Army, view: View, onto: str) -> str | None:
-    """None if the task's head conflicts with `onto`."""
+    """The tree of the task's head merged into `onto`, or None if they conflict."""
     mirror, head = army.project(view.ref.project).mirror, view.task.head or ""
     mirror.fetch(onto, head)
     tree, conflicts = mirror.merge(onto, head)

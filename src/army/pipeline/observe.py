@@ -39,7 +39,10 @@ def observe(
     seen: Snapshot | None = None,
     shared: SharedReads | None = None,
 ) -> Task:
-    """`keep` saves what was read for later passes, and needs the task's lock. `seen` replaces the saved snapshot."""
+    """Read all that `decide` needs to know of a task.
+
+    `keep` saves what was read for later passes, and needs the task's lock. `seen` replaces the saved snapshot.
+    """
     # The lock is looked at before the ledger: a run that ends in between must not seem lost.
     busy = army.job_lock(ref).is_held()
     look = _Look(army, ref, source, shared or SharedReads(), seen)

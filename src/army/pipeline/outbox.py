@@ -29,7 +29,7 @@ def has_channel(army: Army) -> bool:
 
 
 def about_task(army: Army, view: View) -> None:
-    """After each pass over a task, outside its lock."""
+    """Have its cards brought up to date. Call it after each pass over a task, outside its lock."""
     with _logged():
         for courier in _couriers_of(army):
             if cards.has_news(view, courier.service):
@@ -37,7 +37,7 @@ def about_task(army: Army, view: View) -> None:
 
 
 def about_army(army: Army) -> None:
-    """After each poll of a dispatcher, and whenever it finds new ledger lines."""
+    """Have the notices that are due sent. A dispatcher calls it after each poll, and on new ledger lines."""
     with _logged():
         for courier in _couriers_of(army):
             courier.look_around(army)

@@ -50,7 +50,7 @@ def approve(
     kind: str | None = None,
     source: Source = "forge",
 ) -> Approved:
-    """Only records, so that a tap can be answered at once: `run_quick_steps` then merges.
+    """Record an approval and no more, so that a tap can be answered at once: `run_quick_steps` then merges.
 
     With `source` "recent" the forge is not asked. That is safe, since the merge looks for itself.
     """

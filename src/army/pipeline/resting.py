@@ -23,7 +23,7 @@ def stamp(army: Army) -> object:
 
 
 def save(army: Army, views: Iterable[View], as_of: object) -> None:
-    """`as_of` is a stamp from when the views had taken in every ledger line."""
+    """Keep those that are at rest. `as_of` is a stamp from when the views had taken in every ledger line."""
     at_rest = [] if army.ledger.holds() else [view for view in views if _is_at_rest(view)]
     file = _file(army)
     if at_rest:

@@ -52,7 +52,7 @@ def reason_for(error: Exception, fault: Fault) -> str:
 
 
 def triage(army: Army, run: Started, task: Task, output: Triage, bill: Bill = Bill()) -> None:
-    """`task` is as it was when the run was claimed."""
+    """End the PM's run with its decision. `task` is as it was when the run was claimed."""
     if output.decision == "accept" and not any(criterion.strip() for criterion in output.criteria):
         raise ArmyError("jobs.no_criteria")
     if output.decision == "split":
@@ -117,7 +117,7 @@ def submit(army: Army, run: Started, work: Work, output: Delivery, bill: Bill = 
 
 
 def review(army: Army, run: Started, output: Verdict, bill: Bill = Bill()) -> None:
-    """The verdict is on the commit that the run was given, wherever the branch is by now."""
+    """End the auditor's run with its verdict on the commit that it was given, wherever the branch is by now."""
     _, _, spec = _live(army, run)
     missing = set(range(1, len(spec.criteria) + 1)) - {*output.criteria_met, *output.criteria_for_person}
     if output.verdict == "LGTM" and missing:

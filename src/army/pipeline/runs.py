@@ -70,7 +70,7 @@ def refuse_author(handle: str, ref: Ref, record: Record) -> None:
 
 
 def check_out(army: Army, task: Task, run: Started) -> "Checkout":
-    """`task` is as it was when the run was claimed."""
+    """Make the run's checkout. `task` is as it was when the run was claimed."""
     from army.jobs import agent
     from army.pipeline import brief
 

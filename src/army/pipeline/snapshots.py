@@ -28,7 +28,7 @@ def load(home: Home, ref: Ref) -> Snapshot | None:
 
 
 def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
-    """Only under the task's lock, or an older look could replace a newer."""
+    """Keep it for later passes. The caller holds the task's lock, or an older look could replace a newer."""
     phrases = {"distrust": why.as_json()} if isinstance(why := snapshot.issue.distrust, Phrase) else {}
     replace_file(_path(home, ref), json.dumps(encode(snapshot) | phrases))
 
