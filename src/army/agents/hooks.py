@@ -14,9 +14,12 @@ from army.core.jobs import AgentJob
 from army.home import shipped
 from army.redlines import hook
 
+JUDGE = "red-lines"
+"""The hook's script, in the run's private directory."""
+
 
 def red_lines(job: AgentJob, settings: Settings, checkout: Path, private: Path, path: str) -> dict[str, Any]:
-    """The hooks, by event. Their script goes into `private`. `path` is army's own PATH, with the real git."""
+    """The hooks, by event. `path` is army's own PATH, with the real git."""
     variables = {
         "PATH": path,
         "HOME": str(Path.home()),
@@ -34,7 +37,7 @@ def red_lines(job: AgentJob, settings: Settings, checkout: Path, private: Path, 
         "ARMY_ISSUE": str(job.issue or ""),
     }
     exports = shlex.join(("export", *(f"{name}={value}" for name, value in variables.items())))
-    judge = shlex.quote(str(write_program(private / "red-lines", f"{exports}\nexec {hook.command()}")))
+    judge = shlex.quote(str(write_program(private / JUDGE, f"{exports}\nexec {hook.command()}")))
     found: dict[str, Any] = json.loads((shipped("hooks") / "worker-settings.json").read_bytes())["hooks"]
     for matcher in found["PreToolUse"]:
         for each in matcher["hooks"]:

@@ -1,6 +1,7 @@
 """Where codex, as it comes, would break a promise of army's, mostly in silence. Run these before a new version."""
 
 import json
+import os
 import shutil
 import socket
 import threading
@@ -15,6 +16,7 @@ from support.world import PYTHON
 from army.agents import schemas
 from army.agents.running import write_program
 from army.demo.model import Output, Text, ToolCall
+from army.process import sandbox
 
 CONFIG = '"$CODEX_HOME/config.toml"'
 
@@ -248,6 +250,32 @@ def test_13_a_name_in_the_prompt_inlines_no_skill(agent, user_home):
 
 
 @pytest.mark.slow
+def test_a_command_is_judged_in_the_directory_where_it_runs(agent, user_home):
+    kept = plant(agent.checkout / "发布 1/key", "kept")
+    agent.set(protected_paths=[str(agent.seen / "发布 1")])
+    patches = (patch("*** Add File: new", "+a"), patch("*** Delete File: key"))
+    commands = ("echo a > key", *(f"apply_patch <<'END'\n{each.input}END" for each in patches), "ls")
+
+    agent.run("worker", *(ToolCall("exec_command", {"cmd": each, "workdir": "发布 1"}) for each in commands))
+
+    assert [hit["rule"] for hit in hits(user_home)] == ["tamper"] * 3
+    assert ("red line `tamper`" in agent.results[0].text, agent.results[-1].text) == (True, "key")
+    assert kept.read_text() == "kept"
+
+
+@pytest.mark.slow
+def test_the_workers_shell_is_bash_whatever_the_accounts_own_is(agent, tmp_path, monkeypatch):
+    accounts = plant(tmp_path / "passwd", f"mei:x:{os.getuid()}:{os.getgid()}::/home/mei:/bin/sh\n")
+    enclosure = sandbox.enclosure
+    shown = {Path("/etc/passwd"): sandbox.Mount(accounts, writable=False)}
+    monkeypatch.setattr(sandbox, "enclosure", lambda seen, mounts, **more: enclosure(seen, mounts | shown, **more))
+
+    agent.run("worker", bash("for each in $(echo a); do rm -f $each; done; [[ $BASH ]] && cut -d: -f7 /etc/passwd"))
+
+    assert agent.results[0].text == "/bin/sh"
+
+
+@pytest.mark.slow
 def test_a_codex_that_would_run_its_tools_by_itself_runs_none(agent, tmp_path):
     agent.wrap_codex('rm "$CODEX_HOME/environments.toml"')
 
@@ -268,7 +296,7 @@ def test_a_verdict_from_a_codex_whose_tools_never_started_does_not_count(agent, 
 
 @pytest.mark.slow
 def test_a_command_that_kills_the_tools_fails_only_its_run(agent):
-    result = agent.run("worker", bash("kill -9 $PPID"), LOOK)
+    result = agent.run("worker", bash("kill -9 $(cut -d' ' -f4 /proc/$PPID/stat)"), LOOK)
 
     assert (ending(result), "shell was killed" in result.reason) == (("failed", None), True)
 

@@ -179,3 +179,12 @@ def test_a_chat_goes_on_when_the_caller_is_wrong_about_its_session(agent):
 
     assert agent.run_script("pm", resume=True, **chat).text == "First."
     assert agent.run_script("pm", resume=False, **chat).text == "Second."
+
+
+@pytest.mark.slow
+def test_a_command_ends_after_check_minutes_and_the_run_goes_on(agent):
+    agent.set(limits={"check_minutes": 0.05})
+
+    result = agent.run("worker", bash("sleep 600"))
+
+    assert (result.ending, agent.results[0].is_error) == ("done", True)

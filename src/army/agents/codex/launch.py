@@ -47,7 +47,7 @@ _UNATTENDED = {
     "tools": {"experimental_request_user_input": {"enabled": False}},
     "features": dict.fromkeys(_FEATURES_OFF, False),
 }
-_RULES = 'prefix_rule(pattern=[["rm", "/bin/bash", "/usr/bin/bash"]], decision="allow")\n'
+_RULES = 'prefix_rule(pattern=[["rm", "bash", "/bin/bash", "/usr/bin/bash"]], decision="allow")\n'
 """With nobody to ask, codex refuses every `rm -f`. The red lines know which ones are harmless."""
 _MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
 _SKILL_LINK = re.compile(r"(\[\$[\w:-]+\])(?=\s*\([^)]*skill)", re.IGNORECASE)
@@ -147,7 +147,7 @@ def _config(job: AgentJob, shell: Shell) -> dict[str, Any]:
 def _about_tools(job: AgentJob) -> str:
     """The roles and prompts call tools by Claude Code's names."""
     parts = ["# Your tools\n\nWhere you are told to use Read, use your shell, or `view_image` for an image."]
-    parts.append("Change directory with `cd`: the red lines do not see `workdir`, and may misjudge a relative path.")
+    parts.append("Change directory with `cd`: with `workdir`, the red lines may deny a harmless relative path.")
     if job.web:
         parts.append("WebSearch and WebFetch are your web search.")
     if job.schema:

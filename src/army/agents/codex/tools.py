@@ -7,13 +7,14 @@ So codex's own sandbox is off, and the process that holds the credential runs no
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from army.agents.hooks import blocking, red_lines
+from army.agents.hooks import JUDGE, blocking, red_lines
 from army.agents.running import write_program
 from army.config.credentials import credential_paths
 from army.config.schema import Settings
@@ -77,7 +78,9 @@ def reading_shell(job: AgentJob, settings: Settings, private: Path) -> Iterator[
 def environments(shell: Shell, settings: Settings, private: Path) -> dict[str, Any]:
     """codex's `environments.toml`. Writes into `private` the program that it names."""
     home = shlex.quote(str(shell.temp / "codex"))
-    client = f"PWD={shlex.quote(str(shell.checkout))} {shlex.join(shell.command)}"
+    relay = (sys.executable, "-I", "-S", Path(__file__).with_name("relay.py"), private / JUDGE, shell.checkout)
+    words = map(str, (*relay, settings.limits.check_minutes * 60, *shell.command))
+    client = f"PWD={shlex.quote(str(shell.checkout))} {shlex.join(words)}"
     # `settings.codex` may be a launcher or a script. The real executable is the one that starts this.
     # The trap: being stopped together with codex is no loss.
     script = f"""trap exit INT TERM
