@@ -19,7 +19,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     """Marks `real` what asks for a real program's fixture, or for a world with `real=True`."""
     for item in items:
-        if REAL_FIXTURES & set(item.fixturenames) or "real=True" in inspect.getsource(item.function):
+        fixtures = set(item.fixturenames)
+        if REAL_FIXTURES & fixtures or ("make_world" in fixtures and "real=True" in inspect.getsource(item.function)):
             item.add_marker(pytest.mark.real)
 
 

@@ -29,15 +29,14 @@ def flattened(key, table):
 
 FILES = {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in (SOURCE / "catalogue").glob("*.toml")}
 ENTRIES = {key: texts for area, table in FILES.items() for key, texts in flattened(area, table)}
-TREES = {file: ast.parse(file.read_text(encoding="utf-8")) for file in SOURCE.rglob("*.py")}
 
 
 def gaps(text):
     return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
 
 
-def error_classes():
-    classes = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+def error_classes(trees):
+    classes = [node for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
     found = {"ArmyError"}
     for _ in range(3):
         found |= {each.name for each in classes if found & {ast.unparse(base) for base in each.bases}}
@@ -46,8 +45,9 @@ def error_classes():
 
 def calls():
     """Each phrase and each error whose key is written out, with the keys it needs and the values it gives."""
-    errors = error_classes()
-    for file, tree in TREES.items():
+    trees = {file: ast.parse(file.read_text(encoding="utf-8")) for file in SOURCE.rglob("*.py")}
+    errors = error_classes(trees)
+    for file, tree in trees.items():
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and len(node.args) == 1):
             name, given = ast.unparse(call.func).rpartition(".")[2], {each.arg for each in call.keywords}
             key = call.args[0]
@@ -75,7 +75,7 @@ def test_every_key_in_the_source_has_an_entry_and_its_values():
 
 
 def test_every_entry_is_used():
-    text = "\n".join(file.read_text(encoding="utf-8") for file in (*TREES, *SOURCE.rglob("*.html")))
+    text = "\n".join(file.read_text(encoding="utf-8") for file in (*SOURCE.rglob("*.py"), *SOURCE.rglob("*.html")))
     written = set(re.findall(r"""["']([a-z_]+\.[\w.-]+)["']""", text))
     # Such as f"history.stopped.{outcome}", or "board.state." ~ state in a template.
     computed = tuple(re.findall(r"""["']([a-z_]+\.[\w.-]*?)(?:\{|["'] *~)""", text))
