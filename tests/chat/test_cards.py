@@ -155,7 +155,7 @@ def test_processes_side_by_side_send_one_card_without_the_sdk(world, webhook):
 
     assert [each.wait() for each in processes] == [0, 0, 0]
     (post,) = webhook.posts
-    assert "army comment shop 1 ANSWER" in post
+    assert "army comment shop 1 TEXT" in post
 
 
 def test_a_refused_card_is_replaced_by_one_with_only_our_own_words(world, feishu):

@@ -14,6 +14,7 @@ from army.core.view import View
 from army.text.escape import clip, for_agent, for_terminal, one_line
 from army.wording import proof
 from army.wording.authors import authors
+from army.wording.commands import command_of
 
 ACTIONS: dict[Verb, str] = {
     "approve": "merge",
@@ -50,7 +51,7 @@ class TaskCards:
             buttons=self.buttons(turn),
             footer=" · ".join(str(each) for each in ((view.sha or "")[:7], *spent) if each),
             rest=Link(self.words("chat.rest", args=self.view.ref.args), links[-1].url if links else ""),
-            commands=tuple(map(self._command, self._offers())),
+            commands=tuple(command_of(view, offer, pinned=True) for offer in self._offers()),
         )
         more_links = [Link(self.words("chat.preview_link"), preview)] if preview else []
         more_links += [Link(str(ref), url) for ref, url in parts.items()]
@@ -243,9 +244,3 @@ class TaskCards:
             effect if is_final else "",
             box,
         )
-
-    def _command(self, offer: Offer) -> str:
-        approve = f"army approve {self.view.ref.args} --sha {(offer.subject or '')[:12]}"
-        rest = {"reject": " --reason REASON", "comment": " ANSWER"}.get(offer.verb, "")
-        spelled = {"approve": approve, "overrule": f"{approve} --override REASON"}
-        return spelled.get(offer.verb, f"army {offer.verb} {self.view.ref.args}{rest}")

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from army.attached import manifests, messages
 from army.cli import history
 from army.cli.screen import hang, heading, marked, padded, quoted, styled, suggest
-from army.cli.tasklist import STATE_STYLES, command_for, command_of, moment, next_step
+from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
 from army.core.events import Part
 from army.core.jobs import FileChange
 from army.core.offers import offers
@@ -20,6 +20,7 @@ from army.text.amounts import count
 from army.text.escape import one_line
 from army.wording import proof
 from army.wording.authors import authors
+from army.wording.commands import command_of
 
 MOST_FILES = 20
 

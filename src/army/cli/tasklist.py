@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from army.cli.screen import Style, hang, heading, marked, padded, styled, suggest
 from army.core.errors import ArmyError
-from army.core.offers import Offer, Verb, needs_person, offers
+from army.core.offers import needs_person, offers
 from army.core.steps import State
 from army.core.view import View
 from army.home import local_date, local_time
@@ -16,6 +16,7 @@ from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.amounts import span
 from army.text.escape import one_line
+from army.wording.commands import command_of
 
 STATE_STYLES: dict[State, Style] = {
     "draft": "faint",
@@ -36,26 +37,12 @@ _DEEDS = {
     "review": "the auditor reviews it",
     "merge": "army merges it",
 }
-_COMMANDS: dict[Verb, str] = {
-    "approve": "army approve {task}{sha}",
-    "overrule": "army approve {task}{sha} --override REASON",
-    "reject": "army reject {task} --reason TEXT",
-    "retry": "army retry {task}",
-    "comment": "army comment {task} TEXT",
-}
-"""How the offers that a hint can name are spelled."""
 
 
 def next_step(view: View) -> str:
     step = view.step
     is_due = step.do not in ("wait", "await_ci") and step.action in _DEEDS
     return f"{_DEEDS[step.action]} next: {step.why}" if is_due else step.why
-
-
-def command_of(view: View, offer: Offer, *, pinned: bool = False) -> str:
-    """What a person types to take an offer. `pinned` names the subject, for someone who has just read the proof."""
-    sha = f" --sha {(offer.subject or '')[:12]}" * pinned
-    return _COMMANDS[offer.verb].format(task=view.ref.args, sha=sha)
 
 
 def command_for(view: View, *, pinned: bool = False) -> str | None:
