@@ -89,6 +89,14 @@ def test_it_names_the_projects_in_folders_below_that_it_did_not_look_at(reposito
     assert "test" not in projects()["web"]
 
 
+def test_without_claude_it_says_how_to_run_on_codex(repository):
+    write(Home.from_env().root, {"projects.yaml": "settings: {claude: no-such-claude}\n"})
+
+    said = " ".join(army("init", repository(), "--test", "true").stdout.split())
+
+    assert all(part in said for part in ("passes on main", "No agent can run yet", "`codex:gpt-5.5`")), said
+
+
 def test_a_name_that_is_taken_asks_for_another(repository):
     army("init", repository({"a": ""}, "shop"))
     other = repository({"b": ""}, "old/shop")

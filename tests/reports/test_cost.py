@@ -4,11 +4,15 @@ import json
 import os
 from dataclasses import replace
 
+import pytest
+from support.agents import plant
 from support.cast import changes, deliver
+from support.responses import KEY, MODEL, PRICES
 
 from army.core.events import Started
 from army.pipeline import housekeeping
 from army.pipeline.runs import run_without_task
+from army.reports.daily import priced
 from army.reports.runs import runs
 
 OLD = {"ts": "2026-03-01T17:30:00+00:00", "role": "worker", "task": "fix it", "issue": 7, "tokens": 500, "result": "ok"}
@@ -48,6 +52,29 @@ def test_every_grouping_adds_up_to_what_the_runs_cost(world, run):
 
     world.configure(billing="subscription")
     assert "$1.50 API-equivalent" in run("army", "cost").stdout
+
+
+ALL_CODEX = dict.fromkeys(("pm", "worker", "auditor"), MODEL)
+LABELS = {
+    "Codex alone, on a key": (ALL_CODEX, "subscription", "key", False),
+    "Codex alone, on a plan": (ALL_CODEX, "api", "plan", True),
+    "two subscriptions": ({"auditor": MODEL}, "subscription", "plan", True),
+    "a key for the reviewer": ({"auditor": MODEL}, "subscription", "key", False),
+    "a key that only a label uses": ({}, "subscription", "key", False),
+    "a plan beside Claude's key": ({"auditor": MODEL}, "api", "plan", False),
+}
+
+
+@pytest.mark.parametrize(("models", "billing", "payer", "is_equivalent"), LABELS.values(), ids=LABELS)
+def test_a_real_charge_is_never_called_api_equivalent(world, user_home, models, billing, payer, is_equivalent):
+    world.configure(models=models, billing=billing, prices=PRICES)
+    if payer == "key":
+        os.environ["OPENAI_API_KEY"] = KEY
+    else:
+        del os.environ["OPENAI_BASE_URL"]
+        plant(user_home / ".codex/auth.json", json.dumps({"tokens": {"access_token": "the-access-token"}}))
+
+    assert priced(world.army, 1) == "$1.00" + " API-equivalent" * is_equivalent
 
 
 def test_a_lost_run_is_counted_as_an_estimate(world, run):

@@ -65,6 +65,7 @@ def test_what_codex_did_is_in_the_logs_the_search_and_the_costs(codex_alone):
     costs = world.command("army", "cost", "--by", "model").stdout
 
     assert all(part in logs for part in (f"Started {MODEL}", "> Bash: mkdir", "    a-needle-in", "verdict: LGTM"))
+    assert "API-equivalent" not in costs
     assert re.search(r"gpt-5\.5 .*\$0\.04", costs), costs
     assert "a-needle-in" in str(search(world.army, "a-needle-in-the-output"))
 
@@ -118,6 +119,21 @@ def test_doctor_names_what_codex_lacks(codex_alone, settings, unset, name, words
 
     [failure] = [each for each in doctor["findings"] if each["status"] == "fail"]
     assert (failure["name"], words in failure["message"] + failure["fix"]) == (name, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("key", "status", "words"), [(KEY, "ok", "OPENAI_API_KEY pays"), ("", "warn", "not logged in")]
+)
+def test_doctor_says_who_would_pay_for_a_label(make_world, codex_binary, key, status, words):
+    world = make_world(real=True)
+    world.configure(codex=str(codex_binary), prices=PRICES)
+    os.environ["OPENAI_API_KEY"] = key
+
+    doctor = json.loads(world.command("army", "doctor", "--json", "--quick").stdout)
+
+    _, of_codex = (each for each in doctor["findings"] if each["name"] == "billing")
+    assert (doctor["ready"], of_codex["status"], words in of_codex["message"]) == (True, status, True)
 
 
 def test_army_run_refuses_a_reviewer_without_a_price_before_anything_is_spent(make_world):

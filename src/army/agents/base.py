@@ -47,6 +47,9 @@ class Runtime(Protocol):
     def check(self) -> None:
         """Raise, with the cure, if the settings alone show that a role's run cannot start."""
 
+    def is_paid_by_token(self) -> bool:
+        """Whether its runs are charged what they cost, which on a subscription they are not."""
+
     def environment(self) -> dict[str, str]:
         """The variables that the program is started with."""
 

@@ -51,6 +51,11 @@ def runtimes_allowed(settings: Settings) -> list[Runtime]:
     return list({runtime.name: runtime for runtime in (*runtimes_in_use(settings), *priced)}.values())
 
 
+def is_api_equivalent(settings: Settings) -> bool:
+    """Whether subscriptions pay for every run, so that no cost is a real charge."""
+    return not any(runtime.is_paid_by_token() for runtime in runtimes_allowed(settings))
+
+
 def all_runtimes(settings: Settings) -> list[Runtime]:
     """For a joined machine, whose models another machine chooses."""
     return [runtime_for(settings, model) for model in ("opus", "codex:any")]

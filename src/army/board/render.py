@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from army.agents.connect import is_api_equivalent
 from army.board import moves
 from army.board.state import BoardState, assignee
 from army.catalogue import Language, Phrase, say, sentence
@@ -95,6 +96,7 @@ def _environment(language: Language) -> Environment:
         "evidence": proof,
         "bar_chart": bar_chart,
         "offers": offers,
+        "is_api_equivalent": is_api_equivalent,
         "is_file": os.path.isfile,
         "takes_comments": takes_comments,
         "keys": moves.KEYS,

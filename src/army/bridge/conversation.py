@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from uuid import uuid4
 
+from army.agents.connect import is_api_equivalent
 from army.bridge import pm_prompt, proposals
 from army.bridge.replier import Replier
 from army.chat import replies
@@ -68,7 +69,7 @@ def _session(army: Army, chat: str) -> str | None:
 
 def _finished(army: Army, replier: Replier, message: Message, result: AgentResult) -> Card:
     words = replier.words
-    line = replies.status_line(words, result, subscription=army.settings.billing == "subscription")
+    line = replies.status_line(words, result, subscription=is_api_equivalent(army.settings))
     if result.ending != "done":
         return replies.pm_reply(words, "", line, problem=Section(words("chat.no_reply"), words.say(result.reason)))
     text, block = proposals.split(result.text)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import click
 from rich.cells import cell_len
 
+from army.agents.connect import is_api_equivalent
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import padded, warn
@@ -26,7 +27,7 @@ def cost(by: str | None, days: int | None, as_json: bool) -> None:
     first = local_date() - timedelta(days - 1) if days else None
     found = account(army.ledger, since=day_begins(first) if first else 0)
     groups = {grouping: found.by(grouping) for grouping in ([by] if by else GROUPINGS)}
-    equivalent = army.settings.billing == "subscription"
+    equivalent = is_api_equivalent(army.settings)
     warn(tasklist.damage(army), as_json)
     if as_json:
         listed = {

@@ -7,11 +7,12 @@ from typing import Any
 import click
 import yaml
 
+from army.agents.connect import runtimes_in_use
 from army.cli.base import Command
 from army.cli.registry_edit import add_project
 from army.cli.screen import hang, heading, is_interactive, marked, put, styled, suggest
 from army.cli.tryout import try_out
-from army.config.schema import PROJECT_NAME, Config, Project
+from army.config.schema import PROJECT_NAME, Config, Project, Settings
 from army.core.errors import ConfigError
 from army.forge.connect import open_forge
 from army.home import Home
@@ -77,6 +78,7 @@ def init(
     project = army.config.project(name)
     put(*_settings(project), *_remarks(project, found, is_new=not known))
     try_out(army, project)
+    put(*_what_agents_lack(army.settings))
     put(*heading("Next"), *suggest([f'army new {name} --title "What should change"', f"army run {name} ISSUE"]))
 
 
@@ -125,6 +127,15 @@ def _in_one_line(value: object) -> str:
         braced = yaml.safe_dump(value, default_flow_style=True, width=10**6, allow_unicode=True, sort_keys=False)
         return braced.strip()[1:-1]
     return ", ".join(value) if isinstance(value, list) else str(value)
+
+
+def _what_agents_lack(settings: Settings) -> Iterator[str]:
+    """What would make `army run` refuse. In a cluster it is the machines that need the programs."""
+    for runtime in () if settings.cluster else runtimes_in_use(settings):
+        try:
+            runtime.check()
+        except ConfigError as error:
+            yield from marked("warn", f"No agent can run yet. {error.text}")
 
 
 def _remarks(project: Project, found: Detected, *, is_new: bool) -> Iterator[str]:

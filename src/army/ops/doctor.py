@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from army.agents.connect import runtimes_in_use
+from army.agents.connect import is_api_equivalent, runtimes_allowed, runtimes_in_use
 from army.chat import connect as chats
 from army.config.variables import app_settings
 from army.core.findings import Finding, fail, ok, warn
@@ -76,11 +76,11 @@ def _where_jobs_run(army: Army, *, deep: bool) -> list[Check]:
             (node.name, partial(doctor_cluster.machine, army, cluster, node, deep=deep)) for node in cluster.nodes
         )
         return [("cluster", partial(doctor_cluster.scheduler, army, cluster)), *machines]
+    in_use = runtimes_in_use(army.settings)
+    others = (each for each in runtimes_allowed(army.settings) if each not in in_use)
     return [
-        *(
-            (each.name, partial(doctor_agents.runtime, army, each, deep=deep))
-            for each in runtimes_in_use(army.settings)
-        ),
+        *((each.name, partial(doctor_agents.runtime, army, each, deep=deep)) for each in in_use),
+        *((each.name, partial(doctor_agents.runtime_for_labels, each)) for each in others),
         ("sandbox", partial(doctor_agents.confinement, army)),
         ("hook", doctor_agents.red_lines),
     ]
@@ -182,7 +182,7 @@ def _machine() -> Iterator[Finding]:
 def _worst_case(army: Army) -> Finding:
     limits = army.limits
     most = dollars(min(limits.day_usd, limits.day_runs * limits.run_usd))
-    unit = " API-equivalent" * (army.settings.billing == "subscription")
+    unit = " API-equivalent" * is_api_equivalent(army.settings)
     return ok(
         "worst case",
         f"{most}{unit} a day, in at most {limits.day_runs} runs. A run can pass its budget by its last request.",

@@ -65,6 +65,12 @@ def runtime(army: Army, runtime: Runtime, *, deep: bool) -> Iterator[Finding]:
     )
 
 
+def runtime_for_labels(runtime: Runtime) -> Iterator[Finding]:
+    """One that only a `model:` label would use. Every other task runs without it, so nothing here fails."""
+    for finding in guarded(runtime.name, runtime.probe):
+        yield replace(finding, status="warn") if finding.status == "fail" else finding
+
+
 def login(army: Army, runtime: Runtime, node: str | None = None) -> Finding:
     """A runtime calls any key logged in, so only a run can tell. It passes the gate like every other."""
     for hold in (hold for hold in army.ledger.holds() if hold.project is None and hold.covers(runtime.name, node)):

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+from army.agents.connect import is_api_equivalent
 from army.agents.quoting import fence
 from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError
@@ -45,7 +46,7 @@ class Routine:
 
 
 def priced(army: Army, amount: float | None) -> str:
-    is_equivalent = amount is not None and army.settings.billing == "subscription"
+    is_equivalent = amount is not None and is_api_equivalent(army.settings)
     return Phrase("report.api_equivalent", cost=dollars(amount)) if is_equivalent else dollars(amount)
 
 

@@ -24,7 +24,7 @@ def examine(settings: Settings, program: str) -> Finding:
     # As in a run, it loads none of the user's settings.
     done = ask(program, "--restricted", "auth", "status", env=launch.claude_environment(chosen))
     if done.returncode and KEY_HELPER not in chosen.setup.helpers:
-        cure = f"Run `{claude} auth login`; or set `billing: api`, and an account as in docs/models.md."
+        cure = f"Run `{claude} auth login`; or use Codex, or `billing: api` with an account, as in docs/models.md."
         return fail("login", f"claude is not logged in.{_withheld(settings)}", cure)
     try:
         status = json.loads(done.stdout)

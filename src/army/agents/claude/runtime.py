@@ -34,6 +34,9 @@ class ClaudeCode:
     def check(self) -> None:
         self.program()
 
+    def is_paid_by_token(self) -> bool:
+        return self.settings.billing == "api"
+
     def environment(self) -> dict[str, str]:
         return launch.claude_environment(account.choose(self.settings))
 

@@ -54,13 +54,11 @@ def _billing(settings: Settings) -> Finding:
     if payer.is_subscription:
         return ok("billing", f"The ChatGPT plan of the login in {payer.login} pays for Codex.")
     key = f"the key in {payer.login}" if payer.login else account.KEY
-    pays = f"The API account behind {key} pays for each token of Codex's, at {mask(payer.url)}."
-    label = " These are real charges, though `billing: subscription` calls all costs API-equivalent."
-    return ok("billing", pays + label * (settings.billing == "subscription"))
+    return ok("billing", f"The API account behind {key} pays for each token of Codex's, at {mask(payer.url)}.")
 
 
 def _prices(settings: Settings) -> Finding:
-    prices = usage.prices_in_use(settings)
+    prices = usage.prices_in_use(settings) or settings.prices
     each = (f"{model}: ${price.input:g} in and ${price.output:g} out" for model, price in prices.items())
     return ok("prices", f"{'; '.join(each)}, a million tokens.")
 

@@ -42,6 +42,11 @@ class Codex:
         account.choose(self.settings)
         usage.prices_in_use(self.settings)
 
+    def is_paid_by_token(self) -> bool:
+        with suppress(ConfigError):
+            return not account.choose(self.settings).is_subscription
+        return True  # This shell may lack the key that the service has.
+
     def environment(self) -> dict[str, str]:
         return launch.codex_environment()
 

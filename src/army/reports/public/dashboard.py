@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from army import env
+from army.agents.connect import is_api_equivalent
 from army.catalogue import Phrase, say
 from army.home import local_time, replace_file
 from army.pipeline.army import Army
@@ -69,5 +70,5 @@ def render(army: Army) -> str:
         hit_count=len(log.hits),
         rules=Counter(hit.rule for hit in log.hits).most_common(),
         charts=charts,
-        api_equivalent=army.settings.billing == "subscription",
+        api_equivalent=is_api_equivalent(army.settings),
     )
