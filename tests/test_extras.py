@@ -24,6 +24,11 @@ CASES = {
         ["SITE/pip.py"],
         "PYTHON -m pip install '/srv/my wheels/army-0.2.0-py3-none-any.whl[slack]'",
     ),
+    "pip, from a local git URL": (
+        GIT | {"url": "file:///srv/army.git"},
+        ["SITE/pip.py"],
+        "PYTHON -m pip install 'army[slack] @ git+file://localhost/srv/army.git'",
+    ),
     "the checkout": (CHECKOUT, ["SITE/pip.py"], "PYTHON -m pip install --editable '/srv/army[slack]'"),
     "pipx, from git": (
         GIT,

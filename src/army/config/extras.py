@@ -37,6 +37,7 @@ def _requirement(extras: str) -> list[str]:
     source = json.loads(recorded)
     url = source["url"]
     if vcs := source.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # pip 23 takes no URL without a host.
         revision = f"@{vcs['requested_revision']}" if "requested_revision" in vcs else ""
         return [f"army[{extras}] @ {vcs['vcs']}+{url}{revision}"]
     if not url.startswith("file://"):
