@@ -17,8 +17,8 @@ class NoAccount(ConfigError):
 
 
 @dataclass(frozen=True)
-class Launch:
-    """A command line, and its whole environment."""
+class CommandLine:
+    """With its whole environment."""
 
     argv: list[str]
     env: dict[str, str]
@@ -53,5 +53,5 @@ class Runtime(Protocol):
     def environment(self) -> dict[str, str]:
         """The variables that the program is started with."""
 
-    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
+    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> CommandLine:
         """A session at a person's keyboard, with their own rights and `system` added to its instructions."""

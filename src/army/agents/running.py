@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from army.agents.base import Launch, NoAccount
+from army.agents.base import CommandLine, NoAccount
 from army.agents.transcript import append
 from army.catalogue import Phrase
 from army.core.errors import ArmyError
@@ -65,7 +65,7 @@ def recorded(job: AgentJob, run: Callable[[], AgentResult]) -> AgentResult:
 
 
 def watch(
-    command: Launch,
+    command: CommandLine,
     job: AgentJob,
     limits: Limits,
     should_stop: ShouldStop,

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from army.agents.base import Launch
+from army.agents.base import CommandLine
 from army.agents.claude import worker
 from army.agents.claude.account import CREDENTIALS, Account, choose
 from army.agents.running import MAX_TURNS, inherited
@@ -58,7 +58,7 @@ def tools(job: AgentJob) -> tuple[str, ...]:
 
 def prepare(
     job: AgentJob, settings: Settings, account: Account, helpers: Mapping[str, str], *, private: Path, temp: Path
-) -> Launch:
+) -> CommandLine:
     """Writes into `private` what claude reads from files. `temp` is its temporary space, unless it has a shell's."""
     system = private / "system.md"
     system.write_text(job.system, encoding="utf-8", errors="replace")
@@ -91,16 +91,16 @@ def prepare(
     ]
     if job.schema:
         argv.append(f"--json-schema={json.dumps(job.schema)}")
-    return Launch(argv, environment)
+    return CommandLine(argv, environment)
 
 
 def interactive(
     settings: Settings, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]
-) -> Launch:
+) -> CommandLine:
     options = [f"--model={model}", f"--append-system-prompt-file={system}", *(f"--add-dir={each}" for each in folders)]
     account = choose(settings).checked()
     environment = {name: value for name, value in os.environ.items() if name not in CREDENTIALS}
-    return Launch([find_claude(settings), *options, *arguments], environment | account.variables)
+    return CommandLine([find_claude(settings), *options, *arguments], environment | account.variables)
 
 
 def _session_flag(job: AgentJob) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from army.agents.base import Launch
+from army.agents.base import CommandLine
 from army.agents.claude import launch, worker
 from army.agents.claude.account import choose
 from army.agents.claude.endings import classify
@@ -75,7 +75,7 @@ def _run(
 
 
 def _supervise(
-    command: Launch, job: AgentJob, settings: Settings, should_stop: ShouldStop, stream: Stream, private: Path
+    command: CommandLine, job: AgentJob, settings: Settings, should_stop: ShouldStop, stream: Stream, private: Path
 ) -> tuple[Exit, str]:
     def follow(chunk: bytes) -> None:
         stream.feed(chunk)

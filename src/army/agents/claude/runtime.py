@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from army.agents.base import Launch, OnActivity
+from army.agents.base import CommandLine, OnActivity
 from army.agents.claude import account, launch, probe, run, usage
 from army.config.schema import Settings
 from army.core.findings import Finding
@@ -40,5 +40,5 @@ class ClaudeCode:
     def environment(self) -> dict[str, str]:
         return launch.claude_environment(account.choose(self.settings))
 
-    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
+    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> CommandLine:
         return launch.interactive(self.settings, model, system, folders, arguments)

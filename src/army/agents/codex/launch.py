@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import tomlkit
 
-from army.agents.base import Launch
+from army.agents.base import CommandLine
 from army.agents.codex import account, output, tools
 from army.agents.codex.usage import model_name
 from army.agents.running import inherited, path_without_git
@@ -88,7 +88,9 @@ def home_for(job: AgentJob, settings: Settings) -> Iterator[Path]:
             shutil.rmtree(home, ignore_errors=True)
 
 
-def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, private: Path, thread: str = "") -> Launch:
+def prepare(
+    job: AgentJob, shell: Shell, settings: Settings, *, home: Path, private: Path, thread: str = ""
+) -> CommandLine:
     """Writes what codex reads from files. `thread` is the conversation to go on with."""
     program, payer, environment = find_codex(settings), account.choose(settings), codex_environment()
     config = _config(job, shell) | {
@@ -116,17 +118,17 @@ def prepare(job: AgentJob, shell: Shell, settings: Settings, *, home: Path, priv
     if job.schema:
         _write(private / "schema.json", json.dumps(output.strict(job.schema)))
         argv.append(f"--output-schema={private / 'schema.json'}")
-    return Launch([*argv, *(("resume", thread) if thread else ()), "-"], environment)
+    return CommandLine([*argv, *(("resume", thread) if thread else ()), "-"], environment)
 
 
 def interactive(
     settings: Settings, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]
-) -> Launch:
+) -> CommandLine:
     config = {"developer_instructions": system.read_text(encoding="utf-8"), "model_provider": "army"}
     config |= {f"model_providers.army.{key}": value for key, value in account.choose(settings).provider().items()}
     options = [f"--config={key}={tomlkit.item(value).as_string()}" for key, value in config.items()]
     options += [f"--model={model_name(model)}", *(f"--add-dir={each}" for each in folders)]
-    return Launch([find_codex(settings), *options, *arguments], os.environ | account.variables())
+    return CommandLine([find_codex(settings), *options, *arguments], os.environ | account.variables())
 
 
 def _config(job: AgentJob, shell: Shell) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from army.agents.base import Launch, OnActivity
+from army.agents.base import CommandLine, OnActivity
 from army.agents.codex import account, launch, probe, run, usage
 from army.config.schema import Settings
 from army.core.errors import ConfigError
@@ -50,5 +50,5 @@ class Codex:
     def environment(self) -> dict[str, str]:
         return launch.codex_environment()
 
-    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> Launch:
+    def interactive(self, model: str, system: Path, folders: Sequence[Path], arguments: Sequence[str]) -> CommandLine:
         return launch.interactive(self.settings, model, system, folders, arguments)
