@@ -39,7 +39,7 @@ def measure():
         issues = [world.open_issue() for _ in range(MACHINES)]
 
         dispatcher = start(stack, INSTALLED / "army-dispatch", "--live")
-        eventually(lambda: len(list(world.home.log.glob("shop/*/*.jsonl"))) >= MACHINES, 300)
+        eventually(lambda: len({log.parent for log in world.home.log.glob("shop/*/*.jsonl")}) == MACHINES, 300)
         before = [cpu_seconds(each) for each in (dispatcher, scheduler)]
         time.sleep(WATCH_SECONDS)
         own, schedulers = (cpu_seconds(each) - then for each, then in zip((dispatcher, scheduler), before, strict=True))
