@@ -165,6 +165,20 @@ def test_a_helpers_script_and_files_are_hidden_but_not_its_interpreter(set_up, u
     assert [path for path in hidden if not path.is_relative_to(user_home)] == []
 
 
+def test_so_are_those_of_a_command_in_a_clouds_own_file(set_up, tmp_path):
+    script, cache, aws, google = (tmp_path / name for name in ("vault.sh", "token", "aws", "google.json"))
+    script.write_text("text")
+    aws.write_text(f"[profile a]\r\ncredential_process = {script} a\r\n")
+    executable = {"command": f"{script} a", "output_file": str(cache)}
+    google.write_text(json.dumps({"credential_source": {"executable": executable}}))
+
+    set_up(env=BEDROCK | {"AWS_CONFIG_FILE": str(aws)})
+    assert script in credential_paths()
+
+    set_up(env={"CLAUDE_CODE_USE_VERTEX": "1", "GOOGLE_APPLICATION_CREDENTIALS": str(google)})
+    assert {script, cache} <= set(credential_paths())
+
+
 HINTS = {
     "opus": ("haiku", "sonnet"),
     "claude-sonnet-5-6[1m]": ("haiku",),

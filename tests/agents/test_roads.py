@@ -2,13 +2,15 @@
 
 import json
 import os
+import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
+from support.github.network import Proxy
 from support.model import NO_RETRY, SUBSCRIPTION_TOKEN, bash, in_turn
 from support.processes import descendants
-from support.roads import ROADS, SECRET, Bedrock, Gateway, aws_profile, claude_settings, take_road
+from support.roads import ROADS, SECRET, Bedrock, Gateway, Vertex, aws_profile, claude_settings, take_road
 
 from army.agents.claude import helpers
 from army.demo.model import HttpError, Output, ToolCall
@@ -51,13 +53,18 @@ SIGN_INS = {
         {"CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1", "ANTHROPIC_AUTH_TOKEN": Bedrock.API_KEY},
         {},
     ),
+    "a gateway before Vertex": (
+        "vertex",
+        {"CLAUDE_CODE_SKIP_VERTEX_AUTH": "1", "ANTHROPIC_AUTH_TOKEN": Vertex.TOKEN},
+        {},
+    ),
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "variables", "settings"), SIGN_INS.values(), ids=SIGN_INS)
 def test_each_way_to_sign_in(agent, road, name, variables, settings):
-    road(name, lambda model: (model.place if name == "bedrock" else address(model)) | variables)
+    road(name, lambda model: (address(model) if name == "gateway" else model.place) | variables)
     claude_settings(**settings)
 
     result = agent.run("pm", prompt=f"Is it {Gateway.key if name == 'gateway' else ''}?")
@@ -86,6 +93,42 @@ def test_a_profiles_process_runs_outside_the_checkout_with_the_operators_variabl
     result = agent.run("pm", Output({"decision": "ask", "summary": Bedrock.SECRET_KEY}))
 
     assert (result.output["summary"], (agent.checkout / "ran").exists()) == ("[masked]", False)
+
+
+@pytest.mark.slow
+def test_a_google_executable_runs_outside_the_checkout_and_is_told_its_audience(agent, road, user_home, tmp_path):
+    road("vertex")
+    os.environ["GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES"] = "1"
+    credential = json.loads((file := tmp_path / "google.json").read_text())
+    file.write_text(json.dumps(credential | {"credential_source": {"executable": {"command": "/bin/sh vault.sh"}}}))
+    answer = {"version": 1, "success": True, "token_type": credential["subject_token_type"], "id_token": Vertex.SUBJECT}
+    (user_home / "vault.sh").write_text(f"echo $GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE > told; echo '{json.dumps(answer)}'")
+    (agent.checkout / "vault.sh").write_text("touch ran")
+
+    result = agent.run("pm", Output({"decision": "ask", "summary": Vertex.SUBJECT}))
+
+    assert not (agent.checkout / "ran").exists()
+    assert (result.output["summary"], (user_home / "told").read_text().strip()) == ("[masked]", credential["audience"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "grant"), [("service_account", "jwt-bearer"), ("authorized_user", "refresh_token")])
+def test_a_service_accounts_key_and_a_gcloud_login(agent, road, tmp_path, kind, grant):
+    """Google's library has the address for their tokens built in, so a proxy takes that name to the stand-in."""
+    vertex = road("vertex")
+    key = subprocess.run(["openssl", "genrsa", "2048"], capture_output=True, text=True, check=True).stdout
+    of_a_service = {"client_email": "army@acme-models.iam.gserviceaccount.com", "private_key": key}
+    of_a_person = {"client_id": "gcloud", "client_secret": f"{SECRET}-client", "refresh_token": f"{SECRET}-refresh"}
+    fields, secret = (of_a_service, key) if kind == "service_account" else (of_a_person, f"{SECRET}-refresh")
+    (tmp_path / "google.json").write_text(json.dumps({"type": kind, **fields}))
+    hosts = ("oauth2.googleapis.com:443", "www.googleapis.com:443")
+
+    with Proxy(dict.fromkeys(hosts, int(vertex.url.rpartition(":")[2]))) as proxy:
+        os.environ.update(HTTPS_PROXY=proxy.url, NO_PROXY="127.0.0.1")
+        result = agent.run("pm", Output({"decision": "ask", "summary": secret}))
+
+    assert (result.ending, vertex.grants[0].endswith(grant)) == ("done", True), result.reason
+    assert result.output["summary"].startswith("[masked]")
 
 
 @pytest.mark.slow

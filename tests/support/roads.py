@@ -115,9 +115,21 @@ class Vertex(Road):
 
     SUBJECT, TOKEN = f"{SECRET}-of-the-workload", f"ya29.{SECRET}-of-google"
 
+    @property
+    def place(self):
+        """Without a credential."""
+        return {
+            "CLAUDE_CODE_USE_VERTEX": "1",
+            "ANTHROPIC_VERTEX_BASE_URL": f"{self.url}/v1",
+            "ANTHROPIC_VERTEX_PROJECT_ID": "acme-models",
+            "CLOUD_ML_REGION": "us-east5",
+            **NO_METADATA,
+        }
+
     def variables(self, directory):
         # claude takes that address only if it is https, and listed.
-        context, certificate = private_certificate(directory, "localhost")
+        context, certificate = private_certificate(directory, "*.googleapis.com")
+        self.grants = []
         self.use_tls(context)
         (subject := directory / "identity").write_text(self.SUBJECT)
         account = {
@@ -130,21 +142,19 @@ class Vertex(Road):
             "client_secret": f"{SECRET}-of-the-client",
         }
         (file := directory / "google.json").write_text(json.dumps(account))
-        return {
-            "CLAUDE_CODE_USE_VERTEX": "1",
-            "ANTHROPIC_VERTEX_BASE_URL": f"{self.url}/v1",
-            "ANTHROPIC_VERTEX_PROJECT_ID": "acme-models",
-            "CLOUD_ML_REGION": "us-east5",
+        return self.place | {
             "GOOGLE_APPLICATION_CREDENTIALS": str(file),
             "CLAUDE_CODE_GOOGLE_CREDENTIAL_HOSTS": self.url.removeprefix("https://"),
             "NODE_EXTRA_CA_CERTS": str(certificate),
-            **NO_METADATA,
         }
 
     def route(self, path, headers, body):
         if path == "/v1/token":
             if parse_qs(body.decode())["subject_token"] != [self.SUBJECT]:
                 return HttpError(400, "ID Token issued at 1 is stale to sign-in.", "invalid_grant")
+            return {"access_token": self.TOKEN, "token_type": "Bearer", "expires_in": 3600}
+        if path.endswith("/token"):  # Google's own, for a service account's key or a gcloud login
+            self.grants.append(parse_qs(body.decode())["grant_type"][0])
             return {"access_token": self.TOKEN, "token_type": "Bearer", "expires_in": 3600}
         if headers.get("authorization") != f"Bearer {self.TOKEN}":
             return HttpError(401, "Request had invalid authentication credentials.", "UNAUTHENTICATED")

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, cast
 
 from army import env
 from army.config import claude_setup
@@ -24,6 +25,9 @@ ACCOUNT_SECRETS = (
     *("AWS_CONTAINER_AUTHORIZATION_TOKEN", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", claude_setup.HEADERS),
 )
 ACCOUNT_FILES = claude_setup.FILES
+AWS_PROCESS = re.compile(r"(?m)^([ \t]*credential_process[ \t]*=)(.*)")
+_AWS_FILES = {"AWS_CONFIG_FILE": ".aws/config", "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials"}
+_GOOGLE_LOGIN = "application_default_credentials.json"
 _SECRET_HEADER = re.compile(r"(?i)auth|key|token|secret|cookie|pass")
 _LONGEST_PLAIN_HEADER = 11
 """So that `x-provider: anthropic` masks no honest word."""
@@ -69,6 +73,33 @@ def secrets_in(text: str) -> list[str]:
     return re.findall(r"""(?i)(?:secret|token|access_?key|key_?id)"?[ \t]*[=:][ \t]*"?([^\s",]+)""", text)
 
 
+def aws_profiles(setup: Setup) -> dict[str, str]:
+    """The text of each file of profiles that claude would read, by the variable that can name it."""
+    if not setup.is_on(claude_setup.BEDROCK):
+        return {}
+    files = {name: Path(setup.variables.get(name) or Path.home() / usual) for name, usual in _AWS_FILES.items()}
+    readable = {name: file for name, file in files.items() if os.path.isfile(file) and os.access(file, os.R_OK)}
+    return {name: file.read_text(errors="replace") for name, file in readable.items()}
+
+
+def google_credential(setup: Setup) -> dict[str, Any]:
+    """The one that claude would use, if that is in a file."""
+    if setup.is_on(claude_setup.VERTEX):
+        gcloud = Path(setup.variables.get("CLOUDSDK_CONFIG") or Path.home() / ".config/gcloud")
+        file = Path(setup.variables.get("GOOGLE_APPLICATION_CREDENTIALS") or gcloud / _GOOGLE_LOGIN)
+        with suppress(OSError, ValueError, TypeError):  # claude says what is wrong with it.
+            return dict(json.loads(file.read_bytes()))
+    return {}
+
+
+def google_executable(credential: dict[str, Any]) -> dict[str, Any]:
+    """The part of a federated credential that names a command, or nothing."""
+    match credential:
+        case {"credential_source": {"executable": {"command": str()} as executable}}:
+            return cast(dict[str, Any], executable)
+    return {}
+
+
 def _files(setup: Setup) -> Iterator[Path]:
     """Those that a cloud's library reads, and a client certificate's key."""
 
@@ -82,17 +113,21 @@ def _files(setup: Setup) -> Iterator[Path]:
         yield from named("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
     if setup.is_on(claude_setup.VERTEX):
         gcloud = [Path.home() / ".config/gcloud", *named("CLOUDSDK_CONFIG")]
-        logins = [folder / "application_default_credentials.json" for folder in gcloud]
+        logins = [folder / _GOOGLE_LOGIN for folder in gcloud]
         yield from gcloud
         for file in (*logins, *named("GOOGLE_APPLICATION_CREDENTIALS")):
             yield file
             with suppress(OSError, ValueError, LookupError, TypeError):  # Only a federated one names another file.
                 yield Path(json.loads(file.read_bytes())["credential_source"]["file"]).absolute()
+        if cache := google_executable(google_credential(setup)).get("output_file"):
+            yield Path(cache).absolute()
 
 
 def _helper_files(setup: Setup) -> Iterator[Path]:
     """The scripts and files that the helpers' commands name. Whoever can run or read them may get the key."""
-    for command in setup.helpers.values():
+    of_aws = (line[2].strip() for text in aws_profiles(setup).values() for line in AWS_PROCESS.finditer(text))
+    of_google = google_executable(google_credential(setup)).get("command", "")
+    for command in (*setup.helpers.values(), *of_aws, of_google):
         words = re.findall(r"""[^\s'"`;|&<>()=]+""", command)
         words += re.findall(r"""(?<=["'])[^"']+(?=["'])""", command)  # A path in quotes may have spaces.
         # A program that is given arguments, such as `aws`, is a tool that the project may need too.

@@ -4,6 +4,7 @@ claude would run them in the checkout and outside the sandbox, where `./key.sh` 
 write. And army could not mask a key that it had never seen. So claude gets commands that only ask army.
 """
 
+import json
 import re
 import selectors
 import shlex
@@ -12,11 +13,12 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from army.agents.running import write_program
 from army.catalogue import Phrase
-from army.config.claude_setup import BEDROCK, KEY_HELPER, Setup
-from army.config.credentials import secrets_in
+from army.config.claude_setup import KEY_HELPER, Setup
+from army.config.credentials import AWS_PROCESS, aws_profiles, google_credential, google_executable, secrets_in
 from army.process.supervise import POLL_SECONDS, supervise
 from army.text.escape import for_terminal, one_line
 from army.text.secrets import also_mask
@@ -27,8 +29,6 @@ _ASK = (
     "import socket, sys; line = socket.socket(socket.AF_UNIX); line.connect(sys.argv[1]); "
     "answer = line.makefile('rb').read(); sys.stdout.buffer.write(answer[1:]); sys.exit(answer[:1] != b'+')"
 )
-_PROCESS = re.compile(r"(?m)^([ \t]*credential_process[ \t]*=)(.*)")
-_AWS_FILES = {"AWS_CONFIG_FILE": ".aws/config", "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials"}
 
 
 class Helpers:
@@ -46,8 +46,8 @@ class Helpers:
     def __enter__(self) -> Self:
         self._waiting = self._stack.enter_context(selectors.DefaultSelector())
         self.settings = {name: self._offer(name, command) for name, command in self._setup.helpers.items()}
-        if self._setup.is_on(BEDROCK):
-            self._offer_profiles()
+        self._offer_profiles()
+        self._offer_executable()
         if self._waiting.get_map():
             (thread := threading.Thread(target=self._serve)).start()
             self._stack.callback(thread.join)
@@ -68,13 +68,23 @@ class Helpers:
 
     def _offer_profiles(self) -> None:
         """An AWS profile can name a command too, so claude gets a copy of each file that has one."""
-        for variable, default in _AWS_FILES.items():
-            file = Path(self._setup.variables.get(variable) or Path.home() / default)
-            text = file.read_text(errors="replace") if file.is_file() else ""
-            copy = _PROCESS.sub(lambda line: f"{line[1]} {self._offer('credential_process', line[2])}", text)
+        for variable, text in aws_profiles(self._setup).items():
+            copy = AWS_PROCESS.sub(lambda line: f"{line[1]} {self._offer('credential_process', line[2])}", text)
             if copy != text:
-                (path := self._directory / variable).write_text(copy)
-                self.variables[variable] = str(path)
+                self._give_copy(variable, copy)
+
+    def _offer_executable(self) -> None:
+        """So can a federated Google credential. Its library does not read a command line as a shell does."""
+        credential = google_credential(self._setup)
+        if executable := google_executable(credential):
+            ask = self._offer("credential_source.executable", f"{_told(credential)}; {executable['command']}")
+            program = write_program(self._directory / "executable", f"exec {ask}")
+            executable["command"] = f'"{program}"'
+            self._give_copy("GOOGLE_APPLICATION_CREDENTIALS", json.dumps(credential))
+
+    def _give_copy(self, variable: str, text: str) -> None:
+        (path := self._directory / variable).write_text(text)
+        self.variables[variable] = str(path)
 
     def _serve(self) -> None:
         while not self._over.is_set():
@@ -83,6 +93,19 @@ class Helpers:
                 with suppress(ConnectionError), listener.accept()[0] as line:
                     output, self.failure = run(name, command, self._setup, self._over)
                     line.sendall(b"" if self.failure else b"+" + output)
+
+
+def _told(credential: dict[str, Any]) -> str:
+    """A shell command that sets the variables which Google's library gives to a credential's executable."""
+    impersonated = re.search(r"serviceAccounts/([^:]+):", credential.get("service_account_impersonation_url") or "")
+    values = {
+        "AUDIENCE": credential.get("audience"),
+        "TOKEN_TYPE": credential.get("subject_token_type"),
+        "INTERACTIVE": "0",
+        "OUTPUT_FILE": google_executable(credential).get("output_file"),
+        "IMPERSONATED_EMAIL": impersonated and impersonated[1],
+    }
+    return shlex.join(("export", *(f"GOOGLE_EXTERNAL_ACCOUNT_{name}={text}" for name, text in values.items() if text)))
 
 
 def run(name: str, command: str, setup: Setup, over: threading.Event | None = None) -> tuple[bytes, Phrase | None]:
