@@ -1,6 +1,5 @@
 """The pages about all tasks."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -171,6 +170,6 @@ def _address(army: Army, match: Match) -> str:
 
 
 def ref_in(army: Army, text: str) -> Ref:
-    if not (named := re.fullmatch(r"(.+)#([0-9]{1,9})", text)):
+    if not (named := Ref.parse(text)):
         raise ArmyError("board.unknown_issue", text=text)
-    return army.ref(named[1], int(named[2]))
+    return army.ref(*named)

@@ -1,7 +1,5 @@
 """`army new`."""
 
-import re
-
 import click
 
 from army.cli.base import PROSE, Command, json_option, print_json, project_argument
@@ -73,6 +71,6 @@ def new(
 
 
 def _task(army: Army, project: str, named: str) -> Ref:
-    if not (found := re.fullmatch(r"(?:(.*)#)?([1-9]\d{0,9})", named.strip())):
+    if not (found := Ref.parse(named, project)):
         raise ConfigError("cli.usage.task", text=named)
-    return army.ref(found[1] or project, int(found[2]))
+    return army.ref(*found)

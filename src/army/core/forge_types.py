@@ -1,5 +1,6 @@
 """What a forge says about a task."""
 
+import re
 from dataclasses import field, replace
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,12 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.project}#{self.issue}"
+
+    @classmethod
+    def parse(cls, text: str, project: str | None = None) -> "Ref | None":
+        """From `shop#12` or `shop 12`; or from `#12` or `12`, given its `project`. None for anything else."""
+        found = re.fullmatch(r"(?:(.*?)\s*[#\s])?([1-9]\d{0,9})", text.strip(), re.ASCII)
+        return cls(name, int(found[2])) if found and (name := found[1] or project) else None
 
     @property
     def args(self) -> str:

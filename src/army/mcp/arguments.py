@@ -1,6 +1,5 @@
 """The arguments that several tools share, and reading them."""
 
-import re
 from typing import Annotated
 
 from pydantic import Field
@@ -22,10 +21,9 @@ After = Annotated[tuple[str, ...], Field(description="Tasks that must be merged 
 
 def task_named(army: Army, text: str, project: str | None = None) -> Ref:
     """A number alone will do where the project is clear."""
-    named = re.fullmatch(r"(?:(.*?)\s*[#\s])?([1-9]\d{0,9})", text.strip(), re.ASCII)
     only = next(iter(army.config.projects)) if len(army.config.projects) == 1 else None
-    if named and (name := named[1] or project or only):
-        return army.ref(name, int(named[2]))
+    if named := Ref.parse(text, project or only):
+        return army.ref(*named)
     raise ArmyError("attached.bad_task", text=text)
 
 
