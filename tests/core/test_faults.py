@@ -6,7 +6,8 @@ import sqlite3
 import pytest
 
 from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
-from army.core.faults import Fault, classify
+from army.core.faults import Fault, classify, lacks_toolchain
+from army.core.jobs import CheckResult
 
 
 def error(code="other", kind=ArmyError):
@@ -74,6 +75,9 @@ ON_A_NODE = {
     "it lacks a service's program": (service_failed("sh: 1: solr: not found"), "step", Fault("project", "setup", True)),
     "the commit lacks a service's script": (service_failed("sh: 1: ./start: not found"), "step", Fault("task")),
     "`setup` fails there on the base": (error("setup_failed"), "base", Fault("project", "setup", True)),
+    "its copy does not stay whole": (error("mirror_unusable"), "step", Fault("project", "machine", True)),
+    "its git cannot check out the base": (error("git_failed"), "base", Fault("project", "machine", True)),
+    "git fails on the task's own commit": (error("git_failed"), "run", Fault("task")),
     "the base's submodule fails everywhere": (error("submodule_unavailable"), "base", Fault("project", "setup")),
     "the dispatcher's disk is full": (FULL, "run", Fault("all", "disk")),
     "an unusable answer": (error("bad_output"), "run", Fault("attempt")),
@@ -83,6 +87,22 @@ ON_A_NODE = {
 @pytest.mark.parametrize(("failure", "where", "expected"), ON_A_NODE.values(), ids=ON_A_NODE)
 def test_a_joined_machine_is_held_only_for_its_own_trouble(failure, where, expected):
     assert classify(failure, where, on_node=True) == expected
+
+
+RED = {
+    "no program": ({}, True),
+    "as bash says it": ({"tail": "bash: line 1: go: command not found"}, True),
+    "`setup` fails": ({"command": "make deps", "exit_code": 2, "tail": ""}, True),
+    "only the change needs it": ({"base_failed": None}, False),
+    "the repository lacks a script": ({"tail": "sh: 1: ./test: not found"}, False),
+    "a test prints those words": ({"exit_code": 1, "tail": "error: user: not found"}, False),
+}
+
+
+@pytest.mark.parametrize(("change", "expected"), RED.values(), ids=RED)
+def test_which_red_check_shows_that_its_machine_lacks_the_toolchain(change, expected):
+    red = {"command": "go test", "exit_code": 127, "tail": "sh: 1: go: not found", "base_failed": "a1"}
+    assert lacks_toolchain(CheckResult(outcome="fail", **red | change), "make deps") == expected
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -114,6 +115,41 @@ def test_new_keys_shut_a_machine_out_until_it_is_invited_again(cluster):
     assert cluster.file.stat().st_mode & 0o077 == 0
     assert cluster.join("a").stop() == 0
     assert eventually(lambda: "The machine a has left" in cluster.scheduler.said)
+
+
+WALL = """
+import signal, sys
+from distributed import Worker
+
+def wall(worker):
+    for listener in worker.listeners:
+        listener.stop()
+    for connection in list(worker._comms):
+        connection.abort()
+
+if "early" in sys.orig_argv:
+    register = Worker._register_with_scheduler
+    Worker._register_with_scheduler = lambda worker: wall(worker) or register(worker)
+else:
+    signal.signal(signal.SIGUSR1, lambda *_: [each.loop.add_callback(wall, each) for each in Worker._instances])
+"""
+
+
+@pytest.mark.slow
+def test_a_machine_that_the_scheduler_cannot_reach_is_told_so_at_joining_and_later(world, tmp_path):
+    """Its worker closes its port, as a firewall would, and keeps its own connections to the scheduler."""
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(WALL)
+    walled = {"PYTHONPATH": str(tmp_path / "site")}
+    with Cluster(tmp_path) as cluster:
+        cluster.serve(env={"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"})
+        early, late = cluster.start("early", env=walled), cluster.join("late", env=walled)
+        assert "The scheduler cannot reach this machine at tls://127.0.0.1:" in refusal(early)
+
+        late.process.send_signal(signal.SIGUSR1)
+        eventually(lambda: not late.ports())
+        with pytest.raises(ArmyError, match="It has joined, but cannot be reached"):
+            cluster.executor("late")(world.home, world.army.config).check_ready()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -4,8 +4,10 @@ import time
 
 import pytest
 
+from army.core.cluster import STOP_SECONDS
 from army.core.errors import Interrupted
 from army.jobs.cluster.leases import Leases
+from army.process import supervise
 
 SILENT = "its machine heard nothing from the dispatcher"
 
@@ -35,6 +37,14 @@ def test_it_lasts_while_it_is_renewed_and_is_never_revived(leases, wait):
     assert (stop(), leases.are_wanted()) == (SILENT, False)
     leases.renew("one", 3, None)
     assert (stop(), leases.are_wanted()) == (SILENT, True)
+
+
+def test_a_job_that_is_cut_off_and_ignores_signals_is_killed_in_the_promised_time():
+    from army.jobs.cluster.executor import LEASE_SECONDS
+
+    assert (
+        LEASE_SECONDS + supervise.POLL_SECONDS + supervise.GRACE_SECONDS + supervise.LAST_GRACE_SECONDS < STOP_SECONDS
+    )
 
 
 def test_a_renewal_carries_the_reason_there_and_the_activity_back_once(leases):

@@ -8,12 +8,14 @@ import time
 from dataclasses import replace
 
 import pytest
-from support.cast import FIX, accept, deliver, issue_of
+from support.cast import FIX, TEST_COMMAND, accept, deliver, issue_of
 from support.cluster import Cluster
-from support.model import spend_limit
+from support.model import SUBSCRIPTION_TOKEN, spend_limit, usage_limit, wrapped
 from support.processes import descendants, is_alive
-from support.world import BIN, eventually
+from support.world import BIN, CLAUDE, CODEX, eventually
 
+from army.core.cluster import STOP_SECONDS
+from army.core.events import Held, Stopped
 from army.demo.model import ScriptedModel
 from army.jobs.cluster import executor
 from army.pipeline import outbox, runs
@@ -191,17 +193,22 @@ def test_without_the_scheduler_jobs_stop_and_tasks_wait_until_it_is_back(world, 
     with world.dispatching(watch=True):
         eventually(lambda: world.state(issue) == "awaiting-approval", 180)
     assert len(world.lines("submitted")) == 1
+    assert "was lost" not in cluster.scheduler.said
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "freeze"])
 def test_a_job_whose_dispatcher_has_gone_silent_stops_by_itself(world, cluster, blow):
     world.configure(limits={"attempts": 2})
-    machine, issue = cluster.join("a"), world.open_issue()
+    machine, issue, began = cluster.join("a"), world.open_issue(), []
     hang_after_the_fix(world)
     with subprocess.Popen([BIN / "army-dispatch", "--live"], stdout=subprocess.DEVNULL) as dispatcher:
         try:
             agents = agents_on(world, machine)
             dispatcher.send_signal(blow)
+            if blow == signal.SIGKILL:  # systemd starts the next one at once.
+                dispatcher.wait()
+                world.worker.will(deliver(meanwhile=lambda: began.append(time.time())))
+                world.tick()
             assert all_end(agents)
         finally:
             go_on(world)
@@ -212,6 +219,8 @@ def test_a_job_whose_dispatcher_has_gone_silent_stops_by_itself(world, cluster, 
     if blow == signal.SIGSTOP:
         assert world.read("army/issue-1", "totals.py") == FIX
         assert {line["reason"] for line in world.lines("stopped")} == {"its machine heard nothing from the dispatcher"}
+    else:
+        assert began[0] > world.army.ledger.events(Stopped)[0].at + STOP_SECONDS
     assert eventually(lambda: len(machine.programs) == 1)  # The process that forks the jobs.
 
 
@@ -223,28 +232,67 @@ def test_a_machines_own_trouble_holds_it_alone_and_costs_no_attempt(world, clust
     (tools / "my-search").chmod(0o755)
     world.configure(project={"services": {"search": {"run": "my-search", "port": 9200}}})
     with_tools = {"PATH": f"{tools}:{os.environ['PATH']}"}
-    with ScriptedModel(lambda _: spend_limit()) as spent:
+    resets_at = int(time.time()) + 7200
+    with ScriptedModel(lambda _: spend_limit()) as spent, ScriptedModel(lambda _: usage_limit(resets_at)) as used_up:
+        subscriber = {"ANTHROPIC_BASE_URL": "", "CLAUDE_CODE_OAUTH_TOKEN": SUBSCRIPTION_TOKEN}
+        claude = wrapped(CLAUDE, f"export ANTHROPIC_BASE_URL={used_up.url}", tmp_path)
+        cluster.start("c-used-up", env=subscriber | with_tools, billing="subscription", claude=claude)
+        unwritable = cluster.start("b-unwritable")
+        unwritable.home.cache.write_text("A file is in the way.")
         paused = cluster.start("a-paused")
         (paused.user_home / ".army-state").write_text("PAUSE\n")
         cluster.start("b-full", disk="64m")
         cluster.start("c-spent", env=spent.env | with_tools)
         cluster.start("d-no-service")
         cluster.start("sound", env=with_tools)
-        eventually(lambda: len(world.army.cluster().nodes) == 5, 180)
+        eventually(lambda: len(world.army.cluster().nodes) == 7, 180)
 
         world.ready()
 
     held = {hold.node: hold for hold in world.army.ledger.holds()}
     causes = {"a-paused": "machine", "b-full": "disk", "c-spent": "api", "d-no-service": "setup"}
+    causes |= {"b-unwritable": "machine", "c-used-up": "usage_limit"}
     assert ({node: hold.cause for node, hold in held.items()}, nodes(world, "submitted")) == (causes, ["sound"])
     assert "On the machine d-no-service" in held["d-no-service"].reason
-    assert [sum(f"the machine {node} is on hold" in title for title in titles(chat)) for node in causes] == [1] * 4
+    assert [sum(f"the machine {node} is on hold" in title for title in titles(chat)) for node in causes] == [1] * 6
+    assert held["c-used-up"].until >= resets_at and "cannot write" in held["b-unwritable"].reason
     assert cluster.status()["c-spent"]["holds"] == [held["c-spent"].reason]
 
     paused.stop()
     cluster.join("a-paused")
     world.tick()
     assert {hold.node for hold in world.army.ledger.holds()} == {*causes} - {"a-paused"}
+
+
+def test_a_check_that_lacks_its_program_holds_its_machine_until_one_passes_there(world, cluster, monkeypatch):
+    monkeypatch.setattr("army.pipeline.holds.FIRST_WAIT_SECONDS", 3600)
+    (tools := cluster.root / "tools/bin").mkdir(parents=True)
+    world.configure(project={"test": f"my-compiler && {TEST_COMMAND}"})
+    cluster.join("a", env={"PATH": f"{tools}:{os.environ['PATH']}"})
+    issue = world.open_issue()
+    world.tick()
+
+    (hold,) = world.army.ledger.holds()
+    assert (hold.cause, hold.node, hold.project, world.lines("checked")) == ("toolchain", "a", "shop", [])
+    assert "my-compiler: not found" in world.reason(issue)
+
+    (tools / "my-compiler").symlink_to("/bin/true")
+    monkeypatch.setattr(Held, "is_in_force", lambda *_: False)
+    world.tick()
+    assert (world.state(issue), world.worker.runs, world.army.ledger.holds()) == ("awaiting-approval", 1, [])
+
+
+def test_codex_works_on_a_machine_for_a_dispatcher_that_has_none(make_world, tmp_path, monkeypatch):
+    monkeypatch.setattr(executor, "LEASE_SECONDS", 300)
+    world = make_world(real=True, codex=["pm", "worker", "auditor"])
+    world.configure(cluster=True, claude="/no/claude/here", codex="/no/codex/here")
+    with Cluster(tmp_path) as cluster:
+        cluster.serve().join("a", claude="/no/claude/there", codex=str(CODEX))
+        issue = world.ready()
+
+    assert (world.read("army/issue-1", "totals.py"), nodes(world, "reviewed")) == (FIX, ["a"])
+    assert world.view(issue).task.cost_usd > 0  # By the dispatcher's prices, since the machine has none.
+    assert "totals.py" in world.command("army", "logs", "shop", issue).stdout
 
 
 def test_a_machine_without_the_agent_costs_no_attempt_whichever_model_was_asked_for(world, cluster):

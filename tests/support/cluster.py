@@ -100,8 +100,9 @@ class Cluster:
             with suppress(ProcessLookupError), each.process:
                 each.kill()
 
-    def serve(self, *options, port=0):
-        self.scheduler = Process(self.root / "serve.log", "serve", "--host", HOST, "--port", port, *options)
+    def serve(self, *options, port=0, env=()):
+        args = ("serve", "--host", HOST, "--port", port, *options)
+        self.scheduler = Process(self.root / "serve.log", *args, env=os.environ | dict(env))
         self._started.append(self.scheduler)
         self.address = self.scheduler.process.stdout.readline().strip()
         assert self.address.startswith(f"tls://{HOST}:"), self.scheduler.said

@@ -6,6 +6,9 @@ from dataclasses import field
 from army.catalogue import Phrase
 from army.core.values import value
 
+STOP_SECONDS = 5
+"""The longest that a job runs on after a pause, or after the last word from its dispatcher."""
+
 
 @value(kw_only=True)
 class Application:

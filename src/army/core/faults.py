@@ -6,7 +6,7 @@ from typing import Literal
 
 from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.events import StopOutcome
-from army.core.jobs import HoldCause
+from army.core.jobs import CheckResult, HoldCause
 from army.core.values import value
 
 Where = Literal["poll", "look", "step", "extra", "run", "base", "commit", "chat"]
@@ -93,11 +93,19 @@ def _on_a_node(error: ArmyError, where: Where) -> Fault | None:
         return Fault("soon")
     if error.code in _OF_A_NODE:
         return Fault("all", _OF_A_NODE[error.code], is_of_node=True)
-    if error.code in _MISSING_HERE:
+    if error.code in _MISSING_HERE or error.code == "mirror_unusable" or (where, error.code) == ("base", "git_failed"):
         return Fault("project", "machine", is_of_node=True)
+    if error.code == "cannot_check":
+        return Fault("project", "toolchain", is_of_node=True)
     if lacks_service or (where == "base" and error.code in ("setup_failed", "service_failed")):
         return Fault("project", "setup", is_of_node=True)
     return None
+
+
+def lacks_toolchain(check: CheckResult, setup: str | None) -> bool:
+    """Whether a red check says more about its machine than about the code: it could not start on the base either."""
+    lacks_program = check.exit_code == 127 and _NO_PROGRAM.search(check.tail)
+    return bool(check.base_failed and (lacks_program or (setup and check.command == setup)))
 
 
 def _in_a_chat(error: Exception, may_retry: bool) -> Fault:

@@ -24,6 +24,7 @@ HoldCause = Literal[
     "day_cap",
     "setup",
     "machine",
+    "toolchain",
     "project",
     "task",
     "chat",
@@ -32,8 +33,18 @@ HoldCause = Literal[
 
 `machine`: the agent or the sandbox cannot start here. `project`: its settings or its repository cannot be used.
 `task`: army cannot get as far as the task's next step. `chat`: cards do not get through, which holds no work.
+`toolchain`: a joined machine cannot run the project's checks, even on the base.
 """
-CURED_BY_A_PERSON: tuple[HoldCause, ...] = ("login", "forge_login", "disk", "setup", "machine", "project", "task")
+CURED_BY_A_PERSON: tuple[HoldCause, ...] = (
+    "login",
+    "forge_login",
+    "disk",
+    "setup",
+    "machine",
+    "toolchain",
+    "project",
+    "task",
+)
 
 
 @value(kw_only=True)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from army.core.errors import ArmyError, Interrupted
 from army.core.events import Checked, Retried
+from army.core.faults import lacks_toolchain
 from army.core.forge_types import Ref
 from army.core.jobs import CheckResult
 from army.core.task import Task
@@ -15,6 +16,7 @@ from army.jobs.stop import Stop
 from army.pipeline import brief, budget, failures, holds, merge_queue, placement
 from army.pipeline.army import Army, OpenProject
 from army.pipeline.placement import Place
+from army.text.escape import one_line
 from army.workspace.checks import revives_dropped_work
 from army.workspace.fetching import fetch_files
 from army.workspace.workflows import ci_for
@@ -23,8 +25,13 @@ from army.workspace.workflows import ci_for
 def check(army: Army, view: View, kind: Literal["test", "merge"], place: Place, stop: Stop) -> None:
     with failures.caught(army, view, "step", place.node), failures.blaming_the_job(army, place), suppress(Interrupted):
         checked = (_check_commit if kind == "test" else _check_merge)(army, view, place.executor, stop)
+        project, result = view.ref.project, checked.check
+        if place.node and lacks_toolchain(result, army.project(project).config.setup):
+            raise ArmyError("cluster.cannot_check", command=result.command, tail=one_line(result.tail[-300:], 300))
         army.ledger.append(replace(checked, node=place.node), view.ref)
-        holds.node_passed(army, view.ref.project, place.node)
+        holds.node_passed(army, project, place.node)
+        if result.outcome == "pass":
+            holds.lift_expired(army, project, "toolchain", node=place.node)
 
 
 def check_base(army: Army, project: str, sha: str) -> CheckResult:
@@ -36,7 +43,7 @@ def check_base(army: Army, project: str, sha: str) -> CheckResult:
         place = placement.wait_for(army, opened.config, f"{project} trial", locks)
         result = place.executor.run(BaseCheck(site=site, sha=sha), Stop())
     if place.node and result.outcome == "pass":
-        holds.lift_expired(army, project, "setup", node=place.node)
+        holds.lift_expired(army, project, "setup", "toolchain", node=place.node)
     return result
 
 

@@ -105,7 +105,7 @@ def lift_expired(
 
 
 def node_passed(army: Army, project: str | None, node: str | None) -> None:
-    """Lift a machine's expired holds, since a job has run to its end there. That says nothing of `setup`."""
+    """Lift a machine's expired holds, since a job has run to its end there. That says nothing of its tools."""
     for hold in on_node(army, project, node) if node else ():
-        if hold.cause != "setup" and not hold.is_in_force(time.time()):
+        if hold.cause not in ("setup", "toolchain") and not hold.is_in_force(time.time()):
             lift(army, hold)

@@ -1,10 +1,12 @@
 """One of army's own agent runs, from its recorded start to exactly one recorded end."""
 
 import errno
+import time
 from dataclasses import replace
 
 from army.agents import schemas
 from army.catalogue import Phrase
+from army.core.cluster import STOP_SECONDS
 from army.core.errors import Interrupted
 from army.core.events import Finished, Started, StopOutcome
 from army.core.faults import Where, is_disk_full
@@ -27,6 +29,8 @@ class Launch:
         self.stop, self.on_activity = stop, on_activity
         self.project = army.project(view.ref.project)
         self.where: Where = "run"
+        self.node: str | None = None
+        """The joined machine, while an error would come from there."""
         self.result: RunResult | None = None
 
     def __call__(self) -> None:
@@ -48,6 +52,8 @@ class Launch:
             # What fails on the target's own commit would fail for every other task too.
             self.where = "base" if sha == spec.target_head else "run"
             fetch_files(self.project.mirror, self.project.config, sha)
+        self._outwait_lost_run()
+        self.node = self.run.node
         with failures.blaming_the_job(self.army, self.place):
             result = self.result = self.place.executor.run(spec, self.stop, self.on_activity)
             self.where = "run"
@@ -55,7 +61,14 @@ class Launch:
             no_room = result.unsaved and (is_disk_full(result.unsaved) or budget.low_disk(self.army))
             if no_room or result.agent.cause == "disk":
                 raise OSError(errno.ENOSPC, result.agent.reason)
+        self.node = None
         return result
+
+    def _outwait_lost_run(self) -> None:
+        """A killed dispatcher's job lives on its machine until its lease ends, and this one must not run beside it."""
+        for end in self.view.task.record.failures[-1:]:
+            if end.outcome == "lost" and end.node:
+                time.sleep(min(max(end.at + STOP_SECONDS - time.time(), 0), STOP_SECONDS))
 
     def _hand_on(self, result: RunResult) -> None:
         army, run, agent, ref = self.army, self.run, result.agent, self.view.ref
@@ -97,7 +110,7 @@ class Launch:
     def _fail(self, error: Exception) -> None:
         subject = digest(self.run.base_sha, self.project.recipe) if self.where == "base" else None
         view = None if self.where == "commit" else self.view  # The step `commit` tries again, and stalls itself.
-        project, node = self.view.ref.project, self.run.node
+        project, node = self.view.ref.project, self.node
         fault = failures.record(self.army, error, self.where, project, subject=subject, view=view, node=node)
         self._end(fault.outcome, run_ends.reason_for(error, fault))
 

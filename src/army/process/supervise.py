@@ -17,6 +17,8 @@ from army.core.jobs import ShouldStop
 
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 1.5
+LAST_GRACE_SECONDS = 0.3
+"""After SIGTERM, for a child that has let the grace after SIGINT pass."""
 LINGER_SECONDS = 3
 # A script's `&` and `trap '' INT` leave SIGINT ignored, and a child that inherits that cannot be stopped in order.
 _CHILD = ("/usr/bin/env", "--default-signal=INT,TERM", "setpriv", "--pdeathsig", "TERM")
@@ -86,9 +88,9 @@ def supervise(
             elif time.monotonic() - watch.heard_at > silence_seconds + excused_seconds():
                 cut = "silence"
         # SIGINT comes first, because only then does claude report what the run cost.
-        for polite in (signal.SIGINT, signal.SIGTERM) if cut else ():
+        for polite, grace in ((signal.SIGINT, GRACE_SECONDS), (signal.SIGTERM, LAST_GRACE_SECONDS)) if cut else ():
             os.killpg(child.pid, polite)
-            if not watch.runs_after(GRACE_SECONDS):
+            if not watch.runs_after(grace):
                 break
     return Exit(child.returncode, time.monotonic() - started, cut, reason)
 

@@ -11,21 +11,21 @@ from typing import cast
 
 from army.config.load import load_config
 from army.config.schema import Config
-from army.core.cluster import Cluster, Node
+from army.core.cluster import STOP_SECONDS, Cluster, Node
 from army.core.errors import ArmyError, Interrupted
 from army.core.faults import LOW_DISK_BYTES
 from army.core.jobs import Activity
 from army.home import Home
 from army.jobs.base import MachineLost, OnActivity, Prose, Result, Spec
+from army.jobs.cluster import guest
 from army.jobs.cluster.leases import Leases
 from army.jobs.cluster.link import Link
 from army.jobs.cluster.trip import Trip
 from army.jobs.stop import Stop
-from army.process.supervise import GRACE_SECONDS
 from army.switch import pause_reason
 
 LEASE_SECONDS = 3.0
-"""Short, so that a pause takes effect within 5 s even on a machine that does not hear of it."""
+"""Short, so that a job ends within `STOP_SECONDS` even if its machine is cut off and it ignores signals."""
 RENEW_SECONDS = 0.4
 
 
@@ -69,6 +69,10 @@ def _check_ready(home: Home) -> None:
     if (free := shutil.disk_usage(home.cache if home.cache.exists() else home.root).free) < LOW_DISK_BYTES:
         raise ArmyError("cluster.low_disk", megabytes=free // 2**20)
     try:
+        guest.leave(home, guest.arrive(home, "probe")[1])
+    except OSError as error:
+        raise ArmyError("cluster.not_ready.unwritable", folder=home.cache, why=error.strerror) from None
+    try:
         load_config(home.registry)
     except ArmyError as error:
         raise ArmyError("cluster.not_ready.settings", problem=error.message, next=error.next) from None
@@ -97,7 +101,7 @@ class _Lease:
             self._take(self._link.call_leases(Leases.close, self.attempt))
         except MachineLost:
             if kind:  # The job may be running still, and the next attempt must not start beside it.
-                time.sleep(max(self._renewed_at + LEASE_SECONDS + 2 * GRACE_SECONDS - time.monotonic(), 0))
+                time.sleep(max(self._renewed_at + STOP_SECONDS - time.monotonic(), 0))
         self.relay()
 
     def relay(self) -> None:

@@ -19,6 +19,7 @@ from army.jobs.cluster.version import version
 
 TICK_SECONDS = 0.2
 REACH_SECONDS = 10
+STALL_SECONDS = 5
 
 OnLine = Callable[[str], None]
 
@@ -61,6 +62,15 @@ class _Scheduler(engine.WithoutHttp, Scheduler):
         self._nodes: dict[str, Node] = {}
         self._gone: dict[str, Node] = {}
         self._published = ""
+        self._looked_at = time.time()
+
+    async def check_worker_ttl(self) -> None:
+        """Give up the silent machines. A silence while this process stood still is not theirs."""
+        before, self._looked_at = self._looked_at, time.time()
+        if self._looked_at - before > STALL_SECONDS:
+            for worker in self.workers.values():
+                worker.last_seen += self._looked_at - before
+        await super().check_worker_ttl()
 
     async def admit(self, address: str, slots: int, tags: list[str]) -> bool:
         """List a worker that has registered. False if it cannot be reached from here, as every job needs."""
@@ -68,7 +78,8 @@ class _Scheduler(engine.WithoutHttp, Scheduler):
             await asyncio.wait_for(self.broadcast(msg={"op": "ping"}, workers=[address]), REACH_SECONDS)
         except OSError:
             return False
-        worker = self.workers[address]
+        if not (worker := self.workers.get(address)):
+            return False
         name = str(worker.name)
         self._nodes[name] = Node(
             id=worker.server_id, name=name, address=address, slots=slots, tags=tuple(tags), joined_at=time.time()
