@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from army.agents.base import CommandLine, NoAccount
 from army.agents.transcript import append
 from army.catalogue import Phrase
+from army.config.credentials import mask_accounts
 from army.core.errors import ArmyError
 from army.core.faults import is_disk_full
 from army.core.jobs import AgentJob, AgentResult, HoldCause, ShouldStop
@@ -52,6 +53,7 @@ def path_without_git(private: Path, path: str) -> str:
 
 def recorded(job: AgentJob, run: Callable[[], AgentResult]) -> AgentResult:
     """Call `run` between the transcript's first line and its last. What keeps it from running is a hold."""
+    mask_accounts()
     try:
         job.transcript.parent.mkdir(parents=True, exist_ok=True)
         append(job.transcript, mask_all({"type": "prompt", "role": job.role, "text": job.prompt}))

@@ -59,7 +59,9 @@ def _summary(total: Spend, period: str, equivalent: bool) -> str:
     if total.estimated_usd:
         lines.append(f"Estimated: {dollars(total.estimated_usd)} of the cost, for runs that never reported theirs")
     if total.unpriced_runs:
-        lines.append(f"Runs without a cost: {total.unpriced_runs:,} (attached agents' and the original scripts')")
+        lines.append(
+            f"Runs without a cost: {total.unpriced_runs:,} (such as attached agents', or with no count of tokens)"
+        )
     return "\n".join(lines)
 
 

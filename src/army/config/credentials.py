@@ -13,7 +13,7 @@ from army import env
 from army.config import claude_setup
 from army.config.claude_setup import Setup
 from army.core.errors import ConfigError
-from army.text.secrets import also_mask
+from army.text.secrets import also_mask, remember
 
 ACCOUNT_KEYS = (
     *claude_setup.KEYS,
@@ -35,11 +35,30 @@ _LONGEST_PLAIN_HEADER = 11
 
 def credential_paths() -> list[Path]:
     """Where the chats' secrets and the agents' logins are. No agent may see them, whatever else it is shown."""
-    codex = Path(env.location("CODEX_HOME", "~/.codex"))
-    paths = [Path(env.im_env_file()), claude_setup.settings_file().parent, codex, codex / "auth.json"]
+    codex, _ = codex_login()
+    paths = [Path(env.im_env_file()), claude_setup.settings_file().parent, codex.parent, codex]
     for setup in setups():
         paths += [claude_setup.settings_file(), *_files(setup), *_helper_files(setup)]
     return list(dict.fromkeys(name for path in paths for name in (path, path.resolve())))  # It may be a link.
+
+
+def mask_accounts() -> None:
+    """Have the masker know every account's secrets, whichever one pays for the run at hand."""
+    codex_login()
+    setups()
+
+
+def codex_login() -> tuple[Path, dict[str, Any]]:
+    """The file that `codex login` writes, and what it holds if codex can use it. Its secrets are masked from now on."""
+    file = Path(env.location("CODEX_HOME", "~/.codex")) / "auth.json"
+    try:
+        stored = dict(json.loads(file.read_bytes()))
+        tokens = dict(stored.get("tokens") or {})
+    except (OSError, TypeError, ValueError):
+        return file, {}
+    secrets = (stored.get("OPENAI_API_KEY"), *(value for name, value in tokens.items() if name.endswith("token")))
+    remember(*(each for each in secrets if isinstance(each, str)))
+    return file, stored
 
 
 def setups() -> list[Setup]:

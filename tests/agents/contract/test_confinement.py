@@ -181,3 +181,14 @@ def test_armys_secrets_stay_hidden_inside_a_directory_that_may_be_read(agent, us
 
     assert "planted nothing" in agent.results[0].text
     assert SECRET not in sent(agent)
+
+
+def test_a_transcript_masks_the_secrets_of_every_account(agent, user_home, monkeypatch):
+    monkeypatch.setattr("army.text.secrets._likely", set())
+    monkeypatch.setattr("army.text.secrets._learned", set())
+    plant(user_home / ".codex/auth.json", json.dumps({"OPENAI_API_KEY": "stored-by-codex"}))
+    plant(user_home / ".army/im.env", 'ANTHROPIC_CUSTOM_HEADERS="X-Pass: sent-by-claude"')
+
+    agent.run("auditor", prompt="Is it stored-by-codex or sent-by-claude?")
+
+    assert "Is it [masked] or [masked]?" in agent.transcript.read_text()

@@ -42,7 +42,7 @@ def _run(
     tools = {*launch.tools(job), *(["StructuredOutput"] if job.schema else [])}
     stream = Stream(tools, lambda event: append(job.transcript, event), on_activity)
     seconds = 0.0
-    account = choose(settings)  # first, so that its secrets are masked in the transcript
+    account = choose(settings)
 
     def run() -> AgentResult:
         nonlocal seconds

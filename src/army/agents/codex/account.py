@@ -1,6 +1,5 @@
 """Which account pays for codex's requests, and where its credential may be sent."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +7,10 @@ from typing import Any
 
 from army import env
 from army.agents.base import NoAccount
+from army.config.credentials import codex_login
 from army.config.schema import Settings
 from army.config.variables import spelling_problem, stored_variables
-from army.text.secrets import mask, remember
+from army.text.secrets import mask
 
 KEY, ADDRESS, HOME = "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME"
 OPENAI = "https://api.openai.com/v1"
@@ -35,8 +35,7 @@ class Account:
 
 def choose(settings: Settings) -> Account:
     """The key or the stored login, whichever there is. With both, `billing` decides. Raises if neither can be used."""
-    file = Path(env.location(HOME, "~/.codex")) / "auth.json"
-    stored, has_key = _read_login(file), KEY in variables()
+    (file, stored), has_key = codex_login(), KEY in variables()
     is_chatgpt = bool(stored.get("tokens")) and stored.get("auth_mode") != "apikey"
     if is_chatgpt and address() == OPENAI and not (has_key and settings.billing == "api"):
         return Account(_CHATGPT, file, is_subscription=True)
@@ -61,15 +60,3 @@ def variables() -> dict[str, str]:
     """The key and the address, as far as they are set: in the environment, or else in `im.env`."""
     stored = stored_variables(Path(env.im_env_file()), "OPENAI_")
     return {name: value for name in (KEY, ADDRESS) if (value := os.environ.get(name, "").strip() or stored.get(name))}
-
-
-def _read_login(file: Path) -> dict[str, Any]:
-    """What the file holds, or nothing if codex could not use it either. Its secrets are masked from now on."""
-    try:
-        stored = dict(json.loads(file.read_bytes()))
-        tokens = dict(stored.get("tokens") or {})
-    except (OSError, TypeError, ValueError):
-        return {}
-    secrets = (stored.get(KEY), *(value for name, value in tokens.items() if name.endswith("token")))
-    remember(*(each for each in secrets if isinstance(each, str)))
-    return stored

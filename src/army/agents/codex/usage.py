@@ -14,7 +14,7 @@ PREFIX = "codex:"
 
 def model_name(model: str) -> str:
     """As the API knows it."""
-    return model.removeprefix(PREFIX)
+    return model.removeprefix(PREFIX).strip()
 
 
 def price_of(settings: Settings, model: str) -> Price:
