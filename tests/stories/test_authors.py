@@ -49,6 +49,13 @@ NAMES = {
         ],
         "Written by claude-opus-5-5. Reviewed by mei.",
     ),
+    "a Bedrock profile, without its account's number": (
+        [
+            *(*t.TRIAGED, t.started(model="arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1")),
+            *(t.submitted(), e.Pushed(sha=t.HEAD)),
+        ],
+        "Written by application-inference-profile/a1.",
+    ),
     "not one that was turned away": ([*t.TRIAGED, *t.stopped("held", saved=t.OTHER)], ""),
 }
 

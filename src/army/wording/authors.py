@@ -1,11 +1,15 @@
 """Which model wrote a change, and which reviewed it."""
 
+import re
 from collections.abc import Sequence
 
 from army.catalogue import Phrase
 from army.core.events import Event, RunEnd, Started, Stopped
 from army.core.task import Task
 from army.text.escape import one_line
+
+_AWS_ACCOUNT = re.compile(r"^arn:([^:]*:){4}")
+"""The start of an ARN has the account's number, and the sentence goes into pull requests that anyone may read."""
 
 
 def authors(task: Task) -> str:
@@ -28,4 +32,5 @@ def _name(end: RunEnd, events: Sequence[Event]) -> str:
     lines = [each for each in (end, *events) if isinstance(each, Started | RunEnd) and each.run == end.run]
     answered = (each.usage.model for each in lines if isinstance(each, RunEnd))
     asked = (each.model for each in lines if isinstance(each, Started))
-    return one_line(end.by or next(filter(None, (*answered, *asked)), ""), 120)
+    model = next(filter(None, (*answered, *asked)), "")
+    return one_line(end.by or _AWS_ACCOUNT.sub("", model), 120)
