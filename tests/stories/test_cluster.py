@@ -15,6 +15,7 @@ from support.processes import descendants, is_alive
 from support.world import BIN, CLAUDE, CODEX, eventually
 
 from army.core.cluster import STOP_SECONDS
+from army.core.errors import ConfigError
 from army.core.events import Held, Stopped
 from army.demo.model import ScriptedModel
 from army.jobs.cluster import executor
@@ -280,6 +281,18 @@ def test_a_check_that_lacks_its_program_holds_its_machine_until_one_passes_there
     monkeypatch.setattr(Held, "is_in_force", lambda *_: False)
     world.tick()
     assert (world.state(issue), world.worker.runs, world.army.ledger.holds()) == ("awaiting-approval", 1, [])
+
+
+def test_what_the_dispatcher_lacks_is_not_laid_to_a_machine(world, cluster, monkeypatch):
+    def fetch_files(*_):
+        raise ConfigError("git.program_missing.lfs")
+
+    monkeypatch.setattr("army.pipeline.launch.fetch_files", fetch_files)
+    cluster.join("a")
+    world.open_issue()
+    world.tick()
+
+    assert [(hold.cause, hold.node) for hold in world.army.ledger.holds()] == [("machine", None)]
 
 
 def test_codex_works_on_a_machine_for_a_dispatcher_that_has_none(make_world, tmp_path, monkeypatch):
