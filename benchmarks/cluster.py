@@ -16,7 +16,7 @@ from benchmarks.rig import INSTALLED, command, medians, new_world, seconds
 
 ROUNDS = 5
 TASKS, REPLY_SECONDS = 4, 8
-"""The four machines share this host's cores, so the replies must be long beside the time that `claude` takes to start."""
+"""The machines share this host's cores, so a reply must be long beside the time that `claude` takes to start."""
 
 
 def warm_jobs():

@@ -1,4 +1,7 @@
-"""What 50 machines ask of the dispatcher and of the scheduler, which are both real."""
+"""What 50 machines ask of the dispatcher and of the scheduler, which are both real.
+
+It needs a quiet host: starved processes make fewer calls, so their shares come out too low, and leases run out.
+"""
 
 import subprocess
 import sys
