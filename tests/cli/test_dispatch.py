@@ -106,6 +106,19 @@ def test_run_shows_the_agents_tool_live_and_ctrl_c_keeps_the_work(make_world):
     assert stopped["outcome"] == "stopped" and stopped["saved"]
 
 
+def test_a_tick_that_a_pause_ends_does_not_say_that_the_worker_is_still_running(world):
+    def pause_meanwhile(_):
+        world.pause()
+        return deliver(hangs=True)
+
+    world.worker.usually = pause_meanwhile
+    world.open_issue()
+
+    (task,) = json.loads(army("dispatch", "--live", "--json").stdout)
+
+    assert "paused" in task["next"]["reason"]
+
+
 def test_watch_outlasts_a_pause_picks_up_work_and_ends_on_sigterm(make_world):
     world = make_world(real=True)
     world.worker.will(deliver(hangs=True))

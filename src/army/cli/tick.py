@@ -93,6 +93,8 @@ def _tick(army: Army, watch: bool, as_json: bool) -> None:
         _stand_down(ArmyError("cli.interrupted.tick", why=dispatcher.stopping), as_json)
         return
     views = sorted((view for view in dispatcher.agenda.views.values() if view.step.who), key=status.urgency)
+    if pause_reason():  # The dispatcher has not looked at a task since the pause stopped its job.
+        views = [status.last_view(army, view.ref) for view in views]
     if as_json:
         print_json([view.as_json() for view in views])
         _name_failures(dispatcher.agenda.failures, as_json)
