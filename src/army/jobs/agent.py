@@ -1,15 +1,18 @@
 """An agent's job: its checkout, set-up, prompt and run, and the tree that a worker leaves."""
 
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
 from tempfile import TemporaryFile
+from typing import IO
 
 from army.agents import prompts, schemas
 from army.agents.base import Runtime
 from army.core.briefs import Brief
 from army.core.errors import ArmyError, Interrupted
 from army.core.jobs import AgentJob, CheckResult, Role, ShouldStop
+from army.git.run import GitError
 from army.jobs.base import AgentRun, OnActivity, RunResult, Source, Work
 from army.jobs.worker import run_worker
 from army.text.escape import one_line
@@ -32,7 +35,7 @@ def run(
         if reason := should_stop():
             raise Interrupted(reason)
         with TemporaryFile(dir=workspace.mirror.path) as spare:
-            # Should the disk fill meanwhile, closing this leaves room to save what was paid for.
+            # Should the disk fill meanwhile, this is the room to save what was paid for.
             os.posix_fallocate(spare.fileno(), 0, ROOM_TO_SAVE_BYTES)
             if spec.role == "worker":
                 agent = run_worker(job, checkout.workbench, runtime, should_stop, on_activity)
@@ -41,12 +44,20 @@ def run(
             result = RunResult(agent=agent, is_set_up=is_set_up)
             if spec.role != "worker" or not (agent.usage.tokens or agent.ending == "done"):
                 return result
-            with suppress(ArmyError, OSError):  # The spare is kept for a second try: the disk may fill during this one.
-                return replace(result, work=save(checkout, workspace.mirror))
-        try:
-            return replace(result, work=save(checkout, workspace.mirror))
-        except (ArmyError, OSError) as error:
-            return replace(result, unsaved=error)
+            try:
+                return replace(result, work=_save_with(spare, checkout, workspace.mirror))
+            except (ArmyError, OSError) as error:
+                return replace(result, unsaved=error)
+
+
+def _save_with(spare: IO[bytes], checkout: Checkout, mirror: Mirror) -> Work:
+    """The spare room is given up only after a failure, since the disk may fill during the save itself."""
+    for seconds in (0, 1):  # A job that is starting may take the room for a moment.
+        with suppress(GitError, OSError):
+            return save(checkout, mirror)
+        spare.truncate(0)  # Closing frees nothing while another thread's child still has the descriptor.
+        time.sleep(seconds)
+    return save(checkout, mirror)
 
 
 def check_out(workspace: Workspace, name: str, source: Source) -> Checkout:
