@@ -208,7 +208,7 @@ def test_a_mistyped_registry_is_named_and_does_not_stop_pause(world):
     done = world.command("army", "status")
 
     assert (done.returncode, done.stdout) == (2, "")
-    problem = f"error: {world.home.registry}: `projects.shop.tset` is not a known key."
+    problem = f"error: {world.home.registry}, line 2: `projects.shop.tset` is not a known key."
     assert done.stderr.splitlines() == [problem, "next: Did you mean `test`?"]
     army("pause")
     assert world.command("army-guard").returncode == 3

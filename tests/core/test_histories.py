@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+import pytest
+
 from army.core import events as e
 from army.core.decide import decide
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, ChangeRequest, Ci, Issue, Pull, Ref, Snapshot
@@ -119,6 +121,7 @@ def last(events, kinds, **fields):
     return next((each for each in found if all(getattr(each, name) == value for name, value in fields.items())), None)
 
 
+@pytest.mark.slow
 def test_nothing_merges_into_the_base_without_a_check_a_verdict_and_an_approval_of_that_one_commit():
     steps = Counter()
     for seed in range(800):

@@ -190,7 +190,8 @@ def test_what_stops_the_real_work_stops_it_and_it_goes_on_later(world, one_task,
     assert (report["eval"], report["solved"], world.pm.runs, world.worker.runs) == (1, 1, 1, 1)
 
 
-def test_it_waits_for_its_own_runtime_alone_and_takes_no_second_model(world, one_task, army_eval):
+def test_it_waits_for_its_own_runtime_alone_and_takes_no_second_model(world, one_task, army_eval, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
     world.configure(codex="true", prices={"gpt-5.5": {"input": 5, "cached": 0.5, "output": 30}})
     world.configure(models={"pm": "codex:gpt-5.5"}, fallback_models={"worker": "codex:gpt-5.5"})
     holds.place(world.army, "usage_limit", "the limit is reached", runtime="claude")
