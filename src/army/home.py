@@ -1,14 +1,11 @@
-"""One installation: where its files are, who operates it, and when its days begin."""
+"""One installation: where its files are, and who operates it."""
 
 import getpass
 import os
-import time
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 
 from army import env
-from army.core.errors import ConfigError
 
 
 @dataclass(frozen=True)
@@ -89,34 +86,3 @@ def replace_file(path: Path, text: str) -> None:
     except OSError:
         os.unlink(new)  # On a full disk every tick would leave one more.
         raise
-
-
-def zone() -> tzinfo | None:
-    """Where a day begins. None is the machine's own zone."""
-    if not (name := os.environ.get("ARMY_TZ", "").strip()):
-        return None
-    from zoneinfo import ZoneInfo
-
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ConfigError("config.bad_timezone", name=name) from None
-
-
-def local_time(epoch: float) -> datetime:
-    return datetime.fromtimestamp(epoch, UTC).astimezone(zone())
-
-
-def local_date() -> date:
-    """Today."""
-    return local_time(time.time()).date()
-
-
-def day_begins(day: date) -> float:
-    """The day's midnight. `local_time`'s offset will not do for it: the clocks may have changed since."""
-    return datetime.combine(day, datetime.min.time(), zone()).timestamp()
-
-
-def local_minute(epoch: float) -> str:
-    """Such as `2026-03-01 09:00`."""
-    return f"{local_time(epoch):%Y-%m-%d %H:%M}"

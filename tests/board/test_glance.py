@@ -16,11 +16,11 @@ from army.board import pages, spending
 from army.core.events import Stopped
 from army.core.forge_types import Ref
 from army.core.jobs import Usage
-from army.home import local_time
 from army.ledger.append import append_line
 from army.pipeline import holds
 from army.pipeline.dispatch import Dispatcher
 from army.reports import report
+from army.timezone import local_time
 
 PAGES = ("/", "/board", "/activity", "/insights", "/agents", "/search", "/tasks/shop/1", "/nowhere")
 

@@ -12,10 +12,10 @@ from support.model import outage
 
 from army.attached import messages, team
 from army.demo.model import Text
-from army.home import local_time
 from army.reports.briefing import BRIEFING
 from army.reports.daily import deliver as deliver_routine
 from army.switch import set_paused
+from army.timezone import local_time
 
 HIT = {"role": "redline", "result": "deny", "task": "force-push: it rewrites main", "project": "shop", "issue": 1}
 

@@ -10,10 +10,10 @@ from army.catalogue import Phrase, say
 from army.core.errors import ArmyError
 from army.core.forge_types import Comment, Ref
 from army.core.team import HUMAN, ROLES, InboxRead, Posted
-from army.home import local_time
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.text.escape import clip, for_terminal
+from army.timezone import local_time
 
 LONGEST = 8000
 DEFAULT_CHANNEL = "general"

@@ -19,12 +19,12 @@ from army.core.errors import ArmyError
 from army.core.events import Approved, Checked, Ended, Event, Rejected, Retried, Reviewed
 from army.core.forge_types import Ref
 from army.core.team import Posted
-from army.home import day_begins, local_date
 from army.ledger.lines import time_of, to_event
 from army.pipeline.army import Army
 from army.reports import charts, runs
 from army.reports.cost import Spend, account, dollars
 from army.reports.search import Match, search
+from army.timezone import day_begins, local_date
 from army.wording.amounts import lasting
 from army.wording.history import narrate
 

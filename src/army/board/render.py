@@ -22,11 +22,11 @@ from army.core.forge_types import Ref
 from army.core.offers import offers
 from army.core.steps import State, Who
 from army.core.view import View
-from army.home import local_time
 from army.reports.charts import bar_chart
 from army.reports.cost import dollars
 from army.text.escape import for_terminal
 from army.text.secrets import SHORTEST
+from army.timezone import local_time
 from army.wording import proof
 from army.wording.amounts import lasting
 from army.wording.authors import authors

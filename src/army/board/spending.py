@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from army.home import day_begins, local_date
 from army.ledger.store import Ledger
 from army.ledger.tail import Tail
 from army.reports.cost import Account, Spend
+from army.timezone import day_begins, local_date
 
 SMALL_LEDGER_BYTES = 4 * 2**20
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from army.agents.quoting import fence
 from army.core.errors import ArmyError
 from army.core.events import Event
-from army.home import local_minute
 from army.jobs.base import CODE_CHECKOUT
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.text.escape import clip, for_agent, for_terminal, one_line
+from army.timezone import local_minute
 from army.wording.history import narrate
 
 MOST_TASKS = 100

@@ -9,10 +9,10 @@ from army.agents.connect import is_api_equivalent
 from army.cli import tasklist
 from army.cli.base import Command, json_option, print_json, say
 from army.cli.screen import padded, warn
-from army.home import day_begins, local_date
 from army.pipeline.army import Army
 from army.reports.cost import GROUPINGS, Spend, account, dollars
 from army.text.escape import for_terminal, one_line
+from army.timezone import day_begins, local_date
 
 ROWS_IN_OVERVIEW = 10
 

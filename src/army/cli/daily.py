@@ -6,12 +6,12 @@ from datetime import date, datetime, timedelta
 import click
 
 from army.cli.base import Command, json_option, print_json, say
-from army.home import local_date, local_time
 from army.pipeline.army import Army
 from army.reports.briefing import BRIEFING
 from army.reports.daily import Routine, deliver
 from army.reports.report import REPORT
 from army.switch import pause_reason
+from army.timezone import local_date, local_time
 
 date_argument = click.argument("day", metavar="[DATE]", required=False, type=click.DateTime(["%Y-%m-%d", "%Y/%m/%d"]))
 

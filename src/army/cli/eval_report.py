@@ -13,9 +13,9 @@ from army.evals import wording
 from army.evals.score import Score
 from army.evals.store import Eval
 from army.evals.values import PastTask
-from army.home import local_minute
 from army.reports.cost import dollars
 from army.text.escape import one_line
+from army.timezone import local_minute
 
 TITLE_CELLS = 50
 

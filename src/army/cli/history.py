@@ -2,10 +2,10 @@
 
 from army.cli.screen import MARKS, hang, styled
 from army.core import events as e
-from army.home import local_time
 from army.ledger.lines import Line, time_of, to_event
 from army.reports.cost import dollars
 from army.text.escape import one_line
+from army.timezone import local_time
 from army.wording.history import narrate
 from army.wording.proof import Tone
 

@@ -166,9 +166,9 @@ pm.context_settings["ignore_unknown_options"] = True
 
 def _today(army: "Army") -> str:
     from army.agents.quoting import fence
-    from army.home import local_minute
     from army.pipeline import status
     from army.text.escape import for_agent
+    from army.timezone import local_minute
 
     found, day = status.survey(army), status.today(army)
     state = {

@@ -10,12 +10,12 @@ from army.core.errors import ArmyError
 from army.core.offers import needs_person, offers
 from army.core.steps import State
 from army.core.view import View
-from army.home import local_date, local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.amounts import span
 from army.text.escape import one_line
+from army.timezone import local_date, local_time
 from army.wording.commands import command_of
 
 STATE_STYLES: dict[State, Style] = {

@@ -15,11 +15,12 @@ from army.cli.screen import hang, heading, put, styled, suggest
 from army.core.errors import ConfigError
 from army.core.forge_types import Ref
 from army.core.team import HUMAN, Posted
-from army.home import local_time, operator, zone
+from army.home import operator
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.text.amounts import count, span
 from army.text.escape import for_terminal, one_line
+from army.timezone import local_time, zone
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 

@@ -12,7 +12,7 @@ from army.agents.connect import is_api_equivalent, runtimes_allowed, runtimes_in
 from army.chat import connect as chats
 from army.config.variables import app_settings
 from army.core.findings import Finding, fail, ok, warn
-from army.home import Home, local_time, zone
+from army.home import Home
 from army.ops import doctor_agents, doctor_cluster, service_env, units
 from army.ops.advice import advice
 from army.ops.doctor_agents import Check
@@ -24,6 +24,7 @@ from army.process.programs import ask, said
 from army.reports.cost import dollars
 from army.switch import pause_reason
 from army.text.escape import one_line
+from army.timezone import local_time, zone
 
 OLDEST_GIT = (2, 38)
 _GO_DEEP = "Run `army doctor` without --quick."

@@ -13,11 +13,12 @@ from army import env
 from army.chat.connect import open_receiver, receivers
 from army.core.errors import ArmyError, ConfigError
 from army.core.findings import Finding, fail, failed, ok, warn
-from army.home import Home, operator, replace_file, shipped, zone
+from army.home import Home, operator, replace_file, shipped
 from army.ops import service_env
 from army.pipeline.army import Army
 from army.process.programs import ask, said
 from army.text.escape import one_line
+from army.timezone import zone
 
 DISPATCH, BRIDGE, FEISHU_BRIDGE = "army-dispatch.service", "army-bridge.service", "feishu-bridge.service"
 SERVE, JOIN = "army-cluster-serve.service", "army-cluster-join.service"

@@ -14,10 +14,10 @@ from army.core.errors import ArmyError
 from army.core.events import Held, RunEnd, Started, Stopped
 from army.core.faults import LOW_DISK_BYTES
 from army.core.jobs import AgentResult, HoldCause
-from army.home import day_begins, local_date
 from army.pipeline import holds
 from army.pipeline.army import Army
 from army.switch import pause_reason
+from army.timezone import day_begins, local_date
 
 SMALLEST_BUDGET_USD = 0.001
 

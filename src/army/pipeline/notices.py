@@ -7,11 +7,11 @@ from army.chat import connect
 from army.chat.base import Card, Channel, Section, Words
 from army.core.events import Held, Lifted
 from army.core.notices import Notice, Told
-from army.home import local_minute
 from army.pipeline.army import Army
 from army.pipeline.cards import latest
 from army.pipeline.holds import subject_of_bridge
 from army.text.escape import clip, for_terminal, one_line
+from army.timezone import local_minute
 
 NEWS_SECONDS = 14 * 24 * 3600
 """An older notice is no longer news, and an older card may no longer be changed."""

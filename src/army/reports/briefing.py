@@ -10,13 +10,13 @@ from army.core.events import Ended
 from army.core.offers import needs_person
 from army.core.team import HUMAN
 from army.core.view import View
-from army.home import local_date, local_time
 from army.pipeline import status
 from army.pipeline.army import Army
 from army.reports.cost import Spend, account, dollars
 from army.reports.daily import Facts, Routine, bounds, priced
 from army.reports.runs import Hit, entries
 from army.switch import pause_reason
+from army.timezone import local_date, local_time
 from army.wording.amounts import lasting
 from army.wording.history import waiting_since
 

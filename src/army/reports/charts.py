@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from army.core.events import Ended, Opened
 from army.core.forge_types import Ref
-from army.home import local_time
 from army.ledger.store import Ledger
 from army.reports.cost import Account, Spend
+from army.timezone import local_time
 
 _TOP, _BASE, _HEIGHT = 22, 122, 142
 

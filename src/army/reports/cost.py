@@ -9,10 +9,10 @@ from typing import Any
 from army.catalogue import Phrase
 from army.core.events import Ended
 from army.core.forge_types import Ref
-from army.home import local_time
 from army.ledger.lines import Line, time_of, to_event
 from army.ledger.store import Ledger
 from army.reports.runs import Run, entry_in
+from army.timezone import local_time
 
 GROUPINGS = ("day", "project", "role", "model", "task")
 UNKNOWN = "unknown"

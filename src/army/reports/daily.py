@@ -12,12 +12,13 @@ from army.agents.quoting import fence
 from army.catalogue import Language, Phrase, say
 from army.core.errors import ArmyError
 from army.core.jobs import Role
-from army.home import day_begins, replace_file
+from army.home import replace_file
 from army.pipeline import people
 from army.pipeline.army import Army
 from army.pipeline.runs import run_without_task
 from army.reports.cost import dollars
 from army.text.escape import clip, for_agent, for_terminal, one_line
+from army.timezone import day_begins
 
 LINES_IN_SECTION = 50
 _MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")

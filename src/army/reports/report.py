@@ -8,12 +8,12 @@ from typing import get_args
 from army.catalogue import Phrase
 from army.core import events as e
 from army.core.jobs import Role
-from army.home import local_time
 from army.pipeline.army import Army
 from army.reports import rework
 from army.reports.cost import Account, account, dollars
 from army.reports.daily import Facts, Routine, bounds, priced
 from army.reports.runs import Hit, Run, entries
+from army.timezone import local_time
 from army.wording.history import narrate
 
 DEAREST_TASKS = 3

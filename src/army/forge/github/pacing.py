@@ -8,8 +8,9 @@ from typing import Any
 
 from army.catalogue import Phrase
 from army.core.errors import Unavailable
-from army.home import local_time, replace_file
+from army.home import replace_file
 from army.process.locks import Lock
+from army.timezone import local_time
 
 # GitHub lets an account create 80 things a minute and 500 an hour. 40 at once and 40 spaced out make the 80.
 BURST = 40

@@ -11,11 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from army import env
 from army.agents.connect import is_api_equivalent
 from army.catalogue import Phrase, say
-from army.home import local_time, replace_file
+from army.home import replace_file
 from army.pipeline.army import Army
 from army.reports.charts import bar_chart, by_day
 from army.reports.cost import day_of, dollars
 from army.reports.public.public_log import PublicLog
+from army.timezone import local_time
 from army.wording.amounts import lasting
 
 HITS_LISTED = 20

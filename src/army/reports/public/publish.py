@@ -11,10 +11,11 @@ from army import env
 from army.core.errors import ArmyError, ConfigError
 from army.git.identity import commit_as_operator
 from army.git.run import GitError, git, resolve, run_git
-from army.home import local_date, replace_file
+from army.home import replace_file
 from army.pipeline.army import Army
 from army.switch import pause_reason
 from army.text.escape import for_terminal, one_line
+from army.timezone import local_date
 
 log = logging.getLogger(__name__)
 
