@@ -283,16 +283,18 @@ def test_a_check_that_lacks_its_program_holds_its_machine_until_one_passes_there
     assert (world.state(issue), world.worker.runs, world.army.ledger.holds()) == ("awaiting-approval", 1, [])
 
 
-def test_what_the_dispatcher_lacks_is_not_laid_to_a_machine(world, cluster, monkeypatch):
+@pytest.mark.parametrize(("job", "holds"), [("launch", [("machine", None)]), ("checking", [])])
+def test_what_the_dispatcher_lacks_is_not_laid_to_a_machine(world, cluster, monkeypatch, job, holds):
     def fetch_files(*_):
         raise ConfigError("git.program_missing.lfs")
 
-    monkeypatch.setattr("army.pipeline.launch.fetch_files", fetch_files)
+    monkeypatch.setattr(f"army.pipeline.{job}.fetch_files", fetch_files)
     cluster.join("a")
-    world.open_issue()
+    issue = world.open_issue()
     world.tick()
 
-    assert [(hold.cause, hold.node) for hold in world.army.ledger.holds()] == [("machine", None)]
+    assert [(hold.cause, hold.node) for hold in world.army.ledger.holds()] == holds
+    assert "git-lfs" in world.reason(issue)
 
 
 def test_codex_works_on_a_machine_for_a_dispatcher_that_has_none(make_world, tmp_path, monkeypatch):

@@ -23,6 +23,14 @@ from army.workspace.workflows import ci_for
 
 
 def check(army: Army, view: View, kind: Literal["test", "merge"], place: Place, stop: Stop) -> None:
+    project = army.project(view.ref.project)
+    with failures.caught(army, view, "step"):  # What fails here is no joined machine's fault.
+        fetch_files(project.mirror, project.config, view.task.head or "")
+        _fetch_for_comparing(project, view.task.snapshot.target_head or "")
+        _check_there(army, view, kind, place, stop)
+
+
+def _check_there(army: Army, view: View, kind: Literal["test", "merge"], place: Place, stop: Stop) -> None:
     with failures.caught(army, view, "step", place.node), failures.blaming_the_job(army, place), suppress(Interrupted):
         checked = (_check_commit if kind == "test" else _check_merge)(army, view, place.executor, stop)
         project, result = view.ref.project, checked.check
@@ -50,9 +58,8 @@ def check_base(army: Army, project: str, sha: str) -> CheckResult:
 def _check_commit(army: Army, view: View, executor: Executor, stop: Stop) -> Checked:
     task = view.task
     project, sha, target_head = army.project(task.ref.project), task.head or "", task.snapshot.target_head or ""
-    project.mirror.fetch(sha, target_head)
     base = project.mirror.merge_base(sha, target_head)
-    _fetch(project, sha, target_head, base)
+    _fetch_for_comparing(project, *{base} - {target_head})
     site = brief.site(army, task.ref, budget.new_run_id("test"), approved=brief.approved_head(task))
     result, proof = executor.run(
         CommitCheck(site=site, sha=sha, target_head=target_head, not_before=_last_retry(task)), stop
@@ -75,10 +82,9 @@ def _check_merge(army: Army, view: View, executor: Executor, stop: Stop) -> Chec
     task = view.task
     project, seen, tested = army.project(task.ref.project), task.snapshot, task.check("test")
     sha, target_head = task.head or "", seen.target_head or ""
-    project.mirror.fetch(sha, target_head)
     if tested and tested.base_sha and revives_dropped_work(project.mirror, sha, tested.base_sha, target_head):
         raise ArmyError("jobs.base_rewritten", target=seen.target, branch=seen.branch, built_on=tested.base_sha[:12])
-    _fetch(project, sha, target_head, *task.queue.ahead)
+    _fetch_for_comparing(project, *task.queue.ahead)
     onto = merge_queue.expected_target(army, view)
     site = brief.site(army, task.ref, budget.new_run_id("merge"), approved=brief.approved_head(task))
     result = executor.run(MergeCheck(site=site, sha=sha, onto=onto, not_before=_last_retry(task)), stop)
@@ -91,12 +97,11 @@ def _last_retry(task: Task) -> float:
     return max((each.at for each in task.record.events if isinstance(each, Retried)), default=0)
 
 
-def _fetch(project: OpenProject, sha: str, *others: str) -> None:
-    """Fetch the files of `sha`, and of the commits that it may be compared with."""
-    fetch_files(project.mirror, project.config, sha)
-    for other in set(others):
+def _fetch_for_comparing(project: OpenProject, *shas: str) -> None:
+    """Fetch the files of commits that a change may be compared with."""
+    for sha in shas:
         try:
-            fetch_files(project.mirror, project.config, other)
+            fetch_files(project.mirror, project.config, sha)
         except ArmyError as error:
             if error.code != "submodule_unavailable":  # The change may be what repairs it.
                 raise
