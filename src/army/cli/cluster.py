@@ -132,7 +132,7 @@ def status(as_json: bool) -> None:
         tags = f"  tags: {', '.join(node.tags)}" if node.tags else ""
         put(f"{styled(node.name, 'strong')}  {len(each.jobs)} of {node.slots} slots in use{tags}")
         put(*(line for job in each.jobs for line in hang("  ", job)))
-        put(*(line for hold in each.holds for line in marked("warn", hold.reason)))
+        put(*(line for hold in each.holds for line in marked("warn", hold.bare_reason, indent=2)))
     if not listed:
         say("No machine has joined. `army cluster invite` prints what one needs.")
     put(*(line for node in found.lost for line in marked("bad", f"{node.name} was lost.")))

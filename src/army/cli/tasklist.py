@@ -84,7 +84,7 @@ def stoppages(army: Army) -> list[str]:
         )
         what = "A machine is" if hold.node else what
         until = f"{moment(hold.until)} ({span(hold.until - time.time())} from now)"
-        lines += marked("warn", f"{what} on hold until {until}: {hold.reason}")
+        lines += marked("warn", f"{what} on hold until {until}: {hold.bare_reason}")
     lost = cluster.lost if (cluster := army.cluster()) else ()
     lines += [line for node in lost for line in marked("warn", f"The machine {node.name} was lost.")]
     return lines + [line for fault in status.chat_faults(army) for line in marked("warn", fault)]

@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple, get_args
 
+from army.catalogue import Phrase
 from army.core.briefs import Feedback
 from army.core.clock import is_within
 from army.core.forge_types import Ref
@@ -500,6 +501,14 @@ class Held(HoldEvent):
         project = None if self.cause == "forge_login" else self.project  # Projects share the forge's token.
         subject = self.subject if self.cause in ("task", "chat") else None
         return Outage(self.cause, project, subject, self.runtime, self.node)
+
+    @property
+    def bare_reason(self) -> str:
+        """Without the name of its machine, for a place that gives that name itself."""
+        match self.reason:
+            case Phrase(key="cluster.on_machine", values={"reason": str(reason)}):
+                return reason
+        return self.reason
 
     @property
     def is_tried_each_tick(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from distributed.comm.core import connect
+from distributed.comm.core import CommClosedError, FatalCommClosedError, connect
 from distributed.core import Status, send_recv
 
 from army.catalogue import Phrase
@@ -29,6 +29,8 @@ T = TypeVar("T")
 TICK_SECONDS = 0.1
 RETRY_SECONDS = 1
 CONNECT_SECONDS = 5
+HANG_UPS = 3
+"""So many in a row mean refused keys. TLS 1.3 refuses after the handshake, and a reset can overtake its alert."""
 TIDY_SECONDS = 3600
 
 
@@ -118,14 +120,18 @@ class _Member:
 async def _ask_version(keys: Keys) -> str:
     """Before there is a worker, which would try without end with keys that are refused."""
     options = engine.security(keys).get_connection_args("worker")
-    try:
-        async with asyncio.timeout(SILENT_SECONDS):
-            connection = await connect(keys.address, timeout=CONNECT_SECONDS, **options)
-            return str(await send_recv(connection, op="army_version", close=True))
-    except OSError as error:
-        if _is_about_keys(error):
-            raise ConfigError("cluster.keys_refused", address=keys.address) from None
-        raise _no_answer(keys) from None
+    for _ in range(HANG_UPS):
+        try:
+            async with asyncio.timeout(SILENT_SECONDS):
+                connection = await connect(keys.address, timeout=CONNECT_SECONDS, **options)
+                return str(await send_recv(connection, op="army_version", close=True))
+        except OSError as error:
+            if _is_about_keys(error):
+                break
+            if not isinstance(error, CommClosedError) or isinstance(error, FatalCommClosedError):
+                raise _no_answer(keys) from None
+        await asyncio.sleep(RETRY_SECONDS)
+    raise ConfigError("cluster.keys_refused", address=keys.address)
 
 
 def _is_about_keys(error: BaseException | None) -> bool:
