@@ -122,8 +122,7 @@ class TaskCache:
                 if not army.project(name).forge.traits.is_remote:
                     found |= dict.fromkeys(status.tasks_of(army, name, recorded))
                 else:
-                    known = army.ledger.issues(name)
-                    found |= {ref: None for ref in status.seen_tasks(army, name) if ref.issue not in known}
+                    found |= {Ref(name, issue): None for issue in status.unrecorded_issues(army, name)}
                 self._problems.pop(name, None)
             except ArmyError as error:
                 self._problems[name] = error

@@ -7,6 +7,7 @@ that was a third of a short command's time. These share one set, which behaves a
 from collections.abc import Callable
 from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
@@ -52,16 +53,18 @@ def _repr(self: Any) -> str:
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-def _compared(self: Any) -> list[object]:
-    return [getattr(self, each.name) for each in _fields(self.__class__) if each.compare]
+@cache
+def _compared(cls: type) -> Callable[[Any], object]:
+    return attrgetter("__class__", *(each.name for each in _fields(cls) if each.compare))
 
 
 def _eq(self: Any, other: object) -> Any:
-    return _compared(self) == _compared(other) if type(other) is type(self) else NotImplemented
+    compared = _compared(self.__class__)
+    return compared(self) == compared(other) if type(other) is type(self) else NotImplemented
 
 
 def _hash(self: Any) -> int:
-    return hash(tuple(_compared(self)))
+    return hash(_compared(self.__class__)(self))
 
 
 def _refuse_change(self: Any, name: str, *_: object) -> None:

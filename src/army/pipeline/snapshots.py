@@ -1,6 +1,7 @@
 """The last look at each task, shared between processes, so that not every step or page needs the forge."""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,5 +34,10 @@ def save(home: Home, ref: Ref, snapshot: Snapshot) -> None:
     replace_file(_path(home, ref), json.dumps(encode(snapshot) | phrases))
 
 
-def known(home: Home, project: str) -> list[Ref]:
-    return [Ref(project, int(path.stem)) for path in home.snapshots(project).glob("[0-9]*.json")]
+def known(home: Home, project: str) -> set[int]:
+    """The issues that have one. There may be tens of thousands, so no `Path` is made for each."""
+    try:
+        names = os.listdir(home.snapshots(project))
+    except FileNotFoundError:
+        return set()
+    return {int(number) for name in names if (number := name.removesuffix(".json")).isdecimal()}

@@ -184,9 +184,9 @@ def last_snapshot(army: Army, ref: Ref) -> Snapshot | None:
     return snapshots.load(army.home, ref)
 
 
-def seen_tasks(army: Army, project: str) -> list[Ref]:
-    """Those that have a snapshot, in the ledger or not."""
-    return snapshots.known(army.home, project)
+def unrecorded_issues(army: Army, project: str) -> list[int]:
+    """Those that have a snapshot, and no line in the ledger yet."""
+    return sorted(snapshots.known(army.home, project).difference(army.ledger.issues(project)))
 
 
 def urgency(view: View) -> tuple[float, int, bool, float, Ref]:
@@ -196,9 +196,7 @@ def urgency(view: View) -> tuple[float, int, bool, float, Ref]:
 
 def _remembered(army: Army, project: str, open_tasks: list[Ref]) -> list[View]:
     refs = [ref for ref in open_tasks if ref.project == project]
-    recorded = army.ledger.issues(project)
-    for ref in snapshots.known(army.home, project):
-        seen = None if ref.issue in recorded else snapshots.load(army.home, ref)
-        if seen and ELIGIBLE in seen.issue.labels:
+    for issue in unrecorded_issues(army, project):
+        if (seen := snapshots.load(army.home, ref := Ref(project, issue))) and ELIGIBLE in seen.issue.labels:
             refs.append(ref)
     return [last_view(army, ref) for ref in refs]

@@ -97,7 +97,7 @@ def credentials_in(text: str) -> list[tuple[str, str]]:
 
 
 def mask(text: str) -> str:
-    return _mask(text, _to_mask())
+    return _mask(text, _to_mask() if len(text) >= SHORTEST else [])
 
 
 def mask_all(value: object) -> "Any":
