@@ -1,5 +1,6 @@
 """`army dispatch`."""
 
+import gc
 import os
 
 import click
@@ -24,6 +25,7 @@ def dispatch(live: bool, watch: bool, as_json: bool) -> None:
     with without_collecting():
         from army.cli.tick import tick
         from army.jobs.connect import prepare
+    gc.set_threshold(50_000)  # A tick reads every open task and keeps it, so collecting often finds nothing.
     if live:
         prepare()
     tick(live, watch, as_json)

@@ -60,7 +60,12 @@ def page(lines: list[str]) -> None:
 
 
 def styled(text: str, style: Style = "plain") -> str:
-    return _coloured(for_terminal(text), style)
+    return coloured(for_terminal(text), style)
+
+
+def coloured(text: str, style: Style) -> str:
+    """Only for army's own words, or for text that is inert already."""
+    return click.style(text, **_STYLES[style]) if text and style != "plain" else text
 
 
 def heading(text: str, note: str = "") -> list[str]:
@@ -90,7 +95,7 @@ def hang(lead: str, text: str, style: Style = "plain", *, most: int | None = Non
     if most and len(rows) > most:
         rows[most - 1 :] = [_cut(rows[most - 1], room - 2) + " …"]
     leads = (lead, *(below or " " * margin for _ in rows[1:]))
-    return [(start + _coloured(row, style)).rstrip() for start, row in zip(leads, rows or [""], strict=True)]
+    return [(start + coloured(row, style)).rstrip() for start, row in zip(leads, rows or [""], strict=True)]
 
 
 def padded(text: str, cells: int) -> str:
@@ -99,10 +104,6 @@ def padded(text: str, cells: int) -> str:
 
 def _colour() -> bool | None:
     return False if os.environ.get("NO_COLOR") else None
-
-
-def _coloured(text: str, style: Style) -> str:
-    return click.style(text, **_STYLES[style]) if text and style != "plain" else text
 
 
 def _width() -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from army.cli.screen import Style, hang, heading, marked, padded, styled, suggest
+from army.cli.screen import Style, coloured, hang, heading, marked, padded, suggest
 from army.core.errors import ArmyError
 from army.core.offers import needs_person, offers
 from army.core.steps import State
@@ -59,7 +59,7 @@ def rows(views: Sequence[View], *, aligned_with: Sequence[View] = ()) -> list[st
     lines = []
     for view in views:
         name, state = padded(str(view.ref), names), view.step.state
-        lead = f"  {styled(name, 'strong')}  {styled(state.ljust(states), STATE_STYLES[state])}  "
+        lead = f"  {coloured(name, 'strong')}  {coloured(state.ljust(states), STATE_STYLES[state])}  "
         lines += hang(lead, one_line(view.task.issue.title), most=1)
         if view.step.who:
             most = None if view.step.who == "person" else 3  # A reason ends with its cure.

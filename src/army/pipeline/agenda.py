@@ -204,6 +204,7 @@ class Agenda:
             self.shared.drop_outdated(self.army)
             refs = status.tasks_of(self.army, project, open_tasks)
             settled = settled_tasks(self.army, project, (ref for ref in open_tasks if ref.project == project))
+            has_chat = outbox.has_channel(self.army)
             for ref in refs:
                 if ref not in settled:
                     self.add(ref, "forge")
@@ -211,7 +212,8 @@ class Agenda:
                     view := resting.resumed(self.army, last, settled[ref])
                 ):
                     self.views[ref] = view
-                    outbox.about_task(self.army, view)  # A chat may be new, or may have been out of reach.
+                    if has_chat:  # It may be new, or may have been out of reach.
+                        outbox.about_task(self.army, view)
                 else:
                     self.add(ref, "recent")
             if refs:
