@@ -3,6 +3,7 @@
 import json
 import os
 import ssl
+import time
 
 import pytest
 from support.github.network import private_certificate
@@ -81,7 +82,13 @@ def test_a_credentials_file_is_carried_by_its_full_path(world, tmp_path, monkeyp
     assert "AWS_CONFIG_FILE" not in carried
 
 
-def test_a_gateway_that_wants_a_clients_certificate_is_up(tmp_path):
+@pytest.mark.parametrize("delay", [0, 0.3], ids=["asked at once", "it hangs up before it is asked"])
+def test_a_gateway_that_wants_a_clients_certificate_is_up(tmp_path, monkeypatch, delay):
+    def late(connection, data, send=ssl.SSLSocket.sendall):
+        time.sleep(delay)
+        send(connection, data)
+
+    monkeypatch.setattr(ssl.SSLSocket, "sendall", late)
     context, certificate = private_certificate(tmp_path, "localhost")
     context.verify_mode = ssl.CERT_REQUIRED
     with Gateway(None) as gateway:

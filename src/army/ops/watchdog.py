@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
+from typing import Any
 from urllib.error import HTTPError
-from urllib.request import HTTPSHandler, build_opener, getproxies
+from urllib.request import HTTPSHandler, Request, build_opener, getproxies
 
 from army import env
 from army.agents.base import Runtime
@@ -76,14 +77,32 @@ def _outage(url: str) -> str | None:
     return _described(answer)
 
 
-def _get(url: str) -> int | str:
-    """The status, or why there was none. The proxy and the certificates are those that the agents are given."""
-    try:
+class _Connection(HTTPSConnection):
+    """Reads the answer even if the request could not be sent.
+
+    Under TLS 1.3 a server asks for a client's certificate after the handshake, and may have hung up by then.
+    """
+
+    def send(self, data: Any) -> None:
+        if not self.sock:
+            self.connect()
+        with suppress(ConnectionError, ssl.SSLEOFError):
+            super().send(data)
+
+
+class _Handler(HTTPSHandler):
+    def https_open(self, req: Request) -> HTTPResponse:
         context = ssl.create_default_context()
         if extra := os.environ.get("NODE_EXTRA_CA_CERTS"):
             with suppress(FileNotFoundError):
                 context.load_verify_locations(extra)
-        with build_opener(HTTPSHandler(context=context)).open(url, timeout=PATIENCE_SECONDS) as response:
+        return self.do_open(_Connection, req, context=context)
+
+
+def _get(url: str) -> int | str:
+    """The status, or why there was none. The proxy and the certificates are those that the agents are given."""
+    try:
+        with build_opener(_Handler).open(url, timeout=PATIENCE_SECONDS) as response:
             return int(response.status)
     except HTTPError as error:
         return error.code
