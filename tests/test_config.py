@@ -52,6 +52,8 @@ MISTAKES = {
     "projects: {shop: }": ("needs `path`, `repo` or both",),
     "projects: {clips: {repo: acme/clips, worker_type: media}}": ("needs `path`",),
     "projects: {../up: {path: /a}}": ("use letters",),
+    "settings: {models: {pm: 'codex:'}}": ("name the model too",),
+    "settings: {fallback_models: {worker: 'codex: '}}": ("name the model too",),
     "projects: [shop]": ("`projects` must hold `key: value` lines",),
 }
 

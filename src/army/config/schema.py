@@ -84,6 +84,12 @@ def _variable(name: str) -> str:
     return name
 
 
+def _model(name: str) -> str:
+    if name.endswith(":"):
+        raise ValueError(Phrase("config.rule.model", prefix=name))
+    return name
+
+
 def _check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w .:/+-]{0,59}", name):
         raise ValueError(Phrase("config.rule.check"))
@@ -99,6 +105,7 @@ def _without_blanks(given: object, known: Collection[str]) -> object:
 
 
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
+Model = Annotated[str, AfterValidator(_model)]
 InnerPath = Annotated[str, AfterValidator(_inside)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Logins = Annotated[Texts, AfterValidator(lambda logins: tuple(login.removeprefix("@") for login in logins))]
@@ -115,17 +122,17 @@ class _Section(BaseModel):
 
 
 class Models(_Section):
-    pm: str = "opus"
-    worker: str = "opus"
-    auditor: str = "sonnet"
+    pm: Model = "opus"
+    worker: Model = "opus"
+    auditor: Model = "sonnet"
 
 
 class FallbackModels(_Section):
     """A second model for a role, used while the first one's runtime is held."""
 
-    pm: str | None = None
-    worker: str | None = None
-    auditor: str | None = None
+    pm: Model | None = None
+    worker: Model | None = None
+    auditor: Model | None = None
 
 
 class Efforts(_Section):
