@@ -9,6 +9,7 @@ import time
 import tomllib
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -18,6 +19,8 @@ from support.world import eventually
 from army.attached import team
 from army.core.errors import ArmyError
 from army.demo.model import ScriptedModel, Text, ToolCall
+from army.forge.github.hosts import named_certificates
+from army.forge.github.login import token_login
 from army.mcp import hosts
 from army.mcp.server import Server
 
@@ -117,6 +120,17 @@ def test_codexs_configuration_starts_a_server_with_only_a_workers_tools(world, t
 
     joined, reviewed, listed = asyncio.run(talk())
     assert (joined["code"], reviewed["code"], listed["projects"]) == ("wrong_role", "unknown_tool", ["shop"])
+
+
+def test_codexs_server_logs_in_to_an_enterprise_as_the_persons_shell_does(tmp_path):
+    (authority := tmp_path / "ca.pem").touch()
+    os.environ.update(GH_HOST="git.example.com", GH_ENTERPRISE_TOKEN="dummy", GIT_SSL_CAINFO=str(authority))
+    table = tomllib.loads(hosts.configuration("codex", "all"))["mcp_servers"]["army"]
+    given = {name: os.environ[name] for name in table["env_vars"] if name in os.environ} | table["env"]
+
+    with patch.dict(os.environ, given | {"PATH": ""}, clear=True):
+        assert token_login("https://git.example.com/api/v3").token == "dummy"
+        assert named_certificates() == str(authority)
 
 
 def test_both_doors_give_the_same_receipts_and_refusals(world, attach, triaged):

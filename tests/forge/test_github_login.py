@@ -10,9 +10,10 @@ from support.github import GitHub
 from support.github.forges import new_forge
 from support.github.network import Proxy, private_certificate
 
+from army.config.network import BUNDLES
 from army.config.schema import Config, Project
 from army.core.errors import LoggedOut, Unavailable
-from army.forge.github.hosts import CA_VARIABLES, api_of
+from army.forge.github.hosts import api_of
 from army.home import Home
 from army.ops import service_env, units
 from army.pipeline.army import Army
@@ -101,7 +102,7 @@ def test_a_private_ca_and_a_proxy_serve_the_api_git_and_lfs_under_systemd(tmp_pa
     tls, certificate = private_certificate(tmp_path, HOST)
     with GitHub(tmp_path / "github", tls=tls, host=HOST) as hub, Proxy({f"{HOST}:443": hub.port}) as proxy:
         sha = with_large_file(shop := hub.create_repo("acme/shop"))
-        for name in CA_VARIABLES:
+        for name in BUNDLES:
             monkeypatch.delenv(name, raising=False)
         os.environ.update(HTTPS_PROXY=proxy.url, GH_HOST=HOST, GH_ENTERPRISE_TOKEN=hub.token)
         with pytest.raises(Unavailable, match="not one that this machine trusts"):

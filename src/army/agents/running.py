@@ -10,6 +10,7 @@ from army.agents.base import CommandLine, NoAccount
 from army.agents.transcript import append
 from army.catalogue import Phrase
 from army.config.credentials import mask_accounts
+from army.config.network import CERTIFICATES, PROXIES
 from army.core.errors import ArmyError
 from army.core.faults import is_disk_full
 from army.core.jobs import AgentJob, AgentResult, HoldCause, ShouldStop
@@ -20,11 +21,7 @@ from army.text.secrets import mask_all
 MAX_TURNS = 400
 """Far above honest work. It ends a loop of calls that are too cheap to reach the budget."""
 
-_INHERITED = (
-    *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"),
-    *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.upper, str.lower)),
-)
+_INHERITED = ("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", *CERTIFICATES, *PROXIES)
 
 
 def inherited(more: Iterable[str]) -> dict[str, str]:

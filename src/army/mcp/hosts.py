@@ -8,13 +8,17 @@ import sysconfig
 from pathlib import Path
 
 from army import env
+from army.config.network import CERTIFICATES, PROXIES
 from army.core.errors import ArmyError
 
 HOSTS = ("claude-code", "codex")
 SKILL = Path(__file__).with_name("SKILL.md")
 _FORWARDED = [
-    *("GH_TOKEN", "GITHUB_TOKEN", "GH_CONFIG_DIR", "XDG_CONFIG_HOME", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK"),
-    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"),
+    *("GH_TOKEN", "GITHUB_TOKEN", "GH_HOST", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    *("GITHUB_APP_ID", "GITHUB_APP_KEY"),
+    *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK"),
+    *PROXIES,
+    *CERTIFICATES,
 ]
 """Codex starts a server with next to no environment. These are passed by name, so no secret is written down."""
 

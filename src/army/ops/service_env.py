@@ -10,6 +10,7 @@ from pathlib import Path
 from army import env
 from army.agents.connect import all_runtimes, runtimes_allowed
 from army.config.credentials import ACCOUNT_FILES, ACCOUNT_KEYS, ACCOUNT_SECRETS
+from army.config.network import CERTIFICATES
 from army.config.schema import Project
 from army.core.errors import ConfigError
 from army.home import replace_file
@@ -26,10 +27,7 @@ _ARMYS_OWN = re.compile(
     r"|GIT_(SSH\w*|SSL_\w+|CONFIG_GLOBAL|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
     r"|XDG_CONFIG_HOME|GNUPGHOME|CARGO_HOME|PIP_CONFIG_FILE"
 )
-_PATHS = (
-    *("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GITHUB_APP_KEY"),
-    *("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "SSL_CERT_FILE"),
-)
+_PATHS = ("ARMY_OUT", "ARMY_SITE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GITHUB_APP_KEY", *CERTIFICATES)
 """Written out in full, since a service starts in another directory."""
 _OF_FORGE_AND_CHATS = ("GH_", "GITHUB_", "FEISHU_", "SLACK_")
 _FROM_SYSTEMD = ("HOME", "USER", "LOGNAME", "SHELL", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")

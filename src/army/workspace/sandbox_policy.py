@@ -9,6 +9,7 @@ from pathlib import Path
 
 from army import env
 from army.config.credentials import credential_paths
+from army.config.network import CERTIFICATES, PROXIES
 from army.config.schema import Config, Project
 from army.config.variables import app_settings
 from army.core.jobs import Confinement
@@ -17,11 +18,8 @@ from army.process.toolchains import toolchain_env, toolchain_paths
 from army.workspace.package_indexes import index_env
 
 _PASSED = re.compile(
-    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|USER|LOGNAME|(PYENV|RBENV|NODENV)_VERSION|RUSTUP_TOOLCHAIN|(?i:(https?|all|no)_proxy)"
-)
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
-    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
+    r"LANG|LANGUAGE|LC_[A-Z]+|TZ|USER|LOGNAME|(PYENV|RBENV|NODENV)_VERSION|RUSTUP_TOOLCHAIN|"
+    + "|".join((*PROXIES, *CERTIFICATES))
 )
 _CREDENTIAL_DIRECTORIES = ("XDG_CONFIG_HOME", "GH_CONFIG_DIR", "GNUPGHOME")
 _MOUNTS = Path("/proc/mounts")
@@ -43,9 +41,9 @@ def surroundings(home: Home, config: Config, project: Project) -> Confinement:
         for entry in dict.fromkeys(map(Path, os.environ.get("PATH", os.defpath).split(os.pathsep)))
         if entry.is_absolute() and drives.isdisjoint(entry.parents)
     ]
-    variables = {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name) or name in _CERTIFICATES}
+    variables = {name: value for name, value in os.environ.items() if _PASSED.fullmatch(name)}
     variables = index_env() | variables | toolchain_env(entries)
-    named = (variables.get(name, "") for name in (*_CERTIFICATES, "npm_config_cafile"))
+    named = (variables.get(name, "") for name in (*CERTIFICATES, "npm_config_cafile"))
     files = {Path(value) for value in (*named, *variables.get("PIP_FIND_LINKS", "").split()) if os.path.isabs(value)}
     return Confinement(
         hidden=tuple(sorted(hidden)),

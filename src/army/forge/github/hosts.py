@@ -3,10 +3,10 @@
 import os
 from urllib.parse import urlsplit
 
+from army.config.network import BUNDLES
 from army.core.errors import ConfigError
 
 PUBLIC_API = "https://api.github.com"
-CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 def default_api() -> str:
@@ -37,7 +37,7 @@ def host_of(api: str) -> str:
 
 def named_certificates() -> str | None:
     """Each tool reads a variable of its own. Here any one of them serves the API, git and LFS alike."""
-    for name in CA_VARIABLES:
+    for name in BUNDLES:
         if path := os.environ.get(name, "").strip():
             if not os.path.exists(path := os.path.abspath(os.path.expanduser(path))):
                 raise ConfigError("github.bad_certificates", name=name, path=path)
