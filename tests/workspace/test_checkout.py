@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from support.github import GitHub
 from support.repos import Repo, never, run_git, write
 
 from army.core.errors import ArmyError
@@ -128,6 +129,30 @@ def test_submodules_come_from_their_address_once_and_recursively(repo, tmp_path)
     assert repo.run("cat inner/leaf/leaf.txt", tip) == "green"
     shutil.rmtree(inner.path)
     assert repo.run("cat inner/leaf/leaf.txt", tip) == "green"
+
+
+def test_a_private_submodule_on_another_host_is_no_fault_of_the_forges_token(repo, tmp_path):
+    with GitHub(tmp_path / "other-host") as hub:
+        private = hub.create_repo("other/lib", {"a": "1"})
+        repo.commit({".gitmodules": f'[submodule "dep"]\npath = dep\nurl = {private.url}.git\n'})
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{private.git('rev-parse', 'main')},dep")
+        repo.git("commit", "-qm", "Add lib")
+        with pytest.raises(ArmyError, match=r"other/lib\.git asks for a login") as caught:
+            repo.checkout(repo.git("rev-parse", "HEAD"))
+    assert caught.value.code == "submodule_unavailable"
+
+
+@pytest.mark.parametrize("has_own_copy", [True, False])
+def test_a_submodules_large_files_come_from_where_it_does(repo, tmp_path, has_own_copy):
+    repo.git("lfs", "install", "--skip-repo")
+    inner = Repo(tmp_path / "inner", {".gitattributes": "*.bin filter=lfs -text\n", "big.bin": b"large"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../inner", "inner")
+    tip = repo.commit({})
+    if has_own_copy:
+        shutil.rmtree(inner.path)
+    else:
+        repo.git("submodule", "deinit", "-q", "-f", "inner")
+    assert repo.run("cat inner/big.bin", tip) == "large"
 
 
 def test_a_nested_repository_without_a_commit_is_explained(repo):

@@ -6,13 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from army.catalogue import Phrase
 from army.config.schema import Project
-from army.core.errors import ArmyError, Moved, Unavailable
+from army.core.errors import ArmyError, LoggedOut, Moved, Unavailable
 from army.core.forge_types import Remote
 from army.git.run import run_git
 from army.git.trees import GITLINK, entries_of_mode
+from army.text.escape import for_terminal
+from army.workspace import lfs
 from army.workspace.mirror import Mirror
 from army.workspace.transport import is_local
+
+# A repository on a forge has no business naming a directory of this machine.
+_ON_ANOTHER_HOST = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git"}
 
 
 def fetch_files(mirror: Mirror, project: Project, sha: str) -> None:
@@ -53,9 +59,8 @@ def _fetch_submodules(mirror: Mirror, sha: str, origin: Callable[[], Remote], ow
             return _submodule_remote(origin(), url)
 
         own_copy = own / name if own and (own / name / ".git").exists() else None
-        if mirror.missing(commit) or not mirror.check(commit, verify=True):
+        if not _has_commit(mirror, commit) or _lacks_large_files(mirror, commit):
             _fetch_submodule(mirror, name, commit, [*([Remote(str(own_copy))] if own_copy else []), remote()])
-        mirror.fetch_large_files(commit)
         _fetch_submodules(mirror, commit, remote, own_copy)
 
 
@@ -63,11 +68,26 @@ def _fetch_submodule(mirror: Mirror, name: str, sha: str, sources: list[Remote])
     problem = ""
     for source in sources:
         try:
-            mirror.fetch_from(source, sha, tags=False)
+            if not _has_commit(mirror, sha):
+                mirror.fetch_from(source, sha, tags=False)
+            if _lacks_large_files(mirror, sha):
+                lfs.fetch(mirror.path, source, sha)
             return
         except (Moved, Unavailable) as error:
             problem = error.message
+        except LoggedOut:
+            if source.env not in ({}, _ON_ANOTHER_HOST):  # It was given the forge's credential.
+                raise
+            problem = Phrase("jobs.submodule_login", url=for_terminal(source.url))
     raise ArmyError("jobs.submodule_unavailable", name=name, sha=sha[:7], problem=problem)
+
+
+def _has_commit(mirror: Mirror, sha: str) -> bool:
+    return not mirror.missing(sha) and mirror.check(sha, verify=True)
+
+
+def _lacks_large_files(mirror: Mirror, sha: str) -> bool:
+    return lfs.is_used(mirror.path, sha) and not lfs.is_complete(mirror.path, sha)
 
 
 def _submodule_remote(origin: Remote, url: str) -> Remote:
@@ -81,5 +101,4 @@ def _submodule_remote(origin: Remote, url: str) -> Remote:
         return Remote(forge._replace(path=f"/{ssh[2]}").geturl(), origin.env)
     if forge.netloc and url.startswith(f"{forge.scheme}://{forge.netloc}/"):
         return Remote(url, origin.env)
-    # A repository on a forge has no business naming a directory of this machine.
-    return Remote(url, {} if is_local(origin.url) else {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git"})
+    return Remote(url, {} if is_local(origin.url) else _ON_ANOTHER_HOST)
