@@ -9,3 +9,12 @@ def test_mavens_mirrors_are_carried_without_any_login(user_home):
     write(user_home, {".m2/settings.xml": f"<settings>{servers}{mirror.format('me:hunter2@')}</settings>"})
 
     assert maven_mirrors() == f"<settings>{mirror.format('')}</settings>\n"
+
+
+def test_a_mirror_that_the_operator_has_removed_does_not_live_on_in_the_download_cache(repo, user_home):
+    write(user_home, {".cargo/config.toml": "[source.crates-io]\nreplace-with = 'old-mirror'\n"})
+    repo.configure(setup="true")
+    assert "old-mirror" in repo.run('cat "$CARGO_HOME/config.toml"')
+
+    write(user_home, {".cargo/config.toml": None})
+    assert repo.run('ls "$CARGO_HOME"') == ""

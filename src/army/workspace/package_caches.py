@@ -80,6 +80,8 @@ class Tools:
                 if text:
                     (self._downloads / name).parent.mkdir(parents=True, exist_ok=True)
                     (self._downloads / name).write_text(text, encoding="utf-8")
+                else:  # The cache has the mirrors that the operator had when it was made.
+                    (self._downloads / name).unlink(missing_ok=True)
 
     def share(self) -> None:
         """Make these downloads the project's cache, if there are new ones. No agent may have had a hand in them."""
