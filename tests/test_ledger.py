@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from army.core import events
+from army.core.briefs import Feedback
 from army.core.errors import ConfigError
 from army.core.events import Approved, Cancelling, Ended, Opened
 from army.core.forge_types import Ref
@@ -171,3 +173,22 @@ def test_processes_append_and_read_side_by_side(ledger):
     with multiprocessing.get_context("fork").Pool(4) as pool:
         pool.map(append_many, range(4))
     assert (len(list(ledger.lines())), ledger.damaged_lines()) == (122, [])
+
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        Approved(kind="merge", sha="a" * 40, override=f"It works with {TOKEN}"),
+        events.Heard(feedback=Feedback(source="review", text=f"Try {TOKEN}")),
+        events.Rejected(kind="merge", sha="a" * 40, reason=f"Try {TOKEN}"),
+        events.Retried(note=f"Try {TOKEN}"),
+    ],
+    ids=lambda event: event.name,
+)
+def test_a_token_in_what_a_person_said_is_not_kept(ledger, event):
+    ledger.append(event, TASK)
+    assert names(ledger)[-1] == event.name
+    assert TOKEN not in ledger.path.read_text()

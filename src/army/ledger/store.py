@@ -21,6 +21,8 @@ E = TypeVar("E", bound=Event)
 T = TypeVar("T")
 ROOM_BYTES = 4 * 2**20
 _FALLOC_FL_KEEP_SIZE = 1
+_PROSE = {"reason", "why", "summary", "description", "tried", "note", "tail", "comments", "override", "feedback"}
+"""The keys whose secrets are masked. An issue's own text is not, since it is compared with the forge's."""
 
 
 class Ledger:
@@ -48,7 +50,7 @@ class Ledger:
         if ref:
             event = replace(event, project=ref.project, issue=ref.issue)
         line = to_line(event)
-        for prose in {"reason", "why", "summary", "description", "tried", "note", "tail", "comments"} & line.keys():
+        for prose in _PROSE & line.keys():
             line[prose] = mask_all(line[prose])
         with self.locked() as descriptor:
             write_line(descriptor, line)
