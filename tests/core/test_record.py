@@ -52,6 +52,10 @@ CASES = {
     "a rejection starts the counts afresh": ([*FAULTED, t.rejected()], {"rounds": 0}),
     "a rejection takes an approval back": ([*APPROVED, t.rejected()], {"approvals": [], "feedback": ["person"]}),
     "a rejected plan is triaged again": ([*t.SPLIT, t.rejected("plan")], {"retriage": True}),
+    "a rejected commit leaves a triage that was asked for": (
+        [*APPROVED, e.Retried(redo="triage"), t.rejected()],
+        {"retriage": True},
+    ),
     "a new split answers that": ([*t.SPLIT, t.rejected("plan"), t.triaged("split")], {"feedback": []}),
     "a rejected start cancels": ([*t.OPENED, t.rejected("start")], {"cancelling": "mei refused it: Not so."}),
     "overruling sets objections aside": ([*FAULTED, t.rejected(), t.approved(override="Fine.")], {"feedback": []}),

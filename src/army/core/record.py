@@ -319,7 +319,7 @@ class Record:
                 self.cancelling = e.Cancelling(by=event.by, reason=why)
             case e.Rejected(kind=kind, sha=sha):
                 self.approvals.pop((kind, sha), None)
-                self.retriage = kind == "plan"
+                self.retriage = self.retriage or kind == "plan"
                 self.plan_decision = event if kind == "plan" else self.plan_decision
                 self._withdraw()
                 about = sha if kind == "merge" else None
