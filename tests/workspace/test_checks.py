@@ -74,6 +74,12 @@ def test_test_paths_have_defaults_and_can_be_replaced(repo):
     assert [path for path in paths if path_kinds.is_test(path, project)] == paths[:3]
 
 
+def test_a_later_pattern_can_take_a_path_out_or_put_it_back(repo):
+    project = repo.configure(test_paths=["qa/", "!qa/lib/", "qa/lib/check_*"]).project
+    paths = ["qa/a.py", "qa/lib/check_a.py", "qa/lib/a.py"]
+    assert [path for path in paths if path_kinds.is_test(path, project)] == paths[:2]
+
+
 def test_a_red_head_on_a_green_base_is_the_workers_and_a_rerun_starts_clean(repo):
     result, proof = check(repo, {"tests/bad.sh": "[ -e again ] || { touch again; echo broken; exit 1; }"} | FIX)
     assert (result.outcome, result.exit_code, result.base_failed, proof.without_fix) == ("fail", 3, None, "unknown")

@@ -272,7 +272,7 @@ class Project(_Section):
     services: dict[Annotated[str, AfterValidator(_plain_name)], Service] = {}
     """[Servers](workbench.md#services) that each job gets for itself."""
     test_paths: Texts = ()
-    """Which files are tests, as `.gitignore` patterns, if the layout is unusual."""
+    """Which files are tests, as [patterns](proof.md), if the layout is unusual."""
     approvers: Logins = ()
     """The GitHub logins whose `/army` comments count, if not everyone with write access."""
     reviewers: Logins = ()

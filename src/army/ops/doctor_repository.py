@@ -30,5 +30,5 @@ def examine_repository(opened: OpenProject) -> Iterator[Finding]:
         git(mirror.path, "ls-tree", "-r", "-z", "--name-only", head).split("\0")[:-1] if project.setup_inputs else []
     )
     for pattern in project.setup_inputs:
-        if not any(path_kinds.is_named(path, [pattern], project) for path in paths):
+        if not any(path_kinds.is_named(path, [pattern.removeprefix("!")], project) for path in paths):
             yield warn(project.name, f"`setup_inputs` names {pattern}, which no tracked file matches.", "Correct it.")

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from army.config.schema import Project
@@ -68,7 +68,10 @@ WORKFLOWS = (
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """As in `.gitignore`: a directory covers what is in it, and a pattern with no `/` inside matches at any depth."""
+    """Whether a pattern fits. A directory covers what is in it, and a bare name matches at any depth.
+
+    Unlike in `.gitignore`, `*` also matches `/`.
+    """
     for pattern in (each.removeprefix("./").rstrip("/") for each in patterns):
         if "/" not in pattern:
             if any(_fits(part, pattern) for part in path.split("/")):
@@ -93,7 +96,10 @@ def is_test(path: str, project: Project) -> bool:
     return is_named(path, project.test_paths, project)
 
 
-def is_named(path: str, patterns: Collection[str], project: Project) -> bool:
-    """By patterns from `projects.yaml`, which may start at the top or at `workdir`."""
-    below = project.workdir != "."
-    return matches(path, patterns) or (below and matches(posixpath.relpath(path, project.workdir), patterns))
+def is_named(path: str, patterns: Sequence[str], project: Project) -> bool:
+    """Whether patterns from `projects.yaml` name it, from the top or from `workdir`. The last that fits decides."""
+    spellings = {path} if project.workdir == "." else {path, posixpath.relpath(path, project.workdir)}
+    for pattern in reversed(patterns):
+        if any(matches(each, [pattern.removeprefix("!")]) for each in spellings):
+            return not pattern.startswith("!")
+    return False
