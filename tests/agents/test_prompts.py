@@ -7,9 +7,9 @@ from army.agents.prompts import system_prompt, task_prompt
 from army.agents.quoting import INLINE_CHARACTERS
 from army.config.schema import Project
 from army.core.briefs import Brief, Earlier, Feedback, Guide
+from army.core.checks import CheckResult, FileChange, Proof
 from army.core.errors import ConfigError
 from army.core.forge_types import Comment, Ref
-from army.core.jobs import CheckResult, FileChange, Proof
 from army.home import Home, shipped
 
 PROJECT = Project(repo="acme/shop", test="npm test")

@@ -5,9 +5,9 @@ import sqlite3
 
 import pytest
 
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.faults import Fault, classify, lacks_toolchain
-from army.core.jobs import CheckResult
 
 
 def error(code="other", kind=ArmyError):

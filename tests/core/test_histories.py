@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from army.core import events as e
+from army.core.checks import CheckResult
 from army.core.decide import decide
 from army.core.forge_types import ELIGIBLE, HOLD, RED_LINE, ChangeRequest, Ci, Issue, Pull, Ref, Snapshot
-from army.core.jobs import CheckResult
 from army.core.limits import Limits
 from army.core.outputs import Triage, Verdict
 from army.core.record import cycles

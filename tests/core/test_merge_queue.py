@@ -7,8 +7,8 @@ from support import tasks as t
 from support.tasks import APPROVED, BASE, HEAD, NEW_BASE, OTHER, task
 
 from army.core import events as e
+from army.core.checks import Tally
 from army.core.forge_types import Ref
-from army.core.jobs import Tally
 from army.core.merge_queue import Queue, line_up
 
 FIRST, SECOND = Ref("shop", 7), Ref("shop", 8)

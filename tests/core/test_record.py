@@ -71,8 +71,8 @@ CASES = {
         {"reviews": {}, "approvals": []},
     ),
     "a push ends a stall": ([*UNPUSHED, e.Stalled(step="push", reason="No."), e.Pushed(sha=HEAD)], {"stall": None}),
-    "a plan's branch is its own before it is made": ([*t.SPLIT, e.Branching()], {"has_branch": True}),
-    "a triaged task has no branch": (TRIAGED, {"has_branch": False, "is_open": True}),
+    "a plan's branch is its own before it is made": ([*t.SPLIT, e.Branching()], {"claims_branch": True}),
+    "a triaged task has no branch": (TRIAGED, {"claims_branch": False, "is_open": True}),
 }
 IN_BRIEF = {
     "feedback": lambda feedback: [each.source for each in feedback],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 from army.evals.hidden_tests import failures, qualify
 from army.evals.score import Rate
 from army.evals.values import PastTask

@@ -6,7 +6,7 @@ import pytest
 from support.local_forge import new_repository
 
 from army.config.schema import Project
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 from army.ops.advice import advice
 from army.ops.detect.project import detect
 

@@ -4,8 +4,8 @@ import pytest
 
 from army.core import events as e
 from army.core.briefs import Feedback
+from army.core.checks import CheckResult
 from army.core.forge_types import Ref
-from army.core.jobs import CheckResult
 from army.core.outputs import Verdict
 from army.home import Home
 from army.ledger.store import Ledger

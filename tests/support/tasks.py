@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from army.core import events as e
+from army.core.checks import CheckResult
 from army.core.decide import decide
 from army.core.forge_types import ELIGIBLE, Ci, Comment, Issue, Pull, Ref, Snapshot
-from army.core.jobs import CheckResult, Usage
+from army.core.jobs import Usage
 from army.core.limits import Limits
 from army.core.outputs import Triage, Verdict
 from army.core.record import cycles, digest

@@ -39,7 +39,7 @@ def test_a_file_stored_against_its_attributes_joins_no_change_and_stops_no_merge
         assert checkout.hand_over() == (repo.mirror.tree(tip), ())
     target = repo.commit({"old.dat": b"new\n"})
     with repo.checkout(tip, merge=target) as checkout:
-        assert checkout.take() == repo.mirror.tree(target)
+        assert checkout.tree() == repo.mirror.tree(target)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_new_file_is_stored_as_the_operators_git_stores_it(repo, attributes, w
     tip = repo.commit({".gitattributes": f"*.dat {attributes}\n"})
     with repo.checkout(tip) as checkout:
         write(checkout.path, {"new.dat": written})
-        tree = checkout.take()
+        tree = checkout.tree()
     assert (stored(repo, tree, "new.dat"), refusals(repo, tip, tree)) == (kept, ())
     assert tree == repo.git("rev-parse", repo.commit({"new.dat": written}) + "^{tree}")
 
@@ -69,7 +69,7 @@ def test_renormalising_is_delivered(repo):
     with repo.checkout(tip) as checkout:
         write(checkout.path, {".gitattributes": "* text=auto\n"})
         run_git(checkout.path, "add", "--renormalize", ".")
-        assert stored(repo, checkout.take(), "old.dat") == b"a\n"
+        assert stored(repo, checkout.tree(), "old.dat") == b"a\n"
 
 
 def refusals(repo, tip, tree):
@@ -94,7 +94,7 @@ def test_a_file_that_needs_a_filter_is_refused(repo, before, also):
     repo.git("config", "filter.rot.required", "true")
     with repo.checkout(tip) as checkout:
         write(checkout.path, {"vault/new.txt": "in the clear\n", "app.txt": "fine\n"} | also)
-        (refusal,) = refusals(repo, tip, checkout.take())
+        (refusal,) = refusals(repo, tip, checkout.tree())
     assert refusal.startswith("vault/new.txt needs the git filter `")
 
 

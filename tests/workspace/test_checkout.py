@@ -21,9 +21,9 @@ def test_take_gets_every_kind_of_edit_committed_or_not(repo):
         (checkout.path / "lib").symlink_to("moved")
         shutil.rmtree(checkout.path / ".git")
 
-        tree = checkout.take()
+        tree = checkout.tree()
 
-        assert checkout.take() == tree
+        assert checkout.tree() == tree
     expected = {"app.txt": "M", "lib": "A", "lib/util.txt": "D", "moved/util.txt": "A", "文档/说 明.md": "A"}
     assert repo.changed(tree) == expected
     assert repo.workspace.names() == []
@@ -32,13 +32,13 @@ def test_take_gets_every_kind_of_edit_committed_or_not(repo):
 def test_an_edit_of_the_same_size_in_the_same_second_is_taken(repo):
     with repo.checkout() as checkout:
         write(checkout.path, {"app.txt": "eno\ntwo\nthree\n"})
-        assert repo.changed(checkout.take()) == {"app.txt": "M"}
+        assert repo.changed(checkout.tree()) == {"app.txt": "M"}
 
 
 def test_a_file_may_become_a_directory(repo):
     with repo.checkout() as checkout:
         write(checkout.path, {"app.txt": None, "app.txt/inner": "x"})
-        assert repo.changed(checkout.take()) == {"app.txt": "D", "app.txt/inner": "A"}
+        assert repo.changed(checkout.tree()) == {"app.txt": "D", "app.txt/inner": "A"}
 
 
 def test_the_repositorys_ignore_rules_count_and_the_operators_do_not(repo, user_home):
@@ -46,7 +46,7 @@ def test_the_repositorys_ignore_rules_count_and_the_operators_do_not(repo, user_
     tip = repo.commit({".gitignore": "*.log\n", "kept.log": "tracked"})
     with repo.checkout(tip) as checkout:
         write(checkout.path, {"new.log": "x", "kept.log": "edited", "notes.md": "x"})
-        assert repo.changed(checkout.take(), tip) == {"kept.log": "M", "notes.md": "A"}
+        assert repo.changed(checkout.tree(), tip) == {"kept.log": "M", "notes.md": "A"}
 
 
 def test_build_output_is_left_out_without_a_gitignore(repo):
@@ -57,7 +57,7 @@ def test_build_output_is_left_out_without_a_gitignore(repo):
     with repo.checkout(tip) as checkout:
         write(checkout.path, dict.fromkeys((*litter, *marked, *honest), "x"))
         write(checkout.path, {"lib/__init__.py": ""})
-        assert repo.changed(checkout.take(), tip) == dict.fromkeys(honest, "A")
+        assert repo.changed(checkout.tree(), tip) == dict.fromkeys(honest, "A")
 
 
 def test_what_setup_leaves_is_not_taken_but_a_lockfile_that_the_worker_changes_is(repo):
@@ -65,10 +65,10 @@ def test_what_setup_leaves_is_not_taken_but_a_lockfile_that_the_worker_changes_i
     script = "echo b >> uv.lock; echo c >> app.txt; rm lib/util.txt; mkdir gen; touch gen/x hidden yarn.lock go.sum"
     with repo.configure(setup=script).checkout(tip) as checkout:
         assert checkout.setup(repo.log, never).outcome == "pass"
-        assert repo.changed(checkout.take(), tip) == {}
+        assert repo.changed(checkout.tree(), tip) == {}
         write(checkout.path, {"uv.lock": "new", "yarn.lock": "new", "gen/x": "rebuilt", "gen/y": "", ".gitignore": ""})
 
-        tree = repo.workspace.open("1-run").take()
+        tree = repo.workspace.open("1-run").tree()
 
     assert repo.changed(tree, tip) == {"uv.lock": "M", "yarn.lock": "A", "gen/y": "A", ".gitignore": "M"}
 
@@ -80,7 +80,7 @@ def test_copied_files_are_there_and_are_never_taken(repo):
         assert (checkout.path / "certs/dev.crt").read_text() == "x"
         write(checkout.path, {".env": "A=2\n"})
         run_git(checkout.path, "add", "-f", ".env")
-        assert repo.changed(checkout.take()) == {}
+        assert repo.changed(checkout.tree()) == {}
 
 
 def test_copying_follows_no_link_out_of_the_checkout(repo, tmp_path):
@@ -110,7 +110,7 @@ def test_no_command_in_the_checkouts_git_configuration_runs(repo, tmp_path):
                 run_git(where, "config", key, f"touch {tmp_path}/ran")
         write(checkout.path, {".gitmodules": ""})
 
-        assert repo.changed(checkout.take(), tip) == {".gitattributes": "A", "a": "A"}
+        assert repo.changed(checkout.tree(), tip) == {".gitattributes": "A", "a": "A"}
         assert not checkout.is_clean()
     assert not (tmp_path / "ran").exists()
 
@@ -159,7 +159,7 @@ def test_a_nested_repository_without_a_commit_is_explained(repo):
     with repo.checkout() as checkout:
         run_git(checkout.path, "init", "-q", "nested")
         with pytest.raises(ArmyError, match="nested") as raised:
-            checkout.take()
+            checkout.tree()
     assert raised.value.code == "tree_unusable"
 
 
@@ -168,7 +168,7 @@ def test_a_fifo_does_not_hang_the_take(repo, monkeypatch):
     with repo.checkout() as checkout:
         os.mkfifo(checkout.path / ".gitignore")
         with pytest.raises(ArmyError) as raised:
-            checkout.take()
+            checkout.tree()
     assert raised.value.code == "tree_unusable"
 
 
@@ -179,7 +179,7 @@ def test_a_merge_is_started_and_keeps_ignored_files_that_the_target_added(repo):
         assert (checkout.merged, checkout.conflicts) == (target, ("app.txt", "lib/util.txt"))
         assert "<<<<<<<" in (checkout.path / "app.txt").read_text()
         write(checkout.path, {"app.txt": "both\n"})
-        assert repo.changed(checkout.take(), target) == {"app.txt": "M", "lib/util.txt": "A"}
+        assert repo.changed(checkout.tree(), target) == {"app.txt": "M", "lib/util.txt": "A"}
     with repo.checkout(tip, merge=repo.base) as checkout:
         assert checkout.merged is None
 
@@ -187,7 +187,7 @@ def test_a_merge_is_started_and_keeps_ignored_files_that_the_target_added(repo):
 def saved_work(repo, files, tip=None, **options):
     with repo.checkout(tip, **options) as checkout:
         write(checkout.path, files)
-        return repo.mirror.save(checkout.take(), checkout.tip)
+        return repo.mirror.save(checkout.tree(), checkout.tip)
 
 
 def test_saved_work_is_resumed_as_uncommitted_changes_also_on_a_newer_tip(repo):
@@ -195,7 +195,7 @@ def test_saved_work_is_resumed_as_uncommitted_changes_also_on_a_newer_tip(repo):
     for tip in (repo.base, repo.commit({"other.txt": "x"})):
         with repo.checkout(tip, resume=saved, branch="army/issue-1") as checkout:
             assert (checkout.resumed, checkout.head(), checkout.is_clean()) == (True, tip, False)
-            assert repo.changed(checkout.take(), tip) == {"app.txt": "M"}
+            assert repo.changed(checkout.tree(), tip) == {"app.txt": "M"}
 
 
 def test_saved_work_that_conflicts_or_is_gone_is_dropped(repo):
@@ -203,7 +203,7 @@ def test_saved_work_that_conflicts_or_is_gone_is_dropped(repo):
     tip = repo.commit({"app.txt": "rewritten\n"})
     for resume in (saved, "1" * 40):
         with repo.checkout(tip, resume=resume) as checkout:
-            assert (checkout.resumed, repo.changed(checkout.take(), tip)) == (False, {})
+            assert (checkout.resumed, repo.changed(checkout.tree(), tip)) == (False, {})
 
 
 @pytest.mark.parametrize("asked_again", [True, False])
@@ -215,18 +215,18 @@ def test_a_resolved_conflict_stays_resolved_when_resumed(repo, asked_again):
     with repo.checkout(tip, merge=target if asked_again else None, resume=saved) as checkout:
         assert (checkout.resumed, checkout.merged) == (True, target)
         assert (checkout.path / "app.txt").read_text() == "both\n"
-        assert repo.changed(checkout.take(), target) == {"app.txt": "M"}
+        assert repo.changed(checkout.tree(), target) == {"app.txt": "M"}
 
 
 def test_a_refused_nested_repository_does_not_stick_to_resumed_work(repo):
     with repo.checkout() as checkout:
         Repo(checkout.path / "nested", {"a": "1"})
-        tree = checkout.take()
+        tree = checkout.tree()
     found = inspect(repo.mirror, repo.project, tree=tree, tip=repo.base, target_head=repo.base, merged=None)
     assert "nested is a git repository of its own" in found.refusals[0]
     with repo.checkout(resume=repo.mirror.save(tree, repo.base)) as checkout:
         write(checkout.path, {"nested/a": "1"})
-        assert repo.changed(checkout.take()) == {"nested/a": "A"}
+        assert repo.changed(checkout.tree()) == {"nested/a": "A"}
 
 
 def test_a_checkout_is_clean_once_the_work_is_committed(repo):
@@ -258,7 +258,7 @@ def test_a_half_made_checkout_cannot_be_opened_and_is_made_anew(repo):
     write(checkout.path, {".git/index.lock": "", "stale": ""})
     with pytest.raises(ArmyError, match="is gone"):
         repo.workspace.open("1-run")
-    assert repo.changed(repo.checkout().take()) == {}
+    assert repo.changed(repo.checkout().tree()) == {}
 
 
 def test_tags_and_history_are_there_for_tools_that_read_a_version_from_git(repo):
@@ -281,7 +281,7 @@ def test_lfs_files_are_real_in_a_checkout_and_pointers_in_a_commit(repo):
         assert (checkout.path / "old.bin").read_bytes() == b"old" * 1000
         assert all(file.stat().st_nlink == 1 for file in checkout.path.rglob("*") if file.is_file())
         write(checkout.path, {"new.bin": large})
-        tree = checkout.take()
+        tree = checkout.tree()
     assert repo.changed(tree, tip) == {"new.bin": "A"}
     assert not inspect(repo.mirror, repo.project, tree=tree, tip=tip, target_head=tip, merged=None).refusals
     sha = repo.mirror.commit(tree, [tip], "Add")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 from army.workspace import compare, junit
 from army.workspace.failure_kinds import cause_of
 from army.workspace.measure import Measurement

@@ -56,7 +56,7 @@ def test_installed_packages_are_ordinary_files_where_the_repository_tracks_some(
     with repo.checkout(tip, branch="work") as checkout:
         write(checkout.path, new | {"node_modules/c/index.js": "", "app.egg-info/PKG-INFO": ""})
         seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=checkout.path, text=True)
-        assert (repo.changed(checkout.take(), tip), set(seen.split())) == (dict.fromkeys(new, "A"), set(new))
+        assert (repo.changed(checkout.tree(), tip), set(seen.split())) == (dict.fromkeys(new, "A"), set(new))
 
 
 @pytest.mark.parametrize(("script", "delivered", "named"), CASES.values(), ids=CASES)

@@ -10,9 +10,9 @@ from support.github import GitHub
 from support.github.forges import new_forge
 from support.repos import run_git, write
 
+from army.core.checks import FileChange
 from army.core.errors import ArmyError, Moved, Refused, Unavailable
 from army.core.forge_types import Remote
-from army.core.jobs import FileChange
 from army.workspace.publish_gate import inspect
 
 BRANCH = "army/issue-1"

@@ -145,7 +145,7 @@ def test_a_runner_that_stops_at_a_long_red_test_hides_no_newly_red_one(repo):
 def test_the_report_that_a_worker_leaves_is_not_committed(repo):
     with configure(repo).create("1-run", repo.base) as checkout:
         checkout.run("sh run.sh; mkdir lib; touch lib/own.xml", repo.log, never, network=False)
-        assert repo.changed(checkout.take()) == {"lib/own.xml": "A"}
+        assert repo.changed(checkout.tree()) == {"lib/own.xml": "A"}
 
 
 def test_a_merge_is_compared_with_what_it_is_merged_into(repo):

@@ -19,7 +19,7 @@ def judge(repo, files, tip=None, target=None, merge=False, links=()):
         write(checkout.path, files)
         for name, to in links:
             (checkout.path / name).symlink_to(to)
-        tree = checkout.take()
+        tree = checkout.tree()
     return inspect(repo.mirror, repo.project, tree=tree, tip=tip, target_head=target or tip, merged=checkout.merged)
 
 
@@ -81,7 +81,7 @@ def test_a_new_link_cannot_lead_an_old_one_out(repo):
     with repo.checkout(repo.base) as checkout:
         (checkout.path / "old").symlink_to("sub/../app.txt")
         (checkout.path / "always-out").symlink_to("/etc/passwd")
-        tip = repo.mirror.commit(checkout.take(), [repo.base], "Links")
+        tip = repo.mirror.commit(checkout.tree(), [repo.base], "Links")
     assert refused(judge(repo, {}, tip, links=[("other", ".")])) == []
     assert refused(judge(repo, {}, tip, links=[("sub", ".")])) == ["old"]
 

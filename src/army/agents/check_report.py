@@ -7,7 +7,8 @@ from pathlib import Path
 
 from army.agents.quoting import Attachments, fence
 from army.catalogue import Phrase
-from army.core.jobs import CheckResult, FileChange, LeftOut, NamedCheck, Proof, Tally
+from army.core.checks import CheckResult, FileChange, NamedCheck, Proof, Tally
+from army.core.jobs import LeftOut
 from army.text.escape import for_terminal
 from army.wording.proof import left_out_sentence
 

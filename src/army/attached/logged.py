@@ -29,7 +29,7 @@ def run_logged(
     with claims.live(army, handle, run_id) as run:
         checkout = runs.open_checkout(army, run)
     with suppress(ArmyError):  # Then the log is of no commit, and is shown so.
-        tree = checkout.take()
+        tree = checkout.tree()
 
     def relay(chunk: bytes) -> None:
         output.add(chunk)

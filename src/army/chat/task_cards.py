@@ -6,9 +6,9 @@ from pathlib import Path
 
 from army.chat.base import Box, Button, Card, Link, Picture, Section, Words
 from army.chat.turns import Outcome, Turn
+from army.core.checks import FileChange
 from army.core.events import APPROVALS, Approved, Part
 from army.core.forge_types import RED_LINE, Ref
-from army.core.jobs import FileChange
 from army.core.offers import Offer, Verb, offers
 from army.core.view import View
 from army.text.escape import clip, for_agent, for_terminal, one_line

@@ -90,7 +90,7 @@ def approve_card(again: bool, repo: str, pr: int, issue: int | None) -> None:
     ref = task_of_pull(army, repo, pr, issue)
     view = status.look_at(army, ref, keep=True)
     # Landing a commit that is already approved is not this command's to do.
-    if not view.step.approval and ("merge", view.task.head) not in view.task.record.approvals:
+    if not view.step.approval and not view.task.approval:
         view, again = foreground.drive(army, ref), False
     if not view.step.approval:
         raise foreground.stuck(view, "cli.not_due.card")

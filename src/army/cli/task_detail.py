@@ -8,8 +8,8 @@ from army.attached import manifests, messages
 from army.cli import history
 from army.cli.screen import hang, heading, marked, padded, quoted, styled, suggest
 from army.cli.tasklist import STATE_STYLES, command_for, moment, next_step
+from army.core.checks import FileChange
 from army.core.events import Part
-from army.core.jobs import FileChange
 from army.core.offers import offers
 from army.core.task import Task
 from army.core.team import Posted

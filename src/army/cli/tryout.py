@@ -3,8 +3,8 @@
 from army.cli.screen import hang, marked, put, quoted, styled
 from army.config.mistakes import line_of
 from army.config.schema import Project
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError
-from army.core.jobs import CheckResult
 from army.ops.advice import advice
 from army.ops.trial import is_usable, try_base
 from army.pipeline.army import Army

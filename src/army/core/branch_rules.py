@@ -15,7 +15,7 @@ def in_queue(task: Task) -> Step | None:
         return None
     if pull.queue_exits > queued.exits and not pull.in_queue:
         return None  # The forge has dropped it.
-    is_approved = ("merge", task.head) in task.record.approvals or task.snapshot.target != task.snapshot.base
+    is_approved = task.approval is not None or task.snapshot.targets_plan
     is_objected_to = task.held or task.feedback or pull.change_requests or task.issue.distrust or not task.is_pinned
     if is_approved and not is_objected_to:
         return Step("wait", "review", "merge", "army", Phrase("rules.queued", target=task.snapshot.target))

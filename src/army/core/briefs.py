@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from army.core.checks import CheckResult, Proof
 from army.core.forge_types import Comment, Ref
-from army.core.jobs import CheckResult, LeftOut, Proof
+from army.core.jobs import LeftOut
 from army.core.outputs import Verdict
 from army.core.values import value
 

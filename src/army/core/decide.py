@@ -1,4 +1,4 @@
-"""The only place that knows what comes next. The first rule that has something to say wins."""
+"""What comes next for a task. The first rule that has something to say wins."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -172,9 +172,7 @@ def _dependencies(task: Task) -> Step | None:
         why = Phrase("why.waits_for_base", plan=task.parent.ref, base=task.snapshot.base)
         return Step("wait", state, "wait", "army", why)
     unbranched = task.parent and not (task.parent.has_branch or task.record.last_run)
-    if task.parent and (
-        task.snapshot.target_head is None or (unbranched and task.snapshot.target != task.snapshot.base)
-    ):
+    if task.parent and (task.snapshot.target_head is None or (unbranched and task.snapshot.targets_plan)):
         return Step("wait", state, "wait", "army", Phrase("why.waits_for_plan", plan=task.parent.ref))
     return None
 
@@ -289,7 +287,7 @@ def _audit(task: Task, limits: Limits) -> Step | None:
 def _approval(task: Task) -> Step | None:
     if task.head is None or _is_cleared(task):
         return None
-    key = "why.approve_merge" if task.snapshot.target == task.snapshot.base else "why.approve_unproven"
+    key = "why.approve_unproven" if task.snapshot.targets_plan else "why.approve_merge"
     return _ask("merge", task.head, Phrase(key, sha=task.head[:7], target=task.snapshot.target))
 
 
@@ -380,16 +378,16 @@ def _hold_on(task: Task, who: Who | None, now: float) -> Held | None:
 
 def _has_passing_verdict(task: Task) -> bool:
     review = task.review
-    approval = task.record.approvals.get(("merge", task.head or ""))
+    approval = task.approval
     return bool((review and review.output.verdict == "LGTM") or (approval and approval.override))
 
 
 def _is_cleared(task: Task) -> bool:
     """A person approved this head; or it lands on a plan's branch, and a check has shown that it works."""
-    if ("merge", task.head) in task.record.approvals:
+    if task.approval:
         return True
     outcomes = {each.check.outcome for kind in ("test", "ci", "merge") if (each := task.check(kind))}
-    return task.snapshot.target != task.snapshot.base and "pass" in outcomes and "unknown" not in outcomes
+    return task.snapshot.targets_plan and "pass" in outcomes and "unknown" not in outcomes
 
 
 def _is_outdated(task: Task, checked: Checked, now: float) -> bool:

@@ -10,9 +10,10 @@ from typing import ClassVar, Literal, NamedTuple, get_args
 
 from army.catalogue import Phrase
 from army.core.briefs import Feedback
+from army.core.checks import CheckResult, Proof
 from army.core.clock import is_within
 from army.core.forge_types import Ref
-from army.core.jobs import CheckResult, HoldCause, LeftOut, Proof, Role, Usage
+from army.core.jobs import HoldCause, LeftOut, Role, Usage
 from army.core.line_comments import LineComment
 from army.core.outputs import Delivery, Triage, Verdict
 from army.core.values import value

@@ -4,9 +4,10 @@ import errno
 import re
 from typing import Literal
 
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, CardRefused, ConfigError, LoggedOut, Moved, Refused, Unavailable
 from army.core.events import StopOutcome
-from army.core.jobs import CheckResult, HoldCause
+from army.core.jobs import HoldCause
 from army.core.values import value
 
 Where = Literal["poll", "look", "step", "extra", "run", "base", "commit", "chat"]

@@ -12,6 +12,8 @@ RED_LINE = "red-line"
 TRIAGED = "army/triaged"
 AUDITED = "army/audited"
 BLOCKED = "army/blocked"
+BRANCH_PREFIX = "army/"
+"""Of every branch that army makes."""
 
 Progress = Literal["open", "done", "cancelled"]
 Outcome = Literal["pass", "fail", "none", "unknown"]
@@ -244,6 +246,12 @@ class Snapshot:
     """The outlines of its plan, subtasks and dependencies, by `str(ref)`."""
     gone: bool = False
     """Deleted, transferred, or on the project's former forge. `issue` is what the ledger remembers."""
+
+    @property
+    def targets_plan(self) -> bool:
+        """Whether it lands on a plan's branch, and not on the base."""
+        return self.target != self.base
+
     shown_for: str = ""
     """A digest of what army last brought the labels and comments in line with."""
     taken_at: float = 0

@@ -1,4 +1,4 @@
-"""The caps, and how much of them is left."""
+"""The caps on what army may spend and do."""
 
 from army.core.values import value
 

@@ -31,8 +31,7 @@ def history(events: Iterable[e.Event]) -> tuple[Earlier, ...]:
             case e.Stopped(outcome="refused"):
                 found.append(Earlier(who="army", text=event.reason))
             case e.Reviewed(output=output):
-                text = "\n".join([output.summary, *(f"- {finding}" for finding in output.findings)])
-                found.append(Earlier(who="auditor", sha=event.sha, text=text, verdict=output.verdict))
+                found.append(Earlier(who="auditor", sha=event.sha, text=output.text, verdict=output.verdict))
             case e.Checked():
                 found += (Earlier(who="army", sha=event.sha, text=each.headline) for each in added)
     return tuple(found)

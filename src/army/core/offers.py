@@ -83,7 +83,7 @@ def _overruled(task: Task) -> Task:
 def _decisions(view: View) -> Iterator[Offer]:
     task, step = view.task, view.step
     about = {"ref": view.ref, "sha": (view.sha or "")[:7], "target": task.snapshot.target}
-    approved = ("merge", task.head) in task.record.approvals
+    approved = task.approval is not None
     if kind := step.approval:
         effect = Phrase(f"offer.approve.{kind}", **about)
         yield Offer(verb="approve", effect=effect, kind=kind, subject=view.sha, to=_AFTER_APPROVAL[kind], leads=True)

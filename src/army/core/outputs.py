@@ -38,3 +38,7 @@ class Verdict:
     criteria_met: tuple[int, ...] = ()
     criteria_for_person: tuple[int, ...] = ()
     findings: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.summary, *(f"- {finding}" for finding in self.findings)])

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterable
 
 from army.core.events import Part
-from army.core.forge_types import ELIGIBLE, Ref, Snapshot
+from army.core.forge_types import BRANCH_PREFIX, ELIGIBLE, Ref, Snapshot
 from army.core.record import Record
 from army.core.task import Task
 
 
 def branch_of(task: Task) -> str:
-    return _plan_branch(task.ref) if task.is_plan else f"army/issue-{task.ref.issue}"
+    return _plan_branch(task.ref) if task.is_plan else f"{BRANCH_PREFIX}issue-{task.ref.issue}"
 
 
 def target_of(task: Task, base: str) -> str:
@@ -59,4 +59,4 @@ def find_path(starts: Iterable[Ref], ends: Collection[Ref | None], waits_for: Ca
 
 
 def _plan_branch(plan: Ref) -> str:
-    return f"army/plan-{plan.issue}"
+    return f"{BRANCH_PREFIX}plan-{plan.issue}"

@@ -99,7 +99,7 @@ class Record:
         return bool(self.opened or self.scope) and not self.ended
 
     @property
-    def has_branch(self) -> bool:
+    def claims_branch(self) -> bool:
         """Whether army made the task's branch in this cycle, was about to, or adopted it with a pull request."""
         return any(isinstance(each, e.Submitted | e.Branching | e.Branched | e.PullOpened) for each in self.events)
 
@@ -193,8 +193,7 @@ class Record:
             case e.Reviewed(sha=sha, output=output):
                 self.reviews[sha] = end
                 if output.verdict == "CHANGES":
-                    text = "\n".join([output.summary, *(f"- {finding}" for finding in output.findings)])
-                    self._send_back(Feedback(source="auditor", text=text, sha=sha))
+                    self._send_back(Feedback(source="auditor", text=output.text, sha=sha))
             case e.Stopped():
                 self._stop(end)
 

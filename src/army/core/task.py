@@ -5,9 +5,10 @@ from dataclasses import field, replace
 from itertools import product
 
 from army.core.briefs import Feedback
-from army.core.events import Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
+from army.core.checks import Proof
+from army.core.events import Approved, Checked, CheckKind, Held, Part, Reserved, Reviewed, Submitted
 from army.core.forge_types import ELIGIBLE, HOLD, Comment, Issue, Progress, Pull, Ref, Snapshot
-from army.core.jobs import LeftOut, Proof, Role
+from army.core.jobs import LeftOut, Role
 from army.core.merge_queue import Queue
 from army.core.record import Record, digest
 from army.core.steps import Who
@@ -144,7 +145,7 @@ class Task:
     @property
     def owns_branch(self) -> bool:
         """The ledger, or a pull request on the forge, ties the branch to this issue."""
-        return bool(self.inherits_branch or self.snapshot.pull or self.record.has_branch)
+        return bool(self.inherits_branch or self.snapshot.pull or self.record.claims_branch)
 
     @property
     def delivered(self) -> bool:
@@ -208,6 +209,11 @@ class Task:
     def review(self) -> Reviewed | None:
         """The auditor's verdict on the head."""
         return self.record.reviews.get(self.head or "")
+
+    @property
+    def approval(self) -> Approved | None:
+        """A person's approval to merge the head."""
+        return self.record.approvals.get(("merge", self.head or ""))
 
     @property
     def proof(self) -> Proof | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from army.config.schema import Project
-from army.core.jobs import Proof
+from army.core.checks import Proof
 from army.evals.history import tests_among
 from army.evals.values import Drop, PastTask
 from army.git.run import run_git

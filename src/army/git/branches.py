@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from army.core.errors import ConfigError
+from army.core.forge_types import BRANCH_PREFIX
 from army.git.run import GitError, git
 
 
@@ -16,7 +17,7 @@ class Branches:
 
     def default(self, *, earlier: str | None = None, base: str | None = None) -> str:
         """`earlier` is the answer that tasks already rely on, and `base` the project's own setting."""
-        own = [name for name in self.heads if not name.startswith("army/")]
+        own = [name for name in self.heads if not name.startswith(BRANCH_PREFIX)]
         only = own[0] if len(own) == 1 else None
         for name in (self.origin_default, earlier, "main", "master", base, self.checked_out, only):
             if name and name in own:

@@ -10,8 +10,9 @@ from typing import IO
 from army.agents import prompts, schemas
 from army.agents.base import Runtime
 from army.core.briefs import Brief
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, Interrupted
-from army.core.jobs import AgentJob, CheckResult, Role, ShouldStop
+from army.core.jobs import AgentJob, Role, ShouldStop
 from army.git.run import GitError
 from army.jobs.base import AgentRun, OnActivity, RunResult, Source, Work
 from army.jobs.worker import run_worker

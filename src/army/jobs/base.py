@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from army.config.schema import Project
 from army.core.briefs import Brief
+from army.core.checks import CheckResult, Proof
 from army.core.errors import ArmyError
 from army.core.forge_types import Ref
-from army.core.jobs import Activity, AgentJob, AgentResult, CheckResult, Effort, LeftOut, Proof, Role
+from army.core.jobs import Activity, AgentJob, AgentResult, Effort, LeftOut, Role
 from army.core.limits import Limits
 from army.core.values import value
 from army.jobs.stop import Stop
@@ -64,6 +65,7 @@ class Site:
 
 
 def checkout_name(ref: Ref, job: str) -> str:
+    """The part before the first `-` keeps what one task's set-up prepared away from other tasks."""
     return f"{ref.issue}-{job}"
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from army.config.schema import Project
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 
 
 class Advice(NamedTuple):

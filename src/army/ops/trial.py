@@ -1,7 +1,7 @@
 """Trying a project's `setup` and `test` on its base, exactly as a task's checks would run them."""
 
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, Interrupted
-from army.core.jobs import CheckResult
 from army.pipeline import people, runs
 from army.pipeline.army import Army
 

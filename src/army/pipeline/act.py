@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from army.catalogue import Phrase
 from army.core import events as e
+from army.core.checks import CheckResult
 from army.core.ci import ci_outcome
 from army.core.forge_types import ELIGIBLE, TRIAGED, Ci
-from army.core.jobs import CheckResult
 from army.core.view import View
 from army.home import replace_file
 from army.jobs.stop import request_stop

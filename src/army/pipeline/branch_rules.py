@@ -14,7 +14,7 @@ from army.pipeline.army import Army
 
 def with_standing(forge: Forge, task: Task) -> Task:
     """Add how the pull request stands, for a commit that may be next to merge: approved, or a subtask's with LGTM."""
-    seen, approval = task.snapshot, task.record.approvals.get(("merge", task.head or ""))
+    seen, approval = task.snapshot, task.approval
     is_next = approval or (task.parent and task.review and task.review.output.verdict == "LGTM")
     if not (is_next and task.pull and task.pull.state == "open"):
         return replace(task, snapshot=replace(seen, standing=None, standing_for=""))

@@ -57,7 +57,7 @@ def site(army: Army, ref: Ref, name: str, *, approved: str | None) -> Site:
 def approved_head(task: Task) -> str | None:
     """The target's head, unless that is a plan's branch, where work lands before a person has seen it."""
     seen = task.snapshot
-    return seen.target_head if seen.target == seen.base else None
+    return None if seen.targets_plan else seen.target_head
 
 
 def source(task: Task, run: Started) -> Source:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from army.chat.base import Card, Channel, Words
 from army.chat.task_cards import TaskCards
 from army.chat.turns import Turn, outcome_of, turn_of
+from army.core.checks import FileChange
 from army.core.errors import ArmyError, CardRefused
 from army.core.events import Event
 from army.core.forge_types import Ref
-from army.core.jobs import FileChange
 from army.core.notices import Told
 from army.core.record import Record, cycles
 from army.core.view import View

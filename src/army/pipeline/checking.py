@@ -4,11 +4,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Literal
 
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, Interrupted
 from army.core.events import Checked, Retried
 from army.core.faults import lacks_toolchain
 from army.core.forge_types import Ref
-from army.core.jobs import CheckResult
 from army.core.task import Task
 from army.core.view import View
 from army.jobs.base import BaseCheck, CommitCheck, Executor, MergeCheck

@@ -46,7 +46,7 @@ def status_comment(view: View) -> str:
 def is_subtask_on_course(view: View) -> bool:
     """Until it needs a person or a second round, one text holds, and each edit would cost a request."""
     task, step = view.task, view.step
-    if not task.parent or task.snapshot.target == task.snapshot.base:
+    if not task.parent or not task.snapshot.targets_plan:
         return False
     has_news = view.round > 1 or task.reserved or any(isinstance(each, Warned) for each in task.record.events)
     has_news |= task.parent.approved not in (None, task.approvable_text)
@@ -110,7 +110,7 @@ def refusal(error: ArmyError) -> str:
 def merge_message(view: View, subjects: Sequence[str]) -> tuple[str, str]:
     """The subject and the body of the commit that lands. `subjects` are those of the target's latest commits."""
     task = view.task
-    approval = task.record.approvals.get(("merge", task.head or ""))
+    approval = task.approval
     number = f" (#{view.pr})" if task.pull and task.pull.url else ""
     by = f"Approved-by: {_plain(task, one_line(approval.by or ''))}\n" if approval else ""
     subject = commit_message.in_convention(pull_title(task), subjects)

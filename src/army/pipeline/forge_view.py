@@ -113,7 +113,7 @@ def _commit_status(task: Task, reviewed: bool) -> tuple[Literal["pending", "succ
     outcomes = {checked.check.outcome for kind in ("test", "ci") if (checked := task.check(kind))}
     if (tested := task.check("test")) and tested.check.outcome == "fail":
         return "failure", "The tests failed"
-    approval = task.record.approvals.get(("merge", task.head or ""))
+    approval = task.approval
     if not (reviewed or (approval and approval.override)):
         return ("failure", "The auditor asked for changes") if task.review else ("pending", _UNDER_WAY)
     verdict = "The auditor said LGTM" if reviewed else "A person overruled the auditor"

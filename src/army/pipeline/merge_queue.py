@@ -16,7 +16,7 @@ RECENT_MERGES = 100
 def with_queue(army: Army, task: Task) -> Task:
     """Add its place in the queue, if it may land. Its target is brought up to army's merges since the last look."""
     snapshot, ledger = task.snapshot, army.ledger
-    may_land = ("merge", task.head) in task.record.approvals or (task.parent and task.review)
+    may_land = task.approval or (task.parent and task.review)
     if task.record.ended or not (snapshot.target_head and may_land):
         return task
     projects, target_head = army.projects_in_same_repo(task.ref.project), snapshot.target_head

@@ -93,7 +93,7 @@ class _Look:
             unattended=tuple(filter(self._is_unattended, needs)),
             unknown=tuple(ref for ref in named if ref not in needs),
             cycle=(self.ref, *way_back) if way_back else (),
-            inherits_branch=any(each.has_branch and each.is_about(self.own.issue) for each in self.cycles),
+            inherits_branch=any(each.claims_branch and each.is_about(self.own.issue) for each in self.cycles),
             lease_until=lease_until(self.army, run) if run and run.handle else 0,
             recipe=self.project.recipe,
             shows_pull=not self.project.config.is_folder,
@@ -166,7 +166,7 @@ class _Look:
             return None
         if self.source == "glance" and reader.issue(self.ref.issue, known=seen.issue) != seen.issue:
             return None
-        if self.source == "glance" and seen.target != seen.base and task.review:
+        if self.source == "glance" and seen.targets_plan and task.review:
             # Its merge into the plan's branch is next. The plan's approval has fixed its text, which is unchanged.
             fresh = replace(seen, standing_for="", taken_at=self.began, ledger_size=self.ledger_size)
             return self._with_branches(replace(task, snapshot=fresh))
@@ -174,7 +174,7 @@ class _Look:
         # Once a branch is there or on its way, the steps that need the target's head take a whole look first.
         can_wait = (seen.head or self.record.unpushed) and not target_may_have_moved
         target_head = seen.target_head if can_wait else reader.branch_head(seen.target)
-        if (seen.pull and head != seen.head) or (target_head is None and seen.target == seen.base):
+        if (seen.pull and head != seen.head) or (target_head is None and not seen.targets_plan):
             return None
         glanced_at = self.began if self.source == "glance" and not seen.head else seen.glanced_at
         new = replace(seen, head=head, target_head=target_head, glanced_at=glanced_at, ledger_size=self.ledger_size)
@@ -192,7 +192,7 @@ class _Look:
 
     def _with_base_head(self, task: Task, seen: Snapshot) -> Task:
         about_to_start = task.dependencies and not self.record.last_run and set(task.dependencies.values()) == {"done"}
-        is_wanted = about_to_start and seen.target != seen.base
+        is_wanted = about_to_start and seen.targets_plan
         base_head = self._reader(self.ref.project).branch_head(seen.base) if is_wanted else None
         return replace(task, snapshot=replace(seen, base_head=base_head))
 

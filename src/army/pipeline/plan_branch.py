@@ -18,7 +18,7 @@ def start(army: Army, view: View) -> None:
     if old and any(child.has_started for child in task.children):
         army.ledger.append(e.Branched(sha=project.mirror.merge_base(old, base)), view.ref)  # They build on it already.
         return
-    if not task.record.has_branch:
+    if not task.record.claims_branch:
         army.ledger.append(e.Branching(), view.ref)
     if old and not project.mirror.contains(base, old):
         kept = f"{branch}-{old[:7]}"

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 from army.agents.connect import runtime_name
 from army.catalogue import Phrase
 from army.core.briefs import Brief
+from army.core.checks import CheckResult
 from army.core.errors import ArmyError, Interrupted
 from army.core.events import Started, StopOutcome, Submitted
 from army.core.forge_types import Ref
-from army.core.jobs import AgentJob, AgentResult, CheckResult, Role, ShouldStop
+from army.core.jobs import AgentJob, AgentResult, Role, ShouldStop
 from army.core.outputs import Delivery
 from army.core.record import Record
 from army.core.task import Task

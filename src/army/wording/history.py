@@ -2,7 +2,7 @@
 
 from army.catalogue import Phrase
 from army.core import events as e, lessons, team
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 from army.core.task import Task
 
 

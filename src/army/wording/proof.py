@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from army.catalogue import Language, Phrase, say
+from army.core.checks import NamedCheck, Proof, Tally
 from army.core.events import Checked, RunEnd, Warned
-from army.core.jobs import LeftOut, NamedCheck, Proof, Tally
+from army.core.jobs import LeftOut
 from army.core.task import Task
 from army.core.values import value
 
@@ -98,7 +99,7 @@ def _facts(task: Task) -> Iterator[_Fact]:
         yield "refused_hosts", {"files": _some(tuple(hosts))}
     for reason in dict.fromkeys(each.reason for each in task.record.events if isinstance(each, Warned)):
         yield "warned", {"why": reason}
-    if (approval := task.record.approvals.get(("merge", task.head or ""))) and approval.override:
+    if (approval := task.approval) and approval.override:
         yield "overruled", {"who": approval.by, "why": approval.override}
 
 

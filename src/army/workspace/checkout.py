@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Self
 
 from army.config.schema import Config, Project
+from army.core.checks import KILLED, CheckResult
 from army.core.errors import ArmyError, Interrupted
-from army.core.jobs import CheckResult, Confinement, LeftOut, ShouldStop
+from army.core.jobs import Confinement, LeftOut, ShouldStop
 from army.git.run import git
 from army.home import Home, replace_file
 from army.process.supervise import Exit
@@ -32,7 +33,6 @@ from army.workspace.workbench import Workbench, seen_root
 from army.workspace.worker_git import Files, looking_at
 
 _INSTALLED_PROGRAMS = (".venv/bin", "node_modules/.bin")
-_KILLED = 137
 
 
 class Workspace:
@@ -168,7 +168,7 @@ class Checkout:
         return result
 
     def prepare(self, log: Path, should_stop: ShouldStop) -> CheckResult:
-        """`setup`, for a checkout that will not be taken."""
+        """`setup`, for a checkout whose files will not be delivered."""
         project = self._project
         try:
             copy_local_files(project, self.path)
@@ -192,7 +192,7 @@ class Checkout:
         return prepared.Environment(
             self._workspace.home,
             files,
-            task=self._directory.name.partition("-")[0],
+            task=self._directory.name.partition("-")[0],  # See `jobs.base.checkout_name`.
             tree=None if self.resumed or self.merged else mirror.tree(self.tip),
             approved=[mirror.tree(sha) for sha in self._workspace.approved if not mirror.missing(sha)],
         )
@@ -222,7 +222,7 @@ class Checkout:
             runlog.append(log, f"{output.text()}\n[stopped: {reason}]")
             raise
         minutes = self._workspace.config.settings.limits.check_minutes
-        code = None if ended.cut == "timeout" else _KILLED if ended.cut else ended.code
+        code = None if ended.cut == "timeout" else KILLED if ended.cut else ended.code
         ending = f"stopped at the limit of {minutes:g} minutes (check_minutes)" if code is None else f"exit {code}"
         return CheckResult(
             outcome="pass" if code == 0 else "fail",
@@ -233,7 +233,8 @@ class Checkout:
             tail=runlog.append(log, f"{output.text()}\n[{ended.reason or ending}]"),
         )
 
-    def take(self) -> str:
+    def tree(self) -> str:
+        """What the checkout holds now, as a tree in the mirror."""
         with self._files() as files:
             return self._tree(Reader(files))
 
@@ -248,7 +249,7 @@ class Checkout:
         return git(self.path, "rev-parse", "--verify", "HEAD", env={"GIT_DIR": str(self.path / ".git")})
 
     def is_clean(self) -> bool:
-        """Whether everything that `take` would deliver is committed."""
+        """Whether everything that `tree` would hold is committed."""
         with self._files() as files:
             return not Reader(files).differs_from(self.head(), self._leftovers())
 

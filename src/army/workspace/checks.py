@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from army.core.checks import CheckResult, Proof
 from army.core.errors import ArmyError
-from army.core.jobs import CheckResult, Proof, ShouldStop
+from army.core.jobs import ShouldStop
 from army.git.trees import ABSENT, Change, differences
 from army.text.escape import for_terminal
 from army.workspace import compare, path_kinds, proof, runlog
@@ -114,7 +115,7 @@ class _Check:
             found = compare.finding("unknown", "only_tests")
         else:
             log = self.beside("without-fix")
-            without = self._value(proof.with_changes(mirror, base, tests), log)
+            without = self._test_only(proof.with_changes(mirror, base, tests), log)
             found = replace(compare.without_fix(head, without, lambda: self._baseline(base)), without_fix_log=str(log))
         if head.report and result.outcome == "pass":
             result = replace(result, tests=compare.tally(head.report, self._baseline(base).report, without))
@@ -146,8 +147,8 @@ class _Check:
             self._baselines[sha] = found
         return self._baselines[sha]
 
-    def _value(self, sha: str, log: Path) -> Measurement:
-        """Of `test` alone. A later round often has the same tests."""
+    def _test_only(self, sha: str, log: Path) -> Measurement:
+        """What `test` alone finds. A later round often has the same tests."""
         entry = self.results.entry(sha, "test")
         if not (found := _reuse(entry, log)):
             _keep(entry, found := self._measure(sha, log, with_checks=False), log)

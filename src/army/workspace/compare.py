@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from army.catalogue import Phrase
+from army.core.checks import KILLED, Cause, CheckResult, NamedCheck, Proof, Tally, WithoutFix
 from army.core.forge_types import Outcome
-from army.core.jobs import CheckResult, NamedCheck, Proof, Tally
-from army.workspace.failure_kinds import Cause, cause_of
+from army.workspace.failure_kinds import cause_of
 from army.workspace.junit import Report
-from army.workspace.measure import KILLED, Measurement
+from army.workspace.measure import Measurement
 from army.workspace.runlog import output_of
 
 MOST_NAMES = 500
@@ -112,9 +112,7 @@ def without_fix(head: Measurement, without: Measurement, base: Callable[[], Meas
     return finding("fail", "failed", cause_of(output_of(without.test)), code=code)
 
 
-def finding(
-    answer: Literal["fail", "pass", "no_tests", "unknown"], why: str, cause: Cause | None = None, **values: object
-) -> Proof:
+def finding(answer: WithoutFix, why: str, cause: Cause | None = None, **values: object) -> Proof:
     detail = Phrase(f"proof.why.{why}", **values)
     return Proof(without_fix=answer, without_fix_why=why, without_fix_detail=str(detail), without_fix_cause=cause)
 

@@ -1,9 +1,8 @@
 """Reading from what a test runner printed why it failed, and whether it ran every test."""
 
 import re
-from typing import Literal
 
-Cause = Literal["assertion", "load"]
+from army.core.checks import Cause
 
 _ASSERTION = re.compile(
     r"AssertionError|AssertionFailedError|ComparisonFailure|^(?:E +|: )assert |DID NOT RAISE"  # Python, Node, Java

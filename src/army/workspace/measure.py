@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from army.core.jobs import CheckResult, ShouldStop
+from army.core.checks import KILLED, CheckResult
+from army.core.jobs import ShouldStop
 from army.workspace import disk, junit, runlog
 from army.workspace.checkout import Checkout, Workspace
 from army.workspace.failure_kinds import stopped_early
 
 LARGEST_REPORT_BYTES = 50_000_000
 """Of all its files together. A hundred thousand tests take a quarter of it."""
-KILLED = 137
 """The exit code of a command that went over a limit of memory or disk."""
 _CLOCK_SLACK_SECONDS = 2
 ReportProblem = Literal["missing", "stale", "damaged", "too_large", "empty"]

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from army.config.schema import Project
+from army.core.checks import FileChange
 from army.core.errors import ArmyError, Moved, Unavailable
 from army.core.forge_types import Remote
-from army.core.jobs import FileChange
 from army.git import partial
 from army.git.identity import commit_as_army, commit_as_operator, sign_off
 from army.git.patches import LARGEST_FILE, patch

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from army.config.schema import Project
-from army.core.jobs import Proof
+from army.core.checks import Proof
 from army.git.trees import ABSENT, Change, edited_tree
 from army.text.escape import for_terminal
 from army.workspace import path_kinds

@@ -55,7 +55,8 @@ def inspect(
         )
     for path, blob in blobs.items():
         if sizes[blob] >= LARGE_BYTES and blob not in old_blobs and not project.is_folder:
-            refusals.append(f"{path} is {sizes[blob] / 1e6:.1f} MB, and the limit is 10. Remove it, or use Git LFS.")
+            size, limit = sizes[blob] / 1e6, LARGE_BYTES / 1e6
+            refusals.append(f"{path} is {size:.1f} MB, and the limit is {limit:.0f}. Remove it, or use Git LFS.")
     readable = {path: blob for path, blob in blobs.items() if sizes[blob] < LARGE_BYTES}
     unread = [path for path, blob in blobs.items() if path not in readable and blob not in old_blobs]
     for path, text in _texts(mirror, readable, sizes):

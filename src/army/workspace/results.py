@@ -17,6 +17,7 @@ from army.core.record import digest
 from army.home import replace_file
 from army.process.locks import Lock
 from army.workspace.checkout import Workspace
+from army.workspace.copied_files import local_files
 from army.workspace.disk import remove_tree
 from army.workspace.prepared import toolchain
 
@@ -44,8 +45,7 @@ class Results:
         variables = workspace.surroundings.env
         # Installing or upgrading a program changes its directory on PATH.
         programs = [os.stat(each).st_mtime for each in variables["PATH"].split(os.pathsep) if os.path.isdir(each)]
-        copied = [project.path / name for name in project.copy_files if project.path]
-        files = sorted(file for source in copied for file in (source, *source.rglob("*")) if file.is_file())
+        files = sorted(local_files(project).values())
         contents = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         settings = project.model_dump(mode="json"), workspace.config.settings.sandbox
         return digest(settings, variables, toolchain(project), programs, contents)

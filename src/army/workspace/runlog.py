@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from army.core.jobs import CheckResult
+from army.core.checks import CheckResult
 from army.text.escape import for_terminal
 from army.workspace.disk import read
 

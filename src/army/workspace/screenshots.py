@@ -7,7 +7,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from army.core.jobs import Screenshot, ShouldStop
+from army.core.checks import Screenshot
+from army.core.jobs import ShouldStop
 from army.text.escape import for_terminal, one_line
 from army.workspace.checkout import Workspace
 from army.workspace.disk import plain_files

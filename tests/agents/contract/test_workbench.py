@@ -150,7 +150,7 @@ def test_in_a_real_checkout_git_and_the_caches_work_and_only_the_workers_files_a
             workbench=checkout.workbench,
             read_dirs=(checkout.scratch,),
         )
-        taken = git(mirror.path, "ls-tree", "-r", "--name-only", checkout.take())
+        taken = git(mirror.path, "ls-tree", "-r", "--name-only", checkout.tree())
 
     assert agent.results[0].text == "A  new"
     assert taken.split() == ["new", "web/index.js"]

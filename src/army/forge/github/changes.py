@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from army.core.forge_types import ELIGIBLE, Issue, Pull, Rules, Snapshot, Standing
+from army.core.forge_types import BRANCH_PREFIX, ELIGIBLE, Issue, Pull, Rules, Snapshot, Standing
 from army.forge.github.ci import run_version
 from army.forge.github.landing import verdict_of
 from army.forge.github.lists import NEWEST_FIRST, RECENT_ITEMS, Lists
@@ -112,7 +112,7 @@ class Changes:
         return any(each.trusted and self._comments.get(each.id, each.body) != each.body for each in comments)
 
     def _head(self, branch: str) -> str | None:
-        return self._lists.branch_head(branch) if branch.startswith("army/") else self._base_head
+        return self._lists.branch_head(branch) if branch.startswith(BRANCH_PREFIX) else self._base_head
 
     def _parts(self, seen: Snapshot) -> Iterator[_Recheck]:
         forge, issue, ci, pull, standing = self._forge, seen.issue, seen.ci, seen.pull, seen.standing

@@ -5,7 +5,7 @@ import time
 from army.catalogue import Phrase
 from army.config.schema import Project
 from army.core.errors import Refused
-from army.core.forge_types import Pull, Rules, RuleVerdict, Standing
+from army.core.forge_types import BRANCH_PREFIX, Pull, Rules, RuleVerdict, Standing
 from army.forge.github.comments import read_timeline
 from army.forge.github.repo import REMEMBER_SECONDS, Repo, login_of
 from army.forge.github.rules import read_rules
@@ -32,7 +32,7 @@ class Landing:
         # A plan's own branch seldom has rules, and its subtasks land one after the other.
         unruled = f"no rules on {pull.base}"
         if (
-            pull.base.startswith("army/")
+            pull.base.startswith(BRANCH_PREFIX)
             and 0 <= time.time() - self._repo.recall(unruled).get("at", 0) < REMEMBER_SECONDS
         ):
             return Standing()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from army.core.forge_types import Issue
+from army.core.forge_types import BRANCH_PREFIX, Issue
 from army.forge.github.repo import Repo
 from army.forge.github.wire import Json
 
@@ -35,7 +35,7 @@ class Lists:
         return self._forge.complete_issue(raw, self._recent_at, known)
 
     def branch_head(self, branch: str) -> str | None:
-        if branch.startswith("army/") and self.army_heads is not None:
+        if branch.startswith(BRANCH_PREFIX) and self.army_heads is not None:
             return self.army_heads.get(branch)
         if branch not in self._other_heads:
             self._other_heads[branch] = self._forge.branch_head(branch)

@@ -10,7 +10,7 @@ from zlib import crc32
 from army.config.schema import Project
 from army.core.errors import Moved, Refused
 from army.core.findings import Finding
-from army.core.forge_types import Ci, CiJob, Issue, Pull, Remote, Snapshot, Standing
+from army.core.forge_types import BRANCH_PREFIX, Ci, CiJob, Issue, Pull, Remote, Snapshot, Standing
 from army.forge.base import ForgeTraits
 from army.forge.local.issues import FIRST_PULL, LocalIssues, storable
 from army.forge.local.repository import LocalRepository
@@ -190,7 +190,7 @@ class LocalForge(LocalIssues):
 
     def _target(self, row: Row, heads: Container[str]) -> str:
         """A pull request follows a base that was renamed, as on GitHub."""
-        if row["base"] in heads or row["base"].startswith("army/"):
+        if row["base"] in heads or row["base"].startswith(BRANCH_PREFIX):
             return str(row["base"])
         return self._project.base or self.default_branch()
 

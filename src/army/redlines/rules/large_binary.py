@@ -1,4 +1,4 @@
-"""`large-binary`."""
+"""`large-binary`: staging a large file outside LFS."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""`opaque`."""
+"""`opaque`: running text that was downloaded or decoded."""
 
 from army.redlines.call import Call
 from army.redlines.shell.command import FETCHED

@@ -1,4 +1,4 @@
-"""`secret-file`."""
+"""`secret-file`: reading or changing credentials."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""`self-approve`."""
+"""`self-approve`: approving or merging."""
 
 from army.redlines.call import Call
 from army.redlines.rules.api import GH_VALUED, requests_of

@@ -1,4 +1,4 @@
-"""`tamper`."""
+"""`tamper`: changing army's own files, an agent's settings, or git's hooks and configuration."""
 
 import os
 

@@ -247,7 +247,7 @@ class Shell:
         if language == "sh":
             return self.run_text(text, scope, stdin)
 
-        from army.redlines.shell.scripts import commands_of_script
+        from army.redlines.shell.inline_code import commands_of_script
 
         self.spend(len(text) * 10)
         children, output = commands_of_script(command, language, text, args[1:])
