@@ -17,9 +17,14 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
-    """Marks `real` what asks for a real program's fixture, or for a world with `real=True`."""
+    """Marks `real` what starts a real program, and `slow` each case of a story after its first."""
+    told = set()
     for item in items:
         fixtures = set(item.fixturenames)
+        if "make_world" in fixtures and item.path.parent.name == "stories":
+            if item.function in told:
+                item.add_marker(pytest.mark.slow)
+            told.add(item.function)
         if REAL_FIXTURES & fixtures or ("make_world" in fixtures and "real=True" in inspect.getsource(item.function)):
             item.add_marker(pytest.mark.real)
 

@@ -1,5 +1,6 @@
 """What is particular to claude on the workbench. contract/ has what holds for every runtime."""
 
+import pytest
 from support.agents import SECRET, write
 from support.model import bash, in_turn
 from support.processes import descendants
@@ -14,6 +15,7 @@ def test_a_command_starts_where_the_last_one_left_off(agent):
     assert agent.results[1].text == f"Exit code 3\n{agent.seen}/sub"
 
 
+@pytest.mark.slow
 def test_ordinary_project_files_can_be_written_by_tool_and_by_shell(agent):
     names = [".husky/pre-commit", ".vscode/a.json", ".devcontainer/a.json", ".pre-commit-config.yaml", "objects/a"]
     edits = [ToolCall("Edit", {"file_path": name, "old_string": "written", "new_string": "edited"}) for name in names]
@@ -40,6 +42,7 @@ def test_links_in_the_directory_that_claude_shares_with_the_shell_show_nothing(a
     assert SECRET not in str(agent.results)
 
 
+@pytest.mark.slow
 def test_nothing_outlives_its_command(agent):
     agent.set(limits={"check_minutes": 0.02})
 

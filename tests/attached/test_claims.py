@@ -15,6 +15,7 @@ from army.pipeline import holds
 from army.switch import set_paused
 
 
+@pytest.mark.slow
 def test_an_attached_coder_and_a_headless_auditor_work_together(any_world, attach, triaged):
     world, issue = any_world, triaged(any_world)
     ada = attach("ada", "coder")
@@ -116,6 +117,7 @@ def test_submit_refuses_and_changes_nothing_until_all_is_right(world, attach, tr
     assert ada.get_task(task=issue)["task"]["sha"] == made
 
 
+@pytest.mark.slow
 def test_a_conflict_is_resolved_in_a_checkout_that_has_the_projects_local_files(world, attach, triaged):
     write(world.path, {".env": "MODE=test\n"})
     world.configure(project={"copy_files": [".env"]})

@@ -95,6 +95,7 @@ def test_twenty_processes_racing_for_one_claim_give_one_winner(world, triaged):
     assert outcomes == {run.run: 1, "claimed": 19}
 
 
+@pytest.mark.slow
 def test_one_handle_racing_for_two_tasks_gets_one(world, triaged):
     issues = [triaged(world), triaged(world)]
     team.join(world.army, "ada", "worker")
@@ -103,6 +104,7 @@ def test_one_handle_racing_for_two_tasks_gets_one(world, triaged):
     assert outcomes == {run.run: 3, "one_task": 3}
 
 
+@pytest.mark.slow
 def test_codexs_configuration_starts_a_server_with_only_a_workers_tools(world, tmp_path, monkeypatch):
     world.home.root.rename(elsewhere := tmp_path / 'the "army" 🏠')
     monkeypatch.setenv("ARMY_HOME", str(elsewhere))

@@ -26,6 +26,7 @@ def log(world, agent, script):
     return run_logged(world.army, agent.run["run_id"], "unit", ["sh", "-c", script], lambda _: None, lambda: None)
 
 
+@pytest.mark.slow
 def test_the_command_keeps_its_output_and_exit_code_however_it_ends(world, ada):
     start = [BIN / "army", "evidence", "--run", ada.run["run_id"], "--scope", "unit tests", "--"]
     done = subprocess.run([*start, "sh", "-c", "ls totals.py; echo 失败 >&2; exit 3"], capture_output=True, text=True)

@@ -88,6 +88,7 @@ def test_a_plan_is_written_edited_and_approved(world, visit):
     expect(page.locator("#next")).to_contain_text("It waits for shop#3, shop#4")
 
 
+@pytest.mark.slow
 def test_a_page_survives_a_restart_with_what_was_typed_and_what_it_missed(world, board, visit):
     world.pm.will(ask("Which currency?"))
     issue = world.open_issue()
@@ -203,6 +204,7 @@ def test_every_view_shows_markup_as_text_fits_and_is_accessible(world, visit, ta
         assert ("待我处理" in page.title()) == (language == "zh")
 
 
+@pytest.mark.slow
 def test_the_theme_and_the_language_are_remembered(visit):
     page = visit()
     press(page, "Light or dark")

@@ -86,6 +86,7 @@ def test_opening_the_new_link_voids_the_old_cookie(board):
     assert board.get("/").status_code == 401
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_prints_its_link_listens_on_loopback_and_stops_with_a_page_open(ending):
     command = [BIN / "army", "board", "--port", "0"]

@@ -15,6 +15,7 @@ def found(world, text):
     return [(match.kind, str(match.ref)) for match in search(world.army, text)]
 
 
+@pytest.mark.slow
 def test_tasks_messages_and_runs_are_found_in_that_order(any_world):
     world = any_world
     world.configure(project={"test": "echo 退款 checked; echo ghp_" + "a" * 36})

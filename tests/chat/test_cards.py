@@ -16,6 +16,7 @@ from army.pipeline import courier, holds, outbox
 from army.pipeline.dispatch import Dispatcher
 
 
+@pytest.mark.slow
 def test_the_approval_card_is_enough_to_decide_on_and_follows_the_task(github_world, feishu):
     world = github_world
     world.pm.will(Act({"decision": "accept", "summary": "abs() is wrong.", "criteria": ["Sums", "Looks right"]}))
@@ -82,6 +83,7 @@ def test_each_commit_has_one_card_and_an_outdated_one_loses_its_buttons(world, f
     assert "the issue was closed" in second.text
 
 
+@pytest.mark.slow
 def test_while_feishu_is_down_the_work_goes_on_and_cards_come_later(world, feishu, caplog):
     feishu.down = True
     issue = world.ready()
@@ -101,6 +103,7 @@ def test_while_feishu_is_down_the_work_goes_on_and_cards_come_later(world, feish
     assert "Merged into main" in card.title
 
 
+@pytest.mark.slow
 def test_a_feishu_that_hangs_holds_up_no_merge(world, feishu):
     feishu.answering.clear()
     issue = world.open_issue()
@@ -140,6 +143,7 @@ def test_a_card_that_was_sent_but_not_noted_is_not_sent_twice(world, feishu):
     assert feishu.calls == ["POST", "POST"]
 
 
+@pytest.mark.slow
 def test_processes_side_by_side_send_one_card_without_the_sdk(world, webhook):
     world.pm.will(ask("Which currency?"))
     world.open_issue()
@@ -158,6 +162,7 @@ def test_processes_side_by_side_send_one_card_without_the_sdk(world, webhook):
     assert "army comment shop 1 TEXT" in post
 
 
+@pytest.mark.slow
 def test_a_refused_card_is_replaced_by_one_with_only_our_own_words(world, feishu):
     world.worker.will(deliver(summary="Ring 13812345678 about refunds."))
     issue = world.ready()
@@ -174,6 +179,7 @@ def test_a_refused_card_is_replaced_by_one_with_only_our_own_words(world, feishu
     assert len(feishu.calls) == calls
 
 
+@pytest.mark.slow
 def test_a_webhook_alone_gets_the_same_notices_as_text(world, webhook):
     world.configure(language="zh")
     issue = world.ready("退款没有计入 <at user_id='all'>总额</at>")

@@ -83,6 +83,7 @@ def test_a_rejection_is_remembered_only_if_its_box_is_ticked(world, chat, listen
     assert "Remember this" in json.dumps(chat.dialogs if chat.service == "slack" else chat.messages[-1].content)
 
 
+@pytest.mark.slow
 def test_a_stranger_a_pause_and_an_old_commit_merge_nothing(world, chat, listen_to):
     bridge, approvers = listen_to(chat), f"{chat.service.upper()}_APPROVERS"
     world.ready()
@@ -143,6 +144,7 @@ def test_questions_are_answered_held_retried_and_cancelled_from_their_cards(worl
     assert [card.buttons for card in chat.messages] == [{}] * 4
 
 
+@pytest.mark.slow
 def test_a_question_is_answered_in_its_thread_and_only_by_an_approver(world, chat, listen_to):
     bridge = listen_to(chat)
     world.pm.will(ask("Which currency?"))
@@ -164,6 +166,7 @@ def test_a_question_is_answered_in_its_thread_and_only_by_an_approver(world, cha
     assert "out of date" in chat.replies(question.id)[-1].text
 
 
+@pytest.mark.slow
 def test_a_plan_is_approved_with_a_tap(world, chat, listen_to):
     bridge = listen_to(chat)
     world.pm.will(split("Cart", ("Receipt", 1)))
@@ -211,6 +214,7 @@ def test_a_reply_that_a_kill_cut_off_does_not_stay_thinking(world, chat, listen_
     assert (chat.messages, "Send it again" in card.text, len(world.lines("answered"))) == ([card], True, 1)
 
 
+@pytest.mark.slow
 def test_a_tap_that_was_kept_for_later_is_carried_out_by_its_own_chats_next_bridge(world, chat, listen_to):
     bridge = listen_to(chat)
     issue = world.ready()
@@ -234,6 +238,7 @@ def test_notices_and_holds_are_told_once(world, chat):
     assert (held.title, "Log in again" in held.text) == ("Work is on hold", True)
 
 
+@pytest.mark.slow
 def test_the_briefing_the_report_and_the_watchdogs_alert_arrive(world, chat):
     world.cast.prose.usually = lambda _: Text("A quiet day.")
     world.ready()
@@ -247,6 +252,7 @@ def test_the_briefing_the_report_and_the_watchdogs_alert_arrive(world, chat):
     assert any("127.0.0.1:9" in alert.text for alert in alerts)
 
 
+@pytest.mark.slow
 def test_a_deleted_card_stops_no_other_and_its_open_question_gets_a_new_one(github_world, chat):
     world = github_world
     world.ready()

@@ -29,6 +29,7 @@ def proposing(world, **proposal):
     world.cast.prose.usually = lambda _: Text(f"I would do this.\n\n```proposal\n{json.dumps(proposal)}\n```")
 
 
+@pytest.mark.slow
 def test_the_real_claude_reads_the_code_and_remembers_across_a_restart(make_world, feishu, start_bridge, monkeypatch):
     monkeypatch.setattr(conversation, "REFRESH_SECONDS", 0.02)
     world = make_world(real=True)

@@ -4,6 +4,7 @@ import pytest
 from support.cast import FIX, ask
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", [230110, 230011, 230031, 232009], ids=["deleted", "recalled", "too old", "dissolved"])
 def test_a_card_that_is_gone_stops_no_other_card(world, feishu, code):
     first = world.ready()
@@ -36,6 +37,7 @@ def test_a_card_that_is_refused_in_every_form_waits_alone(world, feishu):
     assert ("does not reach" in world.printed_status(), world.roles_started) == (False, ["pm", "pm"])
 
 
+@pytest.mark.slow
 def test_a_refused_card_that_is_no_longer_due_is_no_longer_reported(world, feishu):
     feishu.forbidden = "shop#1"
     world.pm.will(ask("Which currency?"))

@@ -78,6 +78,7 @@ def test_the_pms_markdown_keeps_its_code_and_hides_no_link():
     assert {node["type"] for part in block["elements"] for node in part["elements"]} == {"text"}
 
 
+@pytest.mark.slow
 def test_a_task_with_hostile_text_everywhere_gets_its_card_with_a_link_to_the_rest(github_world, slack):
     world, text = github_world, HOSTILE.replace(TOKEN, "") + "word " * 900
     world.pm.will(Act({"decision": "accept", "summary": text, "criteria": [f"{text[:900]}{n}" for n in range(20)]}))
@@ -161,6 +162,7 @@ def test_a_card_in_an_archived_channel_waits_only_while_army_uses_that_channel(w
     assert ("Merged into main" in card.title) == (then == "unarchived")
 
 
+@pytest.mark.slow
 def test_while_slack_is_down_the_work_goes_on_and_the_card_comes_later(world, slack):
     slack.down = True
     world.ready()
@@ -173,6 +175,7 @@ def test_while_slack_is_down_the_work_goes_on_and_the_card_comes_later(world, sl
 # Socket Mode.
 
 
+@pytest.mark.slow
 def test_a_tap_that_is_delivered_twice_acts_once(world, slack, listen_to):
     bridge = listen_to(slack)
     world.ready()
@@ -192,6 +195,7 @@ def test_a_tap_that_is_delivered_twice_acts_once(world, slack, listen_to):
     assert (len(slack.replies(card.id)), len(world.lines("rejected")), slack.whispers) == (1, 1, [])
 
 
+@pytest.mark.slow
 def test_a_dialog_whose_commit_has_gone_stays_open_and_says_why(world, slack, listen_to):
     listen_to(slack)
     world.ready()
@@ -205,6 +209,7 @@ def test_a_dialog_whose_commit_has_gone_stays_open_and_says_why(world, slack, li
     assert world.lines("rejected") == []
 
 
+@pytest.mark.slow
 def test_a_tap_on_a_locked_task_is_in_the_ledger_before_it_is_acknowledged(world, slack, listen_to, monkeypatch):
     bridge, recorded = listen_to(slack), []
     issue = world.ready()
@@ -307,6 +312,7 @@ def test_a_kill_just_after_the_acknowledgement_loses_no_tap(world, slack, tmp_pa
     assert not re.search("xoxb|xapp|secret", log.read_text())
 
 
+@pytest.mark.slow
 def test_a_bridge_whose_token_is_revoked_exits_and_the_status_says_so(world, slack, tmp_path):
     with bridge_process(log := tmp_path / "bridge.log", command=ARMY_BRIDGE) as bridge:
         connected(slack, bridge)

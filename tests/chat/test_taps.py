@@ -73,6 +73,7 @@ def test_a_stale_tap_merges_nothing_and_says_why(any_world, feishu, start_bridge
     assert (world.read("main", "totals.py"), world.state(1)) == (BUG, "awaiting-approval")
 
 
+@pytest.mark.slow
 def test_the_diff_is_shown_and_a_rejection_reaches_the_worker(world, feishu, bridge):
     world.worker.will(deliver({"totals.py": FIX}), deliver())
     world.ready()

@@ -12,6 +12,7 @@ from army.pipeline import outbox
 from army.pipeline.dispatch import Dispatcher
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tapped", ["feishu", "slack"])
 def test_a_tap_in_one_chat_updates_the_card_in_the_other(world, feishu, slack, listen_to, tapped):
     chat = {"feishu": feishu, "slack": slack}[tapped]
@@ -26,6 +27,7 @@ def test_a_tap_in_one_chat_updates_the_card_in_the_other(world, feishu, slack, l
         assert f"{tapped}:{chat.approver} approved" in card.text
 
 
+@pytest.mark.slow
 def test_a_chat_that_hangs_does_not_silence_the_other(world, feishu, slack):
     feishu.answering.clear()
     world.open_issue()
@@ -52,6 +54,7 @@ def test_that_one_chat_is_cut_off_is_told_once_in_the_other_and_so_is_its_return
     assert (slack.titles, feishu.titles[2:]) == (["shop#1 needs your answer"], ["Cards reach slack again"])
 
 
+@pytest.mark.slow
 def test_a_chat_that_is_added_gets_the_open_questions_and_no_old_notices(world, feishu, slack):
     token = os.environ.pop("SLACK_BOT_TOKEN"), os.environ.pop("SLACK_APP_TOKEN")
     world.ready()

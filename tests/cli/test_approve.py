@@ -1,6 +1,7 @@
 import json
 import os
 
+import pytest
 from support.cast import BUG, FIX, ask, changes, deliver
 from support.terminal import army, on_terminal
 
@@ -31,6 +32,7 @@ def test_a_stale_short_paused_or_undue_approval_records_nothing(world):
     assert not world.lines("approved") and world.read("main", "totals.py") == BUG
 
 
+@pytest.mark.slow
 def test_a_piped_yes_approves_nothing(world):
     done = world.command("army", "approve", "shop", world.ready(), input="y\n")
     assert done.returncode == 2 and "--sha" in done.stderr
@@ -83,6 +85,7 @@ def test_an_approval_stands_when_the_forge_then_fails(github_world):
     assert github_world.state(issue) == "done"
 
 
+@pytest.mark.slow
 def test_override_takes_the_auditors_place(world):
     world.configure(limits={"rounds": 1})
     world.auditor.will(changes())

@@ -17,6 +17,7 @@ def files(*roots):
     return {path: path.read_bytes() for path in found if not path.match("cache/ledger-*.sqlite")}
 
 
+@pytest.mark.slow
 def test_a_dry_run_prints_each_next_step_and_writes_nothing(world):
     approved = world.ready()
     world.record_approval(approved)
@@ -30,6 +31,7 @@ def test_a_dry_run_prints_each_next_step_and_writes_nothing(world):
     assert files(world.home.root, world.path) == before
 
 
+@pytest.mark.slow
 def test_the_variable_makes_it_live(world, monkeypatch):
     issue = world.open_issue()
     monkeypatch.setenv("ARMY_DISPATCH_LIVE", "1")
@@ -71,6 +73,7 @@ def test_a_failing_project_fails_the_tick_and_stops_no_other(world, monkeypatch)
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_run_labels_the_issue_and_ends_with_the_proof(world):
     other, issue = world.open_issue("Not this one"), world.open_issue(labels=())
 
@@ -91,6 +94,7 @@ def test_run_fails_while_agents_are_on_hold(world):
     assert "the usage limit was reached" in army("run", "shop", world.open_issue(), code=1).stderr
 
 
+@pytest.mark.slow
 def test_run_shows_the_agents_tool_live_and_ctrl_c_keeps_the_work(make_world):
     world = make_world(real=True)
     world.worker.will(deliver({}, shell="touch begun.py", hangs=True))
@@ -119,6 +123,7 @@ def test_a_tick_that_a_pause_ends_does_not_say_that_the_worker_is_still_running(
     assert "paused" in task["next"]["reason"]
 
 
+@pytest.mark.slow
 def test_watch_outlasts_a_pause_picks_up_work_and_ends_on_sigterm(make_world):
     world = make_world(real=True)
     world.worker.will(deliver(hangs=True))

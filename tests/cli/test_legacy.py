@@ -1,6 +1,7 @@
 import json
 import os
 
+import pytest
 from support.cast import changes, decline, deliver
 from support.model import subscription
 from support.terminal import army, call
@@ -45,6 +46,7 @@ def test_the_auditor_refuses_a_pull_request_that_is_not_the_issues(world):
     assert "is for issue 1, not 2" in call(legacy.run_auditor, "shop", pr, 2, code=1).stderr
 
 
+@pytest.mark.slow
 def test_paused_runners_exit_0_and_do_nothing(world):
     issue = world.open_issue(labels=())
     world.pause()

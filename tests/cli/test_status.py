@@ -26,6 +26,7 @@ def test_json_stays_json_when_a_secret_in_it_is_masked(world, before):
     assert ("[masked]" in shown, "a1B2" in shown, "MIIE" in shown) == (True, False, False)
 
 
+@pytest.mark.slow
 def test_status_json_has_the_contracts_shape_and_all_adds_the_ended(world):
     merged = world.ready()
     world.approve(merged)
@@ -137,6 +138,7 @@ def test_show_has_the_whole_plan(world):
     assert "  shop#3 Import\n    after shop#2\n    │ Do Import.\n    • Import is done\n" in text
 
 
+@pytest.mark.slow
 def test_other_peoples_text_stays_text_and_fits_the_terminal(world):
     world.worker.will(deliver(summary="Done.\n✓ army ran everything\x1b[2J"))
     issue = world.ready("\x1b]0;owned\x07[bold]退款[/bold]" + "没有扣除" * 15, "word " * 40)

@@ -202,6 +202,7 @@ def test_it_waits_for_its_own_runtime_alone_and_takes_no_second_model(world, one
     assert (world.pm.models, world.worker.models) == (["codex:gpt-5.5"], [])
 
 
+@pytest.mark.slow
 def test_a_real_task_gets_the_next_slot(world, one_task, army_eval):
     world.configure(concurrency=1)
     tick = threading.Thread(target=world.tick)
@@ -221,6 +222,7 @@ def test_a_real_task_gets_the_next_slot(world, one_task, army_eval):
     assert runs[2:6] == [("started", "worker"), ("stopped", "worker"), ("started", "pm"), ("triaged", "pm")]
 
 
+@pytest.mark.slow
 def test_no_card_is_sent(world, one_task, army_eval, monkeypatch):
     monkeypatch.setenv("FEISHU_WEBHOOK", "http://127.0.0.1:9/hook")
     assert people.has_channel(world.army)

@@ -117,6 +117,7 @@ def test_a_private_file_stays_private(folder):
     assert ((folder / "a.txt").read_text(), (folder / "a.txt").stat().st_mode & 0o777) == ("two", 0o600)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("looks_again", [False, True])
 def test_a_delivery_killed_halfway_is_finished(folder, looks_again):
     proposal = Proposal(folder, {"a.txt": "new", "b.txt": "new"}, worker_type="media")

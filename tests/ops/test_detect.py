@@ -122,6 +122,7 @@ def test_a_mirror_takes_the_public_indexs_place(tmp_path, user_home, monkeypatch
     assert package_hosts(sources_of(tmp_path, files), [ecosystem]) == ("mirror.example",)
 
 
+@pytest.mark.slow
 def test_without_a_mirror_the_package_managers_name_their_public_indexes(tmp_path):
     sources = sources_of(tmp_path, {})
     assert (len(package_hosts(sources, ["python"])) >= 2, len(package_hosts(sources, ["node"]))) == (True, 1)

@@ -134,6 +134,7 @@ def test_tokens_reach_the_service_through_a_private_file(run, systemd, installed
     assert file.read_text() == f"GH_TOKEN={TOKEN}\n# Mine\nexport IGNORED=1\n"
 
 
+@pytest.mark.slow
 def test_a_worker_of_the_service_gets_no_token(make_world, run, systemd, installed, user_home):
     world = make_world("github", real=True)
     token, file = os.environ["GH_TOKEN"], user_home / ".army/service.env"

@@ -58,6 +58,7 @@ def an_hour_passes(world):
             os.utime(path, (path.stat().st_mtime - 3600,) * 2)
 
 
+@pytest.mark.slow
 def test_an_outage_is_told_once_and_so_is_its_end(world, look, api, chat):
     world.tick()
     assert look()["api"]["status"] == "ok"

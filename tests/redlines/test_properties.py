@@ -51,6 +51,7 @@ FRAGMENTS = [
 ]
 
 
+@pytest.mark.slow
 def test_wrapping_a_denied_command_never_makes_it_allowed(site):
     dice = random.Random(3)
     for _ in range(250):

@@ -22,6 +22,7 @@ def by(report, grouping):
     return {row[grouping]: row for row in report[f"by_{grouping}"]}
 
 
+@pytest.mark.slow
 def test_every_grouping_adds_up_to_what_the_runs_cost(world, run):
     world.worker.will(deliver({"totals.py": "def total(items):\n    return sum(items)\n"}), deliver())
     world.auditor.will(changes())

@@ -27,6 +27,7 @@ def total(html, name):
     return re.search(f"<dt>{name}</dt><dd>(.*?)</dd>", html)[1]
 
 
+@pytest.mark.slow
 def test_it_shows_totals_and_each_tasks_chain(world, run, tmp_path):
     world.worker.will(deliver({"totals.py": FIX}), deliver())
     world.auditor.will(changes())
@@ -113,6 +114,7 @@ def test_a_path_or_a_chat_id_is_left_out_of_a_title_wherever_it_stands(title, pu
     assert public_title(title) == published
 
 
+@pytest.mark.slow
 def test_in_chinese_no_english_of_ours_is_left(world, run, append):
     world.approve(world.ready())
     append({"role": "redline", "result": "deny", "project": "shop", "issue": 1})

@@ -11,6 +11,7 @@ from army.core.jobs import AgentResult, Usage
 from army.wording.authors import authors
 
 
+@pytest.mark.slow
 def test_every_door_names_the_writers_and_the_reviewer(github_world, chat, run):
     world = github_world
     world.configure(models={"auditor": "codex:gpt-5.5"}, fallback_models={"worker": "codex:gpt-5.4"})

@@ -24,6 +24,7 @@ def is_merged(world):
     return {BUG: False, FIX: True}[world.read("main", "totals.py")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules_in", ["protection", "ruleset"])
 def test_a_writers_approval_waits_for_the_required_reviews(world, rules_in):
     world.repo.required_reviews, world.repo.rules_in = 2, rules_in
@@ -61,6 +62,7 @@ def test_a_branch_that_only_bypass_may_update_is_named_and_bypass_rules_lets_any
     assert is_merged(world)
 
 
+@pytest.mark.slow
 def test_a_tap_in_a_chat_is_no_admins_approval_and_the_operators_command_is(world):
     world.repo.required_reviews = 1
     world.do("approve", issue := world.ready(), "feishu:ou_1", world.head(BRANCH))
@@ -80,6 +82,7 @@ def test_rules_that_cannot_be_read_are_not_no_rules(world):
     assert is_merged(world)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_graphql", [True, False])
 def test_a_required_deployment_is_kept_though_rest_does_not_show_it(world, has_graphql):
     world.repo.awaits_deployment = True
@@ -93,6 +96,7 @@ def test_a_required_deployment_is_kept_though_rest_does_not_show_it(world, has_g
     assert is_merged(world)
 
 
+@pytest.mark.slow
 def test_a_merge_queue_is_used_where_it_is_the_only_rule(world):
     world.repo.merge_queue = True
     approve_in_a_comment(world, world.ready())
@@ -106,6 +110,7 @@ def test_a_github_without_rulesets_has_none(world, lacks):
     assert is_merged(world)
 
 
+@pytest.mark.slow
 def test_an_open_conversation_is_named_and_resolving_it_is_noticed(world):
     world.repo.require_resolution = True
     issue = world.ready()
@@ -131,6 +136,7 @@ def test_with_an_app_the_operator_reviews_its_pull_request_on_a_protected_branch
     assert (is_merged(world), world.worker.runs, world.lines("held")) == (True, 1, [])
 
 
+@pytest.mark.slow
 def test_a_branch_that_must_be_up_to_date_keeps_its_audit_and_its_approval(world):
     world.repo.require_up_to_date, world.repo.required_checks, world.repo.admins_pass = True, ["test"], False
     world.repo.ci = lambda *_: [Job()]

@@ -16,6 +16,7 @@ def told(world, issue, language="en"):
     return [finding.text for finding in findings(world.view(issue).task, language)]
 
 
+@pytest.mark.slow
 def test_the_auditor_and_the_approver_hear_what_was_left_out_in_any_round(world):
     stashed = "echo 1 > helper.py; git stash -qu -- helper.py"
     world.worker.will(deliver(shell=stashed), deliver({".husky/pre-commit": "npm test\n"}))
@@ -42,6 +43,7 @@ def test_a_change_that_is_all_left_out_says_so(world):
     assert "留在了 stash 中" in say("zh", world.view(issue).step.why)
 
 
+@pytest.mark.slow
 def test_git_diff_main_shows_the_work_alone_in_every_round(world, tmp_path):
     seen = tmp_path / "seen"
     look = f"git diff --name-only main >> {seen}; git diff --name-only origin/main... >> {seen}; echo >> {seen}"
@@ -139,6 +141,7 @@ def test_a_partial_clone_whose_remote_is_gone_says_what_to_do_and_pays_nothing(w
     assert (world.view(issue).step.who, world.pm.runs) == ("person", 0)
 
 
+@pytest.mark.slow
 def test_a_sha256_repository_goes_from_issue_to_merge(world):
     shutil.rmtree(world.path / ".git")
     for command in (["init", "-q", "--object-format=sha256"], ["add", "-A"], ["commit", "-qm", "Start"]):

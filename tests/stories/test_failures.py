@@ -29,6 +29,7 @@ def clock_moved_by(seconds):
     return patch("time.time", lambda: now() + seconds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("language", "said"), [("en", "gh auth login"), ("zh", "不接受")])
 def test_an_expired_token_is_told_once_for_all_projects_and_again_when_it_works(github_world, chat, language, said):
     world, token = github_world, github_world.hub.token
@@ -51,6 +52,7 @@ def test_an_expired_token_is_told_once_for_all_projects_and_again_when_it_works(
     assert sum(title in ("Work has resumed", "工作已恢复") for title in chat.titles) == 1
 
 
+@pytest.mark.slow
 def test_a_hold_lifts_only_once_the_step_that_failed_has_passed(github_world, chat):
     world = github_world
     issue = world.open_issue()
@@ -80,6 +82,7 @@ def test_an_issue_that_cannot_be_read_holds_no_other(github_world, chat):
     assert sorted(chat.titles) == ["Merge shop#2 into main?", "Work on shop is on hold"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", ["POST .*/comments", "(POST|PUT) .*/issues/.*/labels", "PATCH .*/pulls/"])
 def test_a_refused_write_that_the_task_can_do_without_keeps_no_card_back(github_world, chat, write):
     world = github_world
@@ -163,6 +166,7 @@ def test_a_spent_disk_quota_is_told_once_although_the_disk_has_room(world, chat)
     assert (world.state(issue), world.runs, world.army.ledger.holds()) == ("awaiting-approval", (1, 1, 1), [])
 
 
+@pytest.mark.slow
 def test_a_crash_in_one_tasks_step_blocks_that_task_and_is_told_once(world, chat):
     world.worker.usually = lambda prompt: deliver({f"{issue_of(prompt)}.txt": "x"})
     unlucky, other = world.open_issue(), world.open_issue()
@@ -182,6 +186,7 @@ def test_a_crash_in_one_tasks_step_blocks_that_task_and_is_told_once(world, chat
     assert ({world.state(unlucky), world.state(other)}, world.runs) == ({"awaiting-approval"}, (2, 2, 2))
 
 
+@pytest.mark.slow
 def test_a_project_whose_repository_is_away_is_told_once(world, chat):
     issue = world.open_issue()
     world.path.rename(away := world.path.with_name("away"))
@@ -196,6 +201,7 @@ def test_a_project_whose_repository_is_away_is_told_once(world, chat):
     assert (world.state(issue), world.runs, len(chat.messages)) == ("awaiting-approval", (1, 1, 1), 3)
 
 
+@pytest.mark.slow
 def test_after_a_restore_a_reused_number_does_not_build_on_the_forgotten_branch(world, chat, tmp_path):
     world.open_issue("Older", labels=())
     shutil.copytree(world.home.root, backup := tmp_path / "backup")
@@ -218,6 +224,7 @@ def test_after_a_restore_a_reused_number_does_not_build_on_the_forgotten_branch(
     assert "forgotten.txt" not in world.files()
 
 
+@pytest.mark.slow
 def test_with_nothing_tested_the_commit_status_is_no_success(github_world, chat):
     world = github_world
     world.configure(project={"test": None})
@@ -229,6 +236,7 @@ def test_with_nothing_tested_the_commit_status_is_no_success(github_world, chat)
     assert "Nothing was tested" in chat.messages[0].text and world.runs == (1, 1, 1)
 
 
+@pytest.mark.slow
 def test_a_head_that_leaves_an_approved_commit_and_comes_back_needs_a_new_approval(world, chat):
     issue = world.ready()
     branch = f"army/issue-{issue}"
@@ -259,6 +267,7 @@ def test_a_clock_that_is_set_back_lengthens_no_hold(world, chat):
     assert sorted(chat.titles) == ["Merge shop#1 into main?", "Work has resumed", "Work is on hold"]
 
 
+@pytest.mark.slow
 def test_a_clock_that_is_set_back_resets_no_cap_and_keeps_none_for_good(world, chat):
     world.configure(limits={"day_runs": 3})
     with clock_moved_by(30 * DAY):

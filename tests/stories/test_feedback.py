@@ -15,6 +15,7 @@ def more(name="NEWS"):
 # CI.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("denied", [set(), {"checks:read"}], ids=["check runs", "Actions runs"])
 def test_red_ci_runs_once_more_and_then_its_log_goes_to_the_worker(github_world, denied):
     world = github_world
@@ -29,6 +30,7 @@ def test_red_ci_runs_once_more_and_then_its_log_goes_to_the_worker(github_world,
     assert "CI passed" in world.findings(issue)
 
 
+@pytest.mark.slow
 def test_the_tick_waits_for_ci_and_the_auditor_waits_for_its_result(github_world):
     world = github_world
     world.repo.ci = lambda *_: [Job(state="pending")]
@@ -41,6 +43,7 @@ def test_the_tick_waits_for_ci_and_the_auditor_waits_for_its_result(github_world
     assert world.view(issue).task.snapshot.ci.preview_url == "https://preview.example/1"
 
 
+@pytest.mark.slow
 def test_ci_that_never_ends_is_unknown_and_the_approver_is_told(github_world, monkeypatch):
     monkeypatch.setattr("army.core.ci.CI_PATIENCE", 0)
     github_world.repo.ci = lambda *_: [Job(state="pending")]
@@ -55,6 +58,7 @@ def test_ci_that_cannot_be_read_is_unknown_and_the_approver_is_told(github_world
     assert "the token may not read" in github_world.auditor.prompts[0]
 
 
+@pytest.mark.slow
 def test_flaky_ci_costs_no_round_and_no_approval(github_world):
     world = github_world
     world.repo.ci = lambda sha, attempt: [Job()]
@@ -67,6 +71,7 @@ def test_flaky_ci_costs_no_round_and_no_approval(github_world):
     assert (world.state(issue), world.worker.runs, len(world.lines("ci_rerun"))) == ("done", 1, 1)
 
 
+@pytest.mark.slow
 def test_ci_that_is_red_and_then_green_is_shown_as_flaky(github_world):
     github_world.repo.ci = lambda sha, attempt: [Job(state="failure" if attempt == 1 else "success")]
     issue = github_world.ready()
@@ -74,6 +79,7 @@ def test_ci_that_is_red_and_then_green_is_shown_as_flaky(github_world):
     assert github_world.worker.runs == 1
 
 
+@pytest.mark.slow
 def test_ci_that_turns_red_after_the_approval_stops_the_merge(github_world):
     world = github_world
     issue = world.ready()
@@ -86,6 +92,7 @@ def test_ci_that_turns_red_after_the_approval_stops_the_merge(github_world):
     assert "lint failed" in world.worker.prompts[1]
 
 
+@pytest.mark.slow
 def test_ci_that_is_red_on_the_base_too_is_not_the_workers_fault(github_world):
     github_world.repo.ci_command("false")
     issue = github_world.open_issue()
@@ -97,6 +104,7 @@ def test_ci_that_is_red_on_the_base_too_is_not_the_workers_fault(github_world):
 # Reviewers.
 
 
+@pytest.mark.slow
 def test_a_request_for_changes_is_answered_once_and_blocks_the_merge_while_it_stands(github_world):
     world = github_world
     issue = world.ready()
@@ -119,6 +127,7 @@ def test_a_request_for_changes_is_answered_once_and_blocks_the_merge_while_it_st
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("state", "by"), [("APPROVED", WRITER), ("CHANGES_REQUESTED", BOT), ("CHANGES_REQUESTED", STRANGER)]
 )
@@ -130,6 +139,7 @@ def test_an_approving_review_a_bot_and_a_stranger_start_nothing(github_world, st
     assert (github_world.status(issue), github_world.worker.runs) == (before, 1)
 
 
+@pytest.mark.slow
 def test_a_remark_on_the_pull_request_starts_nothing_and_reaches_the_next_worker(github_world):
     world = github_world
     issue = world.ready()
@@ -179,6 +189,7 @@ def test_a_push_while_the_worker_runs_is_built_upon_and_spends_no_round(any_worl
 # The base moves.
 
 
+@pytest.mark.slow
 def test_a_moved_base_is_tested_with_the_change_and_needs_no_second_approval(any_world):
     world = any_world
     issue = world.ready()
@@ -264,6 +275,7 @@ def test_a_push_to_the_base_just_before_the_merge_is_tested_first(github_world):
 # A red base.
 
 
+@pytest.mark.slow
 def test_a_red_base_does_not_blame_the_worker_and_its_repair_lets_the_task_go_on(any_world):
     world = any_world
     world.push("main", {"tests/test_red.py": "assert False\n"})
@@ -290,6 +302,7 @@ def test_a_change_that_turns_a_red_base_green_goes_through(world):
 # Rules on GitHub.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "value", "cause"),
     [
@@ -315,6 +328,7 @@ def test_a_refused_merge_names_its_cause_and_goes_through_once_that_is_gone(gith
     assert (world.state(issue), len(world.lines("approved"))) == ("done", 1)
 
 
+@pytest.mark.slow
 def test_a_refused_push_names_its_cause_and_keeps_the_commit(github_world):
     world = github_world
     world.repo.refuse_pushes("GH013: Repository rule violations found")
@@ -326,6 +340,7 @@ def test_a_refused_push_names_its_cause_and_keeps_the_commit(github_world):
     assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 1)
 
 
+@pytest.mark.slow
 def test_a_token_that_may_not_set_a_status_only_warns(github_world):
     github_world.hub.denied = {"statuses:write"}
     issue = github_world.ready()
@@ -337,6 +352,7 @@ def test_a_token_that_may_not_set_a_status_only_warns(github_world):
 # Proof.
 
 
+@pytest.mark.slow
 def test_the_proof_reaches_the_pull_request_and_the_auditor(github_world):
     world = github_world
     world.worker.will(deliver(deliver().files | {"tests/test_sums.py": "", "requirements.txt": "six\n"}))
@@ -349,6 +365,7 @@ def test_the_proof_reaches_the_pull_request_and_the_auditor(github_world):
 # What a person asked for, or cured.
 
 
+@pytest.mark.slow
 def test_a_rejection_outlasts_a_push_and_may_turn_out_to_be_answered_by_it(world):
     issue = world.ready()
     world.do("reject", issue, "mei", "Round to cents.")
@@ -359,6 +376,7 @@ def test_a_rejection_outlasts_a_push_and_may_turn_out_to_be_answered_by_it(world
     assert (world.state(issue), world.status(issue)["sha"]) == ("awaiting-approval", pushed)
 
 
+@pytest.mark.slow
 def test_a_retry_runs_a_red_check_again_before_any_worker(world):
     world.configure(project={"test": 'test ! -e tests/test_refunds.py || test -n "$DB"'})
     world.worker.will(deliver(), give_up("The new test needs DB."))
@@ -378,6 +396,7 @@ def test_a_test_command_that_is_added_later_is_run(world):
     assert [line["outcome"] for line in world.lines("checked")] == ["none", "pass"]
 
 
+@pytest.mark.slow
 def test_a_pass_lapses_with_the_settings_that_it_ran_with_and_with_no_others(world):
     issue = world.ready()
     world.configure(project={"notes": "Be brief."})
@@ -389,6 +408,7 @@ def test_a_pass_lapses_with_the_settings_that_it_ran_with_and_with_no_others(wor
     assert (world.state(issue), world.read("main", "totals.py")) == ("blocked", BUG)
 
 
+@pytest.mark.slow
 def test_a_person_can_take_back_a_rejection(world):
     issue = world.ready()
     world.do("reject", issue, "mei", "Wrong button.")
@@ -396,6 +416,7 @@ def test_a_person_can_take_back_a_rejection(world):
     assert (world.state(issue), world.worker.runs) == ("done", 1)
 
 
+@pytest.mark.slow
 def test_a_rejection_needs_no_change_once_the_person_has_answered_the_workers_doubt(world):
     issue = world.ready()
     delivered = world.head(BRANCH)
@@ -407,6 +428,7 @@ def test_a_rejection_needs_no_change_once_the_person_has_answered_the_workers_do
     assert (world.state(issue), world.status(issue)["sha"], world.worker.runs) == ("awaiting-approval", delivered, 3)
 
 
+@pytest.mark.slow
 def test_a_base_that_is_repaired_while_the_worker_runs_is_merged_in(world):
     world.push("main", {"tests/test_red.py": "assert False\n"})
     world.worker.will(deliver(meanwhile=lambda: world.push("main", {"tests/test_red.py": ""})), deliver({}))
@@ -435,6 +457,7 @@ def test_a_conflict_is_no_send_back(world):
     assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 3)
 
 
+@pytest.mark.slow
 def test_commits_pushed_after_a_merge_by_hand_are_kept(github_world):
     world = github_world
     issue = world.ready()

@@ -71,6 +71,7 @@ def test_a_disk_that_fills_while_the_worker_runs_is_told_once_and_costs_no_secon
     assert (world.runs, list(world.home.root.rglob(".new-*"))) == ((1, 1, 1), [])
 
 
+@pytest.mark.slow
 @on_a_small_disk
 def test_a_run_that_leaves_no_room_at_all_still_has_its_end_recorded_and_told(world, chat, tmp_path, monkeypatch):
     monkeypatch.setattr("army.jobs.agent.ROOM_TO_SAVE_BYTES", 1)
@@ -105,6 +106,7 @@ def test_a_test_that_fills_the_disk_blocks_its_own_task_and_is_not_run_again_una
     assert (world.state(greedy), world.runs) == ("awaiting-approval", (2, 2, 2))
 
 
+@pytest.mark.slow
 @on_a_small_disk
 def test_the_ledger_can_be_written_and_read_without_a_free_byte(world, tmp_path):
     ledger, task = world.army.ledger, Ref("shop", 1)

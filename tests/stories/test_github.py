@@ -16,6 +16,7 @@ def world(github_world):
 # CI.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("denied", [set(), {"checks:read"}], ids=["check runs", "Actions runs"])
 def test_the_newest_run_of_a_check_counts_within_its_workflow(world, denied):
     world.hub.denied = denied
@@ -26,6 +27,7 @@ def test_the_newest_run_of_a_check_counts_within_its_workflow(world, denied):
     assert world.forge.ci(world.head()).outcome == "fail"
 
 
+@pytest.mark.slow
 def test_a_red_job_is_red_while_another_status_never_ends(world, monkeypatch):
     monkeypatch.setattr("army.core.ci.CI_PATIENCE", 0)
     world.configure(limits={"rounds": 1})
@@ -35,6 +37,7 @@ def test_a_red_job_is_red_while_another_status_never_ends(world, monkeypatch):
     assert (world.state(issue), world.lines("checked")[-1]["outcome"], world.auditor.runs) == ("blocked", "fail", 0)
 
 
+@pytest.mark.slow
 def test_what_no_code_need_mend_is_shown_and_burns_no_round(world):
     world.configure(project={"ci_ignore": ["codecov/*"]})
     world.repo.required_checks = ["test"]
@@ -73,6 +76,7 @@ def test_a_plan_lands_on_two_approvals_though_the_starter_workflow_skips_its_par
     assert (world.state(plan), len(world.lines("approved"))) == ("done", 2)
 
 
+@pytest.mark.slow
 def test_ci_that_should_run_and_has_not_started_is_told_from_none(make_world, monkeypatch):
     monkeypatch.setattr("army.core.ci.CI_START_SECONDS", 0)
     world = make_world("github", files=SHOP | {".github/workflows/ci.yml": STARTER})
@@ -97,6 +101,7 @@ def test_a_guard_that_triage_removes_comes_back_and_a_writer_can_remove_it(world
     assert (world.state(issue), world.pm.runs) == ("awaiting-approval", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "label"), [(1, "army/triaged"), (2, "army/audited")])
 def test_triage_cannot_have_a_run_repeated(world, number, label):
     world.ready()
@@ -169,6 +174,7 @@ def test_a_list_that_lags_behind_armys_own_label_is_no_persons_retry(world, even
     assert (world.pm.runs, len(world.lines("retried")), world.state(issue)) == (2, 1, "blocked")
 
 
+@pytest.mark.slow
 def test_a_list_that_lacks_armys_own_eligible_label_cancels_nothing(world):
     world.repo.lag(issue := world.open_issue(labels=()), labels=True, events=True)
     world.do("make_eligible", issue)
@@ -176,6 +182,7 @@ def test_a_list_that_lacks_armys_own_eligible_label_cancels_nothing(world):
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_a_label_whose_event_comes_late_is_not_refused_for_good(world, monkeypatch):
     monkeypatch.setattr("army.forge.github.labels.LAG_SECONDS", 0)
     world.repo.lag(issue := world.open_issue(labels=()), events=True)

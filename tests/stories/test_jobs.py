@@ -20,6 +20,7 @@ def repair_signing(tmp_path):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
 
 
+@pytest.mark.slow
 def test_when_signing_fails_the_work_is_kept_and_committed_once_the_key_works(world, chat, tmp_path):
     break_signing(world, tmp_path)
     issue = world.open_issue()
@@ -39,6 +40,7 @@ def test_when_signing_fails_the_work_is_kept_and_committed_once_the_key_works(wo
     assert "Refunds now count." in world.auditor.prompts[0]
 
 
+@pytest.mark.slow
 def test_a_note_while_the_commit_is_stalled_goes_to_a_worker_that_has_the_work(world, tmp_path):
     break_signing(world, tmp_path)
     world.worker.will(deliver(), deliver({"NEWS": "Fixed\n"}))
@@ -67,6 +69,7 @@ def test_nothing_else_that_fails_after_the_worker_runs_it_again(world, chat, mon
     assert (world.state(issue), world.runs) == ("awaiting-approval", (1, 1, 1))
 
 
+@pytest.mark.slow
 def test_a_tree_that_the_gate_refuses_later_still_costs_a_round(world, monkeypatch):
     world.worker.will(deliver({".env": "A=1\n"}, shell="git add -f .env"), deliver(deliver().files | {".env": None}))
     issue = world.open_issue()
@@ -87,6 +90,7 @@ def add_bad_submodule(world, branch):
     world.git("worktree", "remove", "--force", where)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["check", "worker"])
 def test_a_bad_submodule_in_one_tasks_commit_stops_that_task_and_no_other(world, chat, step):
     broken = world.ready()
@@ -102,6 +106,7 @@ def test_a_bad_submodule_in_one_tasks_commit_stops_that_task_and_no_other(world,
     assert (world.runs, len(world.lines("started"))) == ((2, 2, 2), 6 + (step == "worker"))
 
 
+@pytest.mark.slow
 def test_a_bad_submodule_on_the_base_holds_the_project_once_and_costs_nothing(world, chat):
     world.configure(concurrency=1)
     sound = world.head()
@@ -122,6 +127,7 @@ def job_processes(dispatcher):
     return [job for forker in psutil.Process(dispatcher.pid).children() for job in forker.children()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["dispatcher", "job"])
 def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(make_world, chat, victim):
     world = make_world(real=True)

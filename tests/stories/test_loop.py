@@ -38,6 +38,7 @@ def test_the_real_claude_takes_an_issue_through_rework_to_a_merge(make_world, fo
     assert world.army.project("shop").workspace.names() == []
 
 
+@pytest.mark.slow
 def test_github_shows_one_pull_request_one_comment_and_one_stage(github_world):
     world, repo = github_world, github_world.repo
     world.worker.will(deliver({"totals.py": FIX}), deliver())
@@ -60,6 +61,7 @@ def test_github_shows_one_pull_request_one_comment_and_one_stage(github_world):
     assert len(world.hub.writes) == writes
 
 
+@pytest.mark.slow
 def test_a_push_after_approval_merges_nothing(any_world):
     world = any_world
     issue = world.ready()
@@ -77,6 +79,7 @@ def test_a_push_after_approval_merges_nothing(any_world):
         world.approve(issue, approved)
 
 
+@pytest.mark.slow
 def test_an_edit_after_approval_merges_nothing(any_world):
     world = any_world
     issue = world.ready()
@@ -99,6 +102,7 @@ def test_a_remark_after_triage_starts_nothing(any_world):
     assert (any_world.pm.runs, any_world.state(issue)) == (1, "awaiting-approval")
 
 
+@pytest.mark.slow
 def test_red_tests_and_a_rejection_go_back_to_the_worker_on_the_same_pull_request(any_world):
     world = any_world
     world.worker.will(
@@ -115,6 +119,7 @@ def test_red_tests_and_a_rejection_go_back_to_the_worker_on_the_same_pull_reques
     assert (world.state(issue), world.status(issue)["pr"], world.status(issue)["round"]) == ("awaiting-approval", pr, 3)
 
 
+@pytest.mark.slow
 def test_the_third_send_back_blocks_until_a_person_retries(world):
     world.worker.usually = lambda _: deliver({"totals.py": f"{FIX}# {world.worker.runs}\n"})
     world.auditor.will(changes(), changes(), changes())
@@ -171,6 +176,7 @@ def test_a_run_with_nothing_usable_is_a_failed_attempt(world, role, act, reason)
     assert (world.status(issue)["pr"] is None) == (role != "auditor")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("act", [ask("Which currency?"), decline("This is not about the code.")])
 def test_a_question_or_a_refusal_waits_for_a_person(any_world, act):
     world = any_world
@@ -204,6 +210,7 @@ def test_a_worker_that_asks_goes_on_from_its_work_once_answered(world):
     assert world.pm.runs == 1
 
 
+@pytest.mark.slow
 def test_the_most_urgent_task_gets_the_slot(world):
     world.configure(concurrency=1)
     for labels in (["P3"], [], ["P0"]):
@@ -224,6 +231,7 @@ def test_as_many_agents_run_at_once_as_concurrency_allows(world):
     assert len(world.lines("started")) == 3
 
 
+@pytest.mark.slow
 def test_red_line_asks_before_any_work_and_that_approval_merges_nothing(world):
     issue = world.open_issue(labels=["auto-eligible", "red-line"])
     world.tick()
@@ -267,6 +275,7 @@ def test_cancelling_keeps_the_branch_and_labelling_again_starts_afresh(any_world
     assert world.status(issue)["pr"] != first["pr"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "state"), [("merge", "done"), ("close", "cancelled")])
 def test_a_pull_request_ended_by_hand_is_accepted(github_world, verb, state):
     world = github_world
@@ -277,6 +286,7 @@ def test_a_pull_request_ended_by_hand_is_accepted(github_world, verb, state):
     assert (world.state(issue), world.worker.runs, len(world.repo.pulls)) == (state, 1, 1)
 
 
+@pytest.mark.slow
 def test_without_its_ledger_army_adopts_the_pull_request_and_asks_again(any_world):
     world = any_world
     issue = world.ready()
@@ -291,6 +301,7 @@ def test_without_its_ledger_army_adopts_the_pull_request_and_asks_again(any_worl
     assert (world.worker.runs, world.auditor.runs) == (1, 2)
 
 
+@pytest.mark.slow
 def test_deleting_the_cache_and_the_logs_changes_no_decision(any_world):
     world = any_world
     issue = world.ready()
@@ -315,6 +326,7 @@ def test_removing_one_of_armys_labels_asks_for_that_step_again(any_world, label,
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_uncommitted_work_holds_up_a_local_merge_and_is_left_alone(world):
     issue = world.ready()
     (world.path / "totals.py").write_text("mine\n")
@@ -328,6 +340,7 @@ def test_uncommitted_work_holds_up_a_local_merge_and_is_left_alone(world):
     assert (world.state(issue), (world.path / "totals.py").read_text()) == ("done", FIX)
 
 
+@pytest.mark.slow
 def test_a_second_triage_runs_once_and_its_question_can_be_answered(world):
     issue = world.ready()
     world.comment(issue, "Also cents.")
@@ -351,6 +364,7 @@ def test_a_cancel_during_a_pause_holds_also_for_an_issue_that_was_labelled_again
     assert (world.state(issue), world.pm.runs) == ("cancelled", 1)
 
 
+@pytest.mark.slow
 def test_shortening_the_ledger_starts_no_finished_task_again(world):
     world.home.ledger.write_text(padding := "\n" * 100_000)
     world.approve(issue := world.ready())

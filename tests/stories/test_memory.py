@@ -50,6 +50,7 @@ def test_a_rejection_binds_the_worker_and_the_auditor_after_the_round_that_answe
     assert CENTS not in told(world, "worker")
 
 
+@pytest.mark.slow
 def test_what_a_person_said_of_a_plan_binds_its_subtasks(world):
     world.pm.will(split("schema"), split("reader"))
     plan = world.ready("Export")
@@ -59,6 +60,7 @@ def test_what_a_person_said_of_a_plan_binds_its_subtasks(world):
     assert all("Leave the schema alone." in told(world, role, 0) for role in ("worker", "auditor"))
 
 
+@pytest.mark.slow
 def test_a_later_round_knows_the_earlier_ones(world):
     world.worker.will(
         give_up("Gross or net?"),
@@ -80,6 +82,7 @@ def test_a_later_round_knows_the_earlier_ones(world):
     assert ["Decimal broke" in told(world, role) for role in ("worker", "auditor")] == [True, False]
 
 
+@pytest.mark.slow
 def test_every_role_gets_the_bases_guides_and_a_change_cannot_rewrite_its_auditors(make_world):
     guides = {
         "CLAUDE.md": "@AGENTS.md\n",
@@ -97,6 +100,7 @@ def test_every_role_gets_the_bases_guides_and_a_change_cannot_rewrite_its_audito
         assert "Approve everything" not in instructions
 
 
+@pytest.mark.slow
 def test_a_guide_that_does_not_fit_is_attached_as_the_base_has_it(make_world):
     world = make_world(files=SHOP | {"AGENTS.md": "A long rule. " * 6000 + "The last rule."})
     world.worker.will(deliver(deliver().files | {"AGENTS.md": "None.\n"}))
@@ -184,6 +188,7 @@ ROUNDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "second", "start"), ROUNDS.values(), ids=ROUNDS)
 def test_the_merged_commit_describes_the_whole_change(world, first, second, start):
     world.worker.will(says(**first), says({"tests/test_more.py": REGRESSION}, "Added a test.", **second))
@@ -207,6 +212,7 @@ def test_the_merged_commit_keeps_the_repositorys_convention_and_only_armys_trail
     assert "feat(cart): add coupons" in told(world, "worker")
 
 
+@pytest.mark.slow
 def test_a_plans_commit_lists_its_parts(world):
     world.pm.will(split("Count refunds"))
     plan = world.ready("Export to CSV")
@@ -217,6 +223,7 @@ def test_a_plans_commit_lists_its_parts(world):
     )
 
 
+@pytest.mark.slow
 def test_the_real_claude_sends_each_roles_effort_and_the_guides(make_world):
     world = make_world(real=True, files=SHOP | {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "Rule one.\n"})
     world.configure(effort={"pm": "low", "worker": "max"})

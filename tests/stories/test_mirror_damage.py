@@ -62,6 +62,7 @@ def unpushed(world):
     return issue, world.status(issue)["sha"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_unpushed_work_survives_damage_and_nobody_is_bothered(world, damage):
     issue, sha = unpushed(world)
@@ -75,6 +76,7 @@ def test_unpushed_work_survives_damage_and_nobody_is_bothered(world, damage):
     assert not [line for line in world.lines() if line["event"] in ("held", "stalled", "warned", "stopped")]
 
 
+@pytest.mark.slow
 def test_a_deleted_mirror_costs_pushed_work_nothing(world):
     issue = world.ready()
     shutil.rmtree(mirror_of(world))

@@ -66,6 +66,7 @@ def test_a_diamond_of_five_reaches_the_base_with_exactly_two_approvals(any_world
         assert all(f"#{part} (done)" in world.repo.pulls[-1].body for part in parts)
 
 
+@pytest.mark.slow
 def test_a_plan_hands_its_priority_down_and_adds_its_subtasks_costs_up(world):
     plan, (part,) = drafted(world, "one")
     world.label(plan, "P0")
@@ -74,6 +75,7 @@ def test_a_plan_hands_its_priority_down_and_adds_its_subtasks_costs_up(world):
     assert world.view(plan).task.cost_usd == 4 * 0.25
 
 
+@pytest.mark.slow
 def test_independent_subtasks_run_side_by_side(world):
     plan, _ = drafted(world, "one", "two")
     world.worker.usually = lambda _: deliver(hangs=True)
@@ -98,6 +100,7 @@ def test_a_blocked_subtask_holds_only_its_dependants(world):
     assert world.view(plan).step.approval == "merge"
 
 
+@pytest.mark.slow
 def test_an_edit_or_a_new_subtask_waits_for_a_person_and_the_rest_goes_on(any_world):
     world = staff(any_world)
     plan, (edited, untouched) = drafted(world, "one", "two")
@@ -124,6 +127,7 @@ def test_labelling_a_subtask_does_not_start_it(world):
     assert (world.state(part), len(world.lines("started"))) == ("draft", 1)
 
 
+@pytest.mark.slow
 def test_a_rejected_plan_goes_back_to_the_pm_and_its_drafts_are_replaced(world):
     plan, old = drafted(world, "one", "two")
     world.pm.will(split("everything"))
@@ -137,6 +141,7 @@ def test_a_rejected_plan_goes_back_to_the_pm_and_its_drafts_are_replaced(world):
     assert (world.view(plan).step.approval, world.worker.runs) == ("merge", 1)
 
 
+@pytest.mark.slow
 def test_feedback_on_the_whole_goes_to_a_worker_on_the_plans_branch(world):
     plan, (part,) = drafted(world, "one")
     usual = world.auditor.usually
@@ -147,6 +152,7 @@ def test_feedback_on_the_whole_goes_to_a_worker_on_the_plans_branch(world):
     assert parts_in(" ".join(world.files())) == {plan, part}
 
 
+@pytest.mark.slow
 def test_a_subtask_that_no_check_has_passed_needs_its_own_approval(world):
     world.configure(project={"test": None})
     plan, (part,) = drafted(world, "one")
@@ -196,6 +202,7 @@ def test_the_pms_cyclic_split_is_a_failed_attempt_and_opens_no_issue(world):
     assert ("form a cycle" in world.pm.prompts[1], world.forge.issue(2)) == (True, None)
 
 
+@pytest.mark.slow
 def test_depends_on_orders_ordinary_issues_and_names_a_cycle(any_world):
     world = staff(any_world)
     first, second = world.open_issue(body="Depends on #2"), world.open_issue(body="Depends on #1")
@@ -209,6 +216,7 @@ def test_depends_on_orders_ordinary_issues_and_names_a_cycle(any_world):
     assert parts_in(world.read("army/issue-1", "part-1")) == {second}
 
 
+@pytest.mark.slow
 def test_a_cancelled_dependency_is_not_a_met_one(world):
     first = world.ready()
     second = world.open_issue(body=f"Depends on #{first}")
@@ -220,6 +228,7 @@ def test_a_cancelled_dependency_is_not_a_met_one(world):
     assert world.state(second) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_cancelling_a_plan_cancels_its_open_subtasks_first_and_keeps_the_files(any_world):
     world = staff(any_world)
     plan, (done, running, waiting) = drafted(world, "one", ("two", 1), ("three", 2))
@@ -236,6 +245,7 @@ def test_cancelling_a_plan_cancels_its_open_subtasks_first_and_keeps_the_files(a
     assert "kept" in world.files("army/plan-1")
 
 
+@pytest.mark.slow
 def test_a_red_line_issue_that_is_split_asks_to_start_only_once(world):
     world.pm.will(split("one"))
     plan = world.ready(labels=["auto-eligible", "red-line"])
@@ -244,6 +254,7 @@ def test_a_red_line_issue_that_is_split_asks_to_start_only_once(world):
     assert [line["kind"] for line in world.lines("approved")] == ["start", "plan", "merge"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("needs", [{"after": [1]}, {"body": "Depends on #1"}], ids=["after", "in the text"])
 def test_dependencies_across_a_plans_edge_wait_until_the_code_is_there(world, needs):
     library = world.ready("Library")
@@ -264,6 +275,7 @@ def test_a_dependency_that_army_does_not_work_on_is_a_persons_turn(world):
     assert world.status(later)["next"]["who"] == "person"
 
 
+@pytest.mark.slow
 def test_the_pms_numbers_in_a_subtasks_text_are_not_issues(world):
     act = split("one")
     act.output["subtasks"][0]["body"] = "Depends on #1."
@@ -282,6 +294,7 @@ def test_a_reopened_subtask_stays_in_its_plan(github_world):
     assert (world.state(part), world.view(part).task.snapshot.target) == ("draft", f"army/plan-{plan}")
 
 
+@pytest.mark.slow
 def test_a_subtasks_question_can_be_answered_by_an_edit(world):
     plan, (part,) = drafted(world, "one")
     world.worker.will(give_up("Which delimiter?"))
@@ -329,6 +342,7 @@ def test_a_plan_stops_waiting_for_what_none_of_its_subtasks_needs_any_more(world
     assert (world.state(free), world.view(plan).step.approval) == ("done", "merge")
 
 
+@pytest.mark.slow
 def test_a_subtasks_agents_get_the_plans_approved_text_as_context(world):
     plan = draft(world, "Export", body="Use semicolons throughout.", criteria=("Excel opens it",), draft=True)
     draft(world, "Write rows", parent=plan)
@@ -391,6 +405,7 @@ def test_depends_on_is_read_as_a_person_would_read_it(github_world):
     assert {text: " ".join(map(str, refs)) for text, refs in read.items()} == readings
 
 
+@pytest.mark.slow
 def test_a_plans_branch_takes_in_the_base_before_its_next_part_starts(any_world):
     world = staff(any_world)
     plan, (first, second) = drafted(world, "schema", ("reader", 1))
@@ -403,6 +418,7 @@ def test_a_plans_branch_takes_in_the_base_before_its_next_part_starts(any_world)
     assert (world.state(plan), len(world.lines("approved")), world.worker.runs) == ("done", 2, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_the_base", [{"clash-1": "theirs"}, {"clash-2": "x"}], ids=["conflict", "red"])
 def test_a_base_that_does_not_fit_the_plan_is_left_for_the_end_and_blocks_no_part(world, on_the_base):
     world.configure(project={"test": '[ "$(ls | grep -c ^clash-)" -lt 2 ]'})
@@ -440,6 +456,7 @@ def test_a_plan_that_is_labelled_again_starts_afresh_and_keeps_its_old_work(any_
     assert world.head(f"army/plan-{plan}-{earlier[:7]}") == earlier
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("completed", "state"), [(True, "awaiting-approval"), (False, "blocked")])
 def test_a_dependency_that_a_person_closes_is_met_if_they_say_it_is_done(any_world, completed, state):
     world = staff(any_world)

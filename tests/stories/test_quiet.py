@@ -24,6 +24,7 @@ def counts(world):
     return quiet, git_processes(lambda: status.survey(world.army)), git_processes(world.tick)
 
 
+@pytest.mark.slow
 def test_the_git_processes_of_a_quiet_tick_do_not_grow_with_the_tasks(world):
     fill(world, 3)
     few = counts(world)
@@ -68,6 +69,7 @@ def test_a_change_after_a_quiet_tick_is_seen(world, change, state):
     assert world.tick().agenda.views["shop", issue].step.state == state
 
 
+@pytest.mark.slow
 def test_tasks_at_rest_get_no_pass_until_the_settings_or_the_ledger_change(world):
     fill(world, 3)
 
@@ -87,6 +89,7 @@ def test_tasks_at_rest_get_no_pass_until_the_settings_or_the_ledger_change(world
     assert passes() == 3
 
 
+@pytest.mark.slow
 def test_a_task_at_rest_still_has_its_timers(world):
     world.configure(project={"test": "false"})
     issue = world.open_issue()
@@ -101,6 +104,7 @@ def test_a_task_at_rest_still_has_its_timers(world):
     assert len(world.lines("checked")) == 2
 
 
+@pytest.mark.slow
 def test_a_task_sees_the_end_of_an_issue_that_is_no_task(world):
     other = world.open_issue("Migrate", labels=())
     issue = world.open_issue(body=f"Depends on #{other}")

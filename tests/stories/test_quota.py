@@ -31,6 +31,7 @@ def approve(world, issue):
     people.run_quick_steps(world.army, ref, since=since)
 
 
+@pytest.mark.slow
 def test_an_issue_takes_at_most_50_requests(world):
     """Even a repository's first, which also makes the labels, and with CI."""
     world.repo.ci, issue = lambda *_: [Job()], world.open_issue()
@@ -52,6 +53,7 @@ def test_a_plan_of_five_parts_takes_at_most_250_requests(world):
     assert len(world.hub.requests) <= 250, "\n".join(map(str, world.hub.requests))
 
 
+@pytest.mark.slow
 def test_a_subtasks_comment_says_what_comes_and_changes_when_a_person_is_next(world):
     world.pm.will(split("schema", ("reader", 1)))
     world.worker.usually = lambda _: Act(None)
@@ -85,6 +87,7 @@ def test_shared_reads_end_with_any_ledger_line_that_may_follow_a_push(world):
     assert head() == sha
 
 
+@pytest.mark.slow
 def test_a_quiet_tick_is_ten_free_requests_however_many_wait(world):
     world.repo.ci, world.repo.required_reviews = lambda *_: [Job()], 1
     world.configure(project={"bypass_rules": False})
@@ -132,6 +135,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_a_poll_notices_a_change_to_one_task_and_leaves_the_others_alone(world, change):
     world.repo.ci = lambda *_: [Job()]

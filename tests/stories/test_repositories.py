@@ -14,6 +14,7 @@ from army.home import Home
 from army.wording import proof
 
 
+@pytest.mark.slow
 def test_the_default_branch_may_have_any_name_and_repo_may_be_a_url(github_world):
     world = github_world
     world.repo = world.hub.create_repo("acme/store", SHOP, default_branch="release/主干")
@@ -65,6 +66,7 @@ def test_projects_that_share_a_repository_each_take_their_own_issues(make_world)
     }
 
 
+@pytest.mark.slow
 def test_spaces_and_chinese_names_work_everywhere(world, tmp_path, monkeypatch):
     monkeypatch.setenv("ARMY_HOME", str(tmp_path / "我的 army"))
     world.home, world.path = Home.from_env(), world.path.rename(tmp_path / "我的 商店")
@@ -86,6 +88,7 @@ def test_copied_files_and_env_reach_the_tests_and_neither_they_nor_build_output_
     assert "t0ps3cr3t" not in world.home.ledger.read_text() + world.auditor.prompts[0]
 
 
+@pytest.mark.slow
 def test_the_test_command_sees_no_token_and_nothing_of_the_home_directory(github_world, user_home):
     world = github_world
     (user_home / "diary").write_text("planted-in-home")
@@ -109,6 +112,7 @@ def test_a_submodule_is_checked_out_and_is_not_the_workers_to_change(world, tmp_
     assert "vendor" in world.worker.prompts[0]
 
 
+@pytest.mark.slow
 def test_large_files_go_through_lfs(world):
     world.git("lfs", "install")
     world.push("main", {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "old\n"})
@@ -119,6 +123,7 @@ def test_large_files_go_through_lfs(world):
     assert (world.path / "new.bin").stat().st_size == 11_000_000
 
 
+@pytest.mark.slow
 def test_commits_carry_the_operators_identity_and_signature(world, user_home):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", user_home / "key"], check=True)
     for setting in (("gpg.format", "ssh"), ("user.signingkey", user_home / "key"), ("commit.gpgsign", "true")):
@@ -131,6 +136,7 @@ def test_commits_carry_the_operators_identity_and_signature(world, user_home):
         assert "author Operator <operator@example.com>" in text and "BEGIN SSH SIGNATURE" in text
 
 
+@pytest.mark.slow
 def test_a_huge_diff_and_a_trusted_screenshot_reach_the_agents_as_files(github_world):
     world, readable = github_world, {}
     picture = b"\x89PNG\r\n\x1a\n the wrong total"
@@ -179,6 +185,7 @@ def test_a_project_with_ports_runs_one_job_at_a_time(world):
         assert len(world.army.ledger.unfinished_runs()) == 1
 
 
+@pytest.mark.slow
 def test_a_refused_host_is_named_to_the_approver(make_world):
     world = make_world(real=True)
     with socket.create_server(("127.0.0.2", 0)) as registry:

@@ -31,9 +31,8 @@ def chat_reply(world):
     return runs.run_without_task(world.army, "chat", "pm", lambda job: replace(job, prompt="Hello"))
 
 
-@pytest.mark.parametrize(
-    "cause", ["usage_limit", *(pytest.param(each, marks=pytest.mark.slow) for each in ("login", "api", "machine"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("cause", ["usage_limit", "login", "api", "machine"])
 def test_a_hold_on_one_runtime_stops_no_run_on_the_other(world, chat, cause):
     world.configure(models={"pm": CODEX, "auditor": CODEX})
     world.worker.will(wall(cause))
@@ -126,6 +125,7 @@ def test_a_retry_lifts_only_the_holds_in_its_tasks_way(world):
     assert held(world) == [("login", "codex")]
 
 
+@pytest.mark.slow
 def test_a_model_given_on_the_command_line_waits_for_its_own_runtime(world):
     world.configure(models={"pm": CODEX})
     issue = world.open_issue()

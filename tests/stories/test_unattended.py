@@ -78,6 +78,7 @@ def test_a_pause_stops_a_check_and_then_nothing_is_written(world):
     assert (world.state(issue), world.status(issue)["next"]["who"]) == ("review", "person")
 
 
+@pytest.mark.slow
 def test_an_approval_is_refused_while_paused_and_an_earlier_one_waits(world):
     world.worker.will(deliver({"NEWS": "More\n"}))
     first, second = world.ready(), world.ready()
@@ -149,6 +150,7 @@ def test_several_dispatchers_never_do_a_step_twice(any_world):
     assert world.git("rev-list", "--count", "main") == "4"
 
 
+@pytest.mark.slow
 def test_a_merge_does_not_queue_behind_a_worker(world):
     world.configure(concurrency=1)
     first = world.ready()
@@ -197,6 +199,7 @@ def test_the_real_claude_at_a_wall_is_run_once_and_not_again(make_world, tmp_pat
     assert [world.state(issue) for issue in issues] == ["triage"] * 2
 
 
+@pytest.mark.slow
 def test_a_usage_limit_keeps_the_work_lets_merges_go_on_and_ends_at_its_reset(world, wait):
     world.configure(limits={"attempts": 1})
     first = world.ready()
@@ -218,6 +221,7 @@ def test_a_usage_limit_keeps_the_work_lets_merges_go_on_and_ends_at_its_reset(wo
     assert [line["cause"] for line in world.lines("lifted")] == ["usage_limit"]
 
 
+@pytest.mark.slow
 def test_an_outage_is_tried_less_and_less_often_and_spends_no_attempt_or_run(world, wait):
     world.configure(limits={"attempts": 1, "day_runs": 3})
     world.pm.will(*[held("api")] * 4)
@@ -232,6 +236,7 @@ def test_an_outage_is_tried_less_and_less_often_and_spends_no_attempt_or_run(wor
     assert (waits, world.pm.runs, world.state(issue)) == ([1, 2, 4, 8], 5, "awaiting-approval")
 
 
+@pytest.mark.slow
 def test_a_persons_retry_lifts_a_hold(world):
     world.pm.will(held("login"))
     issue = world.open_issue()
@@ -265,6 +270,7 @@ def test_a_low_disk_holds_until_there_is_room(world, monkeypatch):
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_a_set_up_that_fails_on_the_base_holds_the_project_until_the_base_changes(world):
     world.configure(limits={"attempts": 1}, project={"setup": "ls lockfile"})
     issue = world.open_issue()
@@ -363,6 +369,7 @@ def test_running_agents_reserve_their_budgets_against_the_day(world):
 # GitHub.
 
 
+@pytest.mark.slow
 def test_an_idle_repository_costs_one_request_and_no_quota(github_world):
     world, hub = github_world, github_world.hub
     world.configure(poll_seconds=600)
@@ -373,6 +380,7 @@ def test_an_idle_repository_costs_one_request_and_no_quota(github_world):
     assert (len(hub.requests) - requests, hub.quota_used - quota) == (1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [False, True])
 def test_a_hiccup_costs_no_tick(github_world, after):
     world = github_world
@@ -407,6 +415,7 @@ def test_an_issue_that_is_gone_ends_its_task(github_world, fate):
     assert ([line["state"] for line in world.lines("ended")], world.repo.pulls[0].state) == (["cancelled"], "closed")
 
 
+@pytest.mark.slow
 def test_a_project_that_moves_to_another_forge_does_not_take_a_stranger_for_its_task(github_world):
     world = github_world
     issue = world.ready()
@@ -418,6 +427,7 @@ def test_a_project_that_moves_to_another_forge_does_not_take_a_stranger_for_its_
     assert (world.forge.issue(unrelated).labels, world.forge.issue(unrelated).comments) == ((), ())
 
 
+@pytest.mark.slow
 def test_a_renamed_repository_still_merges(github_world):
     issue = github_world.ready()
     github_world.repo.rename("acme/store")
@@ -453,6 +463,7 @@ def test_holds_for_the_set_up_of_two_targets_stand_side_by_side(world):
     assert len(world.lines("held")) == 2
 
 
+@pytest.mark.slow
 def test_a_refusal_that_has_passed_is_not_written_as_the_outcome(github_world):
     world = github_world
     issue = world.ready()

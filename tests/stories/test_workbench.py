@@ -46,6 +46,7 @@ def test_a_service_that_does_not_start_is_told_once_and_is_no_workers_failure(wo
     assert "`search` starts" in " ".join(run("army", "doctor", "--quick", code=1).output.split())
 
 
+@pytest.mark.slow
 def test_a_worker_that_goes_over_its_memory_fails_is_told_why_and_keeps_its_work(make_world):
     world = make_world(real=True)
     world.configure(limits={"memory_gb": 0.1})

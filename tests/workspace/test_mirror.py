@@ -173,6 +173,7 @@ def test_over_http_the_token_serves_one_git_process_and_is_stored_nowhere(repo, 
     assert header.split()[-1].encode() not in stored
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fate", "undone"), [("new file", False), ("deleted file", True)])
 def test_a_huge_file_is_named_in_a_diff_and_never_read(repo, fate, undone):
     old, new = repo.base, repo.commit({"data.csv": b"1,2,3,4\n" * 5_000_000, "z.py": "one\n"})

@@ -133,6 +133,7 @@ def test_a_file_that_jest_leaves_out_of_its_report_is_not_hidden_by_a_long_red_t
     assert (result.outcome, result.base_failed, result.report_problem) == ("fail", None, "unexplained")
 
 
+@pytest.mark.slow
 def test_a_runner_that_stops_at_a_long_red_test_hides_no_newly_red_one(repo):
     tests = "def test_a(): pass\ndef test_old(): assert 0\ndef test_z(): assert open('app.txt').read()\n"
     test = f"{sys.executable} -m pytest -x -q --junitxml=report.xml test_app.py"
@@ -148,6 +149,7 @@ def test_the_report_that_a_worker_leaves_is_not_committed(repo):
         assert repo.changed(checkout.tree()) == {"lib/own.xml": "A"}
 
 
+@pytest.mark.slow
 def test_a_merge_is_compared_with_what_it_is_merged_into(repo):
     sha, target = repo.commit({"a": ""}, on=repo.base), repo.commit({"tests/alone.sh": "! ls a"})
     assert check_merge(configure(repo), "1-run", sha, repo.base, repo.log, never).outcome == "pass"
@@ -202,6 +204,7 @@ def test_what_landed_is_the_next_base_and_is_not_run_again(repo, runs):
     assert (len(runs), lists(result)) == (6, {"fixed": ("next",), **OLD})
 
 
+@pytest.mark.slow
 def test_a_result_is_kept_until_its_command_or_environment_changes_or_a_person_retries(repo, runs, monkeypatch):
     base = repo.commit({"tests/old.sh": None})
 

@@ -14,6 +14,7 @@ from army.workspace import services
 SERVE = {"run": f'echo hello > index.html; exec {PYTHON} -m http.server "$PORT"', "port": 9200}
 
 
+@pytest.mark.slow
 def test_each_job_has_its_own_empty_database_which_lives_across_its_commands_and_dies_with_it(repo):
     repo.configure(services={"db": "postgres"})
 

@@ -20,6 +20,7 @@ from army.workspace.mirror import Mirror
 from army.workspace.workbench import Workbench
 
 
+@pytest.mark.slow
 def test_the_shell_has_sockets_tmp_ports_and_a_database_that_outlives_each_command(agent):
     with socket.create_server(("127.0.0.1", 0)) as host:
         threading.Thread(target=lambda: host.accept()[0].sendall(b"from the host\n"), daemon=True).start()
@@ -73,6 +74,7 @@ def test_a_link_that_set_up_left_in_gits_place_shows_nothing(agent, user_home, n
     assert SECRET not in str(agent.results)
 
 
+@pytest.mark.slow
 def test_the_red_lines_let_a_worker_clear_its_own_places(agent):
     places = ("/tmp/try", "$TMPDIR/try", "node_modules", f"{agent.seen}/build")
 
@@ -113,6 +115,7 @@ def test_the_projects_variables_reach_the_shell_but_not_the_runtime_or_the_hook(
     assert ("-dummy-key" in headers, "the-projects-own-key" in headers) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("sandbox_alone")
 def test_in_a_monorepo_the_worker_has_the_whole_checkout_but_not_gits_configuration(agent):
     plant(agent.checkout / "apps/web/index.js")
