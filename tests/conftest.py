@@ -1,5 +1,6 @@
 """Every test runs in a scratch home, with none of this machine's credentials."""
 
+import gc
 import inspect
 from contextlib import ExitStack
 from unittest.mock import patch
@@ -8,6 +9,8 @@ import pytest
 from support.world import CLAUDE, CODEX, open_world, scratch_home
 
 REAL_FIXTURES = {"browser", "claude_binary", "codex_binary"}
+STORIES = {"stories", "chat", "evals"}
+"""The folders whose worlds take whole tasks through the loop."""
 
 
 def pytest_configure(config):
@@ -21,12 +24,16 @@ def pytest_collection_modifyitems(items):
     told = set()
     for item in items:
         fixtures = set(item.fixturenames)
-        if "make_world" in fixtures and item.path.parent.name == "stories":
+        if "make_world" in fixtures and item.path.parent.name in STORIES:
             if item.function in told:
                 item.add_marker(pytest.mark.slow)
             told.add(item.function)
         if REAL_FIXTURES & fixtures or ("make_world" in fixtures and "real=True" in inspect.getsource(item.function)):
             item.add_marker(pytest.mark.real)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks every test module and SDK again.
 
 
 @pytest.fixture(autouse=True)

@@ -23,6 +23,7 @@ def test_the_schemas_are_the_published_ones(role, required, optional):
     assert list(schema(role)["properties"]) == required + optional
 
 
+@pytest.mark.slow
 def test_a_plan_and_findings_as_objects_get_through_claude(agent):
     subtasks = [{"title": "A", "criteria": ["Works.", " "]}, {"title": "B", "body": "b", "after": [1]}]
     agent.model.script = in_turn(Output({"decision": "split", "summary": "Two.", "model": None, "subtasks": subtasks}))

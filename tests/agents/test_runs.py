@@ -148,6 +148,7 @@ def test_a_long_command_and_a_slow_reply_are_not_silence(agent):
     assert agent.results[0].text == "slept"
 
 
+@pytest.mark.slow
 def test_a_command_may_last_as_long_as_a_check_and_no_longer(agent):
     agent.set(limits={"check_minutes": 0.01})
 

@@ -9,6 +9,7 @@ from support.world import eventually
 from army.demo.model import Output, ToolCall
 
 
+@pytest.mark.slow
 def test_a_command_starts_where_the_last_one_left_off(agent):
     agent.run("worker", bash("mkdir sub; cd sub"), bash("pwd; exit 3"))
 
@@ -32,6 +33,7 @@ def test_ordinary_project_files_can_be_written_by_tool_and_by_shell(agent):
     assert {path.name for path in agent.checkout.iterdir()} == {".git", "refs", *(n.split("/")[0] for n in names)}
 
 
+@pytest.mark.slow
 def test_links_in_the_directory_that_claude_shares_with_the_shell_show_nothing(agent, user_home, monkeypatch):
     monkeypatch.setenv("ARMY_REDLINE_ENFORCE", "0")
     (user_home / "notes").write_text(SECRET)

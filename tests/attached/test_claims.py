@@ -274,6 +274,7 @@ def test_only_a_person_answers_a_workers_question(world, attach, triaged):
     assert ada.dispatch_task()["brief"]["comments"] == [{"from": "mei", "text": "Yen."}]
 
 
+@pytest.mark.slow
 def test_a_hold_on_armys_own_launches_does_not_stop_an_attached_agent(world, attach, triaged):
     issue = triaged(world)
     holds.place(world.army, "usage_limit", "the usage limit is reached")
@@ -281,6 +282,7 @@ def test_a_hold_on_armys_own_launches_does_not_stop_an_attached_agent(world, att
     assert attach("ada", "worker").deliver()["sha"] == world.head(f"army/issue-{issue}")
 
 
+@pytest.mark.slow
 def test_work_on_a_task_that_was_put_on_hold_is_kept_but_not_pushed(world, attach, triaged):
     issue = triaged(world)
     ada = attach("ada", "worker")

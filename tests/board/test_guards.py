@@ -105,6 +105,7 @@ def test_the_command_prints_its_link_listens_on_loopback_and_stops_with_a_page_o
             server.kill()
 
 
+@pytest.mark.slow
 def test_a_busy_port_is_an_error(world):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -4,6 +4,7 @@ import html
 import re
 import shutil
 
+import pytest
 from support.cast import FIX, ask, changes, deliver, split
 from support.pages import words
 from support.world import eventually
@@ -38,6 +39,7 @@ def test_an_open_page_spends_no_github_quota_and_its_approval_merges(github_worl
     assert world.read("main", "totals.py") == FIX
 
 
+@pytest.mark.slow
 def test_needs_me_sorts_by_priority_wait_and_what_is_held_up(world, board):
     world.pm.usually = lambda _: ask("Which?")
     for labels in ([], [], ["P0"]):

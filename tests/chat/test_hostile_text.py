@@ -26,6 +26,7 @@ def assert_inert(content):
     assert objection("interactive", content, len(encode({"content": encode(content)}).encode())) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filler", HUGE.values(), ids=HUGE)
 def test_any_card_fits_and_stays_inert(filler):
     text = HOSTILE + "\ud800" + filler

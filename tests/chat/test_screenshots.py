@@ -64,6 +64,7 @@ def test_a_card_whose_screenshots_are_refused_comes_whole_without_them_and_says_
         assert said in card.text
 
 
+@pytest.mark.slow
 def test_a_webhook_is_told_where_the_screenshots_are(webhook, pages):
     pages({"cart": "red"}, {"cart": "blue"}).ready()
     assert "Page changed: cart.png\nIts screenshots could not be put here. army board" in webhook.posts[0]

@@ -143,6 +143,7 @@ def test_a_long_retry_after_binds_every_process_and_holds_nothing(world, slack, 
     assert [card.title for card in slack.messages] == ["Merge shop#1 into main?"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["unarchived", "left for another"])
 def test_a_card_in_an_archived_channel_waits_only_while_army_uses_that_channel(world, slack, then):
     issue = world.ready()
@@ -281,6 +282,7 @@ def test_a_message_is_read_as_it_was_typed(sent, read):
     assert read_message({"event": event}, "U0ARMY").text == read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["ask_to_reconnect", "drop", pytest.param("fall_silent", marks=pytest.mark.slow)])
 def test_the_bridge_connects_again(world, slack, listen_to, monkeypatch, how):
     monkeypatch.setattr("army.chat.slack.connection.PING_SECONDS", 0.3)

@@ -70,6 +70,7 @@ def test_army_ledger_appends_the_original_fields(world):
     assert json.loads(army("status", "--all", "--json").stdout) == []
 
 
+@pytest.mark.slow
 def test_pm_starts_claude_with_the_role_and_the_state_even_while_paused(make_world, tmp_path):
     world = make_world(real=True)
     world.configure(**subscription(world.model, world.settings["claude"], tmp_path))

@@ -75,6 +75,7 @@ def test_status_and_show_work_offline_and_say_how_old_they_are(github_world):
     assert "The forge is out of reach, so this is as of" in army("show", "shop", issue).stdout
 
 
+@pytest.mark.slow
 def test_damaged_ledger_lines_are_named(world):
     world.ready()
     number = len(world.lines()) + 1

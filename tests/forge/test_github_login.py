@@ -138,6 +138,7 @@ def test_an_app_acts_under_its_own_name_and_knows_its_own_words(hub, shop, app, 
     assert (stat.S_IMODE(kept.stat().st_mode), mask(token)) == (0o600, "[masked]")
 
 
+@pytest.mark.slow
 def test_an_apps_token_is_renewed_before_it_expires_for_git_and_lfs_too(hub, shop, app, forge, monkeypatch):
     sha, now = with_large_file(shop), time.time
     forge.eligible()

@@ -132,6 +132,7 @@ def test_a_locked_index_waits(repo):
     assert files_in(repo) == START
 
 
+@pytest.mark.slow
 def test_lfs_files_arrive_with_their_content(repo):
     git(repo, "lfs", "install")
     commit(repo, {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "first take"})

@@ -85,6 +85,7 @@ def test_a_check_gives_its_result_and_its_log_and_leaves_no_checkout(bench):
     assert bench.checkouts == []
 
 
+@pytest.mark.slow
 def test_a_worker_gives_its_tree_its_answer_its_cost_and_its_activity(make_world, make_bench):
     bench, seen = make_bench(make_world(real=True)), []
     bench.world.worker.will(deliver({"totals.py": FIX}))

@@ -190,6 +190,7 @@ def test_without_the_extra_a_task_and_each_command_say_how_to_get_it(world, monk
         connect.invitation(world.home)
 
 
+@pytest.mark.slow
 def test_nothing_imports_dask_until_a_job_is_sent(world):
     world.open_issue(labels=())
     script = "import atexit, sys; atexit.register(lambda: print('distributed' in sys.modules)); "

@@ -84,6 +84,7 @@ def writes(name, content=b"new\n"):
     return lambda checkout: (checkout / name).write_bytes(content)
 
 
+@pytest.mark.slow
 def test_only_what_is_missing_travels_in_either_direction(repo, machine):
     assert (repo.check(machine, repo.base).outcome, copies(machine.sent)) == ("pass", 1)
     tip = repo.commit({"app.txt": "two\n"})

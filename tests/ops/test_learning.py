@@ -161,6 +161,7 @@ def test_what_is_learnt(tmp_path, files, expected):
     assert {key: (vars(found) | vars(found.needs))[key] for key in expected} == expected
 
 
+@pytest.mark.slow
 def test_a_compose_file_is_never_filled_in_from_this_shell(tmp_path, monkeypatch):
     monkeypatch.setenv("DB_USER", "mine")
     files = {"compose.yaml": COMPOSE, "requirements.txt": "psycopg", ".env": "URL=postgres://${DB_USER}@db/x"}

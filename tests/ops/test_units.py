@@ -36,6 +36,7 @@ def analyze(directory, **variables):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--watch"]])
 def test_systemd_reads_odd_paths_as_they_were_meant(systemd, tmp_path, user_home, flags):
     odd, out = tmp_path / ODD, tmp_path / "units"

@@ -84,6 +84,7 @@ def test_an_outage_that_holds_the_work_is_not_told_a_second_time(world, look):
     assert world.lines("notice") == []
 
 
+@pytest.mark.slow
 def test_it_goes_through_the_proxy(world, look, api):
     os.environ.update(ANTHROPIC_BASE_URL=NOWHERE, HTTP_PROXY=api.url.replace("//", "//mei:hunter2222@"))
 

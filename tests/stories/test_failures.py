@@ -98,6 +98,7 @@ def test_a_refused_write_that_the_task_can_do_without_keeps_no_card_back(github_
     assert (world.state(issue), world.runs) == ("done", (1, 1, 1))
 
 
+@pytest.mark.slow
 def test_a_refusal_that_names_another_request_each_time_is_told_once(github_world, chat):
     world = github_world
     issue = world.open_issue()
@@ -254,6 +255,7 @@ def test_a_head_that_leaves_an_approved_commit_and_comes_back_needs_a_new_approv
     assert world.state(issue) == "done"
 
 
+@pytest.mark.slow
 def test_a_clock_that_is_set_back_lengthens_no_hold(world, chat):
     with clock_moved_by(30 * DAY):
         holds.place(world.army, "api", "The API is down.")
@@ -295,6 +297,7 @@ def test_a_clock_that_is_set_back_lengthens_no_lease(world, chat):
     assert "claim ran out" in chat.messages[0].text and world.runs == (0, 0, 0)
 
 
+@pytest.mark.slow
 def test_too_much_text_is_refused_before_anything_is_recorded(world):
     issue, army, huge = world.ready(), world.army, "x" * (MOST["text"] + 1)
     ref, before = Ref("shop", issue), world.lines()

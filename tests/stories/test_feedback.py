@@ -292,6 +292,7 @@ def test_a_red_base_does_not_blame_the_worker_and_its_repair_lets_the_task_go_on
     assert (world.state(issue), world.view(issue).task.record.rounds) == ("awaiting-approval", 0)
 
 
+@pytest.mark.slow
 def test_a_change_that_turns_a_red_base_green_goes_through(world):
     world.push("main", {"tests/test_refunds.py": REGRESSION})
     world.worker.will(deliver({"totals.py": FIX}))
@@ -388,6 +389,7 @@ def test_a_retry_runs_a_red_check_again_before_any_worker(world):
     assert (world.state(issue), world.worker.runs) == ("awaiting-approval", 2)
 
 
+@pytest.mark.slow
 def test_a_test_command_that_is_added_later_is_run(world):
     world.configure(project={"test": None})
     world.ready()

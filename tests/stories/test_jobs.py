@@ -151,6 +151,7 @@ def test_a_lost_run_leaves_no_process_and_is_charged_what_its_transcript_shows(m
     assert (world.runs, world.army.project("shop").workspace.names()) == ((1, 1, 0), [])
 
 
+@pytest.mark.slow
 def test_tests_that_need_ctrl_c_pass_although_army_was_started_to_ignore_it(world, chat):
     world.configure(project={"test": f"! sh -c 'kill -INT $$' && {TEST_COMMAND}"})
     issue = world.open_issue()

@@ -95,6 +95,7 @@ def test_an_edit_after_approval_merges_nothing(any_world):
     assert "listed apart" in world.worker.prompts[1]
 
 
+@pytest.mark.slow
 def test_a_remark_after_triage_starts_nothing(any_world):
     issue = any_world.ready()
     any_world.comment(issue, "Looks promising.")
@@ -194,6 +195,7 @@ def test_a_question_or_a_refusal_waits_for_a_person(any_world, act):
     assert all("Euros" in prompt for prompt in (world.pm.prompts[1], world.worker.prompts[0]))
 
 
+@pytest.mark.slow
 def test_a_worker_that_asks_goes_on_from_its_work_once_answered(world):
     world.worker.will(
         give_up("Should a refund above the total give 0?", {"totals.py": FIX}), deliver({"NEWS": "No.\n"})

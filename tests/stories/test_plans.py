@@ -316,6 +316,7 @@ def test_the_pms_question_about_a_running_plan_is_asked_once_and_the_plan_keeps_
     assert world.view(plan).task.approvable_text.criteria == ("It all works",)
 
 
+@pytest.mark.slow
 def test_a_plan_whose_branch_was_deleted_is_blocked(world):
     plan, (_, second) = drafted(world, "one", "two")
     world.label(second, "army/hold")
@@ -354,6 +355,7 @@ def test_a_subtasks_agents_get_the_plans_approved_text_as_context(world):
         assert [words in prompt for words in ("semicolons", "Excel opens it", "Not approved")] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_the_pms_question_about_a_rejected_draft_keeps_its_subtasks(world):
     plan = draft(world, "Plan", draft=True)
     part = draft(world, "Mine", parent=plan)
@@ -367,6 +369,7 @@ def test_the_pms_question_about_a_rejected_draft_keeps_its_subtasks(world):
     assert (world.state(part), len(world.view(plan).task.children)) == ("cancelled", 2)
 
 
+@pytest.mark.slow
 def test_a_persons_criteria_stand_beside_the_pms(world):
     draft(world, "Export", criteria=("It keeps the header",))
     world.pm.will(accept("It writes rows"))

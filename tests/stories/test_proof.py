@@ -70,6 +70,7 @@ def test_a_test_that_only_imports_the_new_file_is_shown_as_no_proof(make_world, 
         assert world.view(issue).task.check("test").check.tests.unloadable == ("tests.test_new::test_refund",)
 
 
+@pytest.mark.slow
 def test_a_report_that_is_not_written_is_could_not_tell(world, chat):
     world.configure(language="zh", project={"test_report": "junit.xml"})
     world.ready()

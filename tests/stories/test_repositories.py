@@ -37,6 +37,7 @@ def test_an_ignored_file_is_delivered_only_after_git_add_force(world):
     assert [name for name in world.files("army/issue-1") if name.endswith(".log")] == ["tests/sample.log"]
 
 
+@pytest.mark.slow
 def test_base_names_another_branch_to_merge_into(any_world):
     world = any_world
     world.git("branch", "develop", "main")
@@ -78,6 +79,7 @@ def test_spaces_and_chinese_names_work_everywhere(world, tmp_path, monkeypatch):
     assert "退款 没有计入" in world.git("log", "-1", "--format=%s")
 
 
+@pytest.mark.slow
 def test_copied_files_and_env_reach_the_tests_and_neither_they_nor_build_output_are_committed(world):
     write(world.path, {".env": "API_TOKEN=t0ps3cr3t-value-42\n"})
     test = 'ls built.bin && cat .env && test "$REGION" = eu && touch coverage.out'
@@ -154,6 +156,7 @@ def test_a_huge_diff_and_a_trusted_screenshot_reach_the_agents_as_files(github_w
     assert str(diff) in world.auditor.prompts[0] and len(world.auditor.prompts[0]) < 100_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "outcome"),
     [

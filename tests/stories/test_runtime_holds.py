@@ -46,6 +46,7 @@ def test_a_hold_on_one_runtime_stops_no_run_on_the_other(world, chat, cause):
     assert chat_reply(world).ending == "done"
 
 
+@pytest.mark.slow
 def test_the_quota_reserve_is_the_runtimes_too(world):
     world.configure(models={"worker": CODEX})
     quota = Quota(percent=99, resets_at=time.time() + 3600)

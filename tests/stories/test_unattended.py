@@ -65,6 +65,7 @@ def test_a_stop_ends_the_real_agent_records_its_cost_and_keeps_its_work(make_wor
     assert world.read("army/issue-1", "totals.py") == FIX
 
 
+@pytest.mark.slow
 def test_a_pause_stops_a_check_and_then_nothing_is_written(world):
     world.configure(project={"test": "sleep 600"})
     issue = world.open_issue()
@@ -164,6 +165,7 @@ def test_a_merge_does_not_queue_behind_a_worker(world):
     assert world.state(first) == "done"
 
 
+@pytest.mark.slow
 def test_a_failing_project_does_not_stop_the_others(world):
     world.projects = {"gone": {"repo": "acme/gone"}} | world.projects
     world.configure()
@@ -187,6 +189,7 @@ def test_a_resident_dispatcher_takes_up_a_good_edit_and_survives_a_broken_one(wo
 # Holds.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reply", "cause"), [(usage_limit(2**31 - 1), "usage_limit"), (expired_login(), "login")])
 def test_the_real_claude_at_a_wall_is_run_once_and_not_again(make_world, tmp_path, reply, cause):
     world = make_world(real=True)
@@ -258,6 +261,7 @@ def test_nothing_starts_above_quota_percent(world, wait):
     assert world.state(issue) == "awaiting-approval"
 
 
+@pytest.mark.slow
 def test_a_low_disk_holds_until_there_is_room(world, monkeypatch):
     issue = world.open_issue()
     with monkeypatch.context() as full:
@@ -327,6 +331,7 @@ def test_a_day_ends_at_midnight_though_the_machines_clocks_change_in_it(world, n
     assert ends_at == datetime.fromisoformat(midnight).timestamp()
 
 
+@pytest.mark.slow
 def test_a_cap_that_was_raised_is_not_shown_as_reached_before_the_next_tick(world):
     world.configure(limits={"day_usd": 0.5})
     issue = world.open_issue()

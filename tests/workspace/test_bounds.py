@@ -32,6 +32,7 @@ def test_going_over_a_limit_fails_the_command_and_says_which(repo, monkeypatch, 
     assert words in result.tail
 
 
+@pytest.mark.slow
 def test_memory_that_processes_share_or_only_reserve_counts_once(repo):
     script = "from mmap import *; from os import *; big = mmap(-1, 2**32); kept = b'x' * 80_000_000; fork(); fork()"
     repo.configure(settings={"limits": {"memory_gb": 0.2}})

@@ -170,6 +170,7 @@ NAMED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("files", "lint", "outcome", "command", "is_held"), NAMED.values(), ids=NAMED)
 def test_named_checks_are_judged_like_the_tests(repo, files, lint, outcome, command, is_held):
     result, _ = check(repo, files, checks={"lint": lint, "types": "true"})
@@ -182,6 +183,7 @@ def test_checks_without_a_test_command_are_no_passed_tests(repo):
     assert (result.outcome, result.checks[0].outcome) == ("none", "pass")
 
 
+@pytest.mark.slow
 def test_the_base_is_run_once_for_tasks_side_by_side(repo, runs):
     base, workspace = repo.commit({"tests/old.sh": None}), configure(repo)
     heads = [repo.commit(FIX | {"tests/new.sh": f"grep -q fixed app.txt # {each}"}, on=base) for each in range(3)]
@@ -193,6 +195,7 @@ def test_the_base_is_run_once_for_tasks_side_by_side(repo, runs):
     assert (runs.count(base), len(runs)) == (1, 1 + 2 * 3)
 
 
+@pytest.mark.slow
 def test_what_landed_is_the_next_base_and_is_not_run_again(repo, runs):
     check(repo, FIX)
     assert (runs.count(repo.base), len(runs)) == (

@@ -55,6 +55,7 @@ def test_secrets_and_large_files_are_refused_without_being_quoted(repo, monkeypa
     assert TOKEN not in said and "our-own-secret" not in said
 
 
+@pytest.mark.slow
 def test_what_the_forge_already_has_passes(repo):
     large = b"\1" * LARGE_BYTES
     tip = repo.commit({"t.py": f"T = '{TOKEN}'\n", ".env": "A=1", "big.dat": large, "k.txt": KEY.format("QUJD" * 17)})

@@ -138,6 +138,7 @@ def test_a_stopped_run_reports_its_cost_keeps_its_work_and_leaves_no_process(age
     eventually(lambda: not any(map(is_alive, asked[0])), seconds=5)
 
 
+@pytest.mark.slow
 def test_killing_the_runner_kills_the_runtime_and_its_commands(agent, tmp_path):
     agent.model.script = in_turn(bash("touch started; sleep 100"))
     given = (agent.job("worker"), agent.confinement, agent.settings, agent.runtime)

@@ -52,6 +52,7 @@ def test_the_shell_has_the_language_and_the_terminal_of_a_check(agent):
     assert agent.results[0].text.splitlines() == of_a_check.decode().splitlines()[1:]
 
 
+@pytest.mark.slow
 def test_the_runtime_runs_no_git_that_the_checkout_could_configure(agent, tmp_path, monkeypatch):
     (git := tmp_path / "git").write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
     git.chmod(0o755)
@@ -137,6 +138,7 @@ def test_in_a_monorepo_the_worker_has_the_whole_checkout_but_not_gits_configurat
     assert not (agent.checkout / ".git/hooks/mine").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workdir", [".", "web"])
 def test_in_a_real_checkout_git_and_the_caches_work_and_only_the_workers_files_are_taken(agent, user_home, workdir):
     source = plant(user_home / "shop/web/index.js").parents[1]
@@ -159,6 +161,7 @@ def test_in_a_real_checkout_git_and_the_caches_work_and_only_the_workers_files_a
     assert taken.split() == ["new", "web/index.js"]
 
 
+@pytest.mark.slow
 def test_a_refused_host_is_reported_and_an_allowed_one_is_reached(agent):
     port = agent.model.url.rpartition(":")[2]
     agent.confine(domains=("127.0.0.1",), env={"PATH": "/usr/bin:/bin", "http_proxy": "http://127.0.0.1:9"})
