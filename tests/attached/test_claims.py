@@ -66,6 +66,7 @@ def test_a_review_is_pinned_complete_and_by_someone_else(world, attach, triaged)
     assert world.status(issue)["next"]["action"] == "review"
 
 
+@pytest.mark.slow
 def test_changes_come_back_as_feedback_on_the_earlier_work(world, attach, triaged):
     issue = triaged(world, reserved=True)
     ada, bo = attach("ada", "worker"), attach("bo", "auditor")

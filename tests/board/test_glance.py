@@ -7,6 +7,7 @@ import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from support.cast import Act, ask, changes, deliver, issue_of
 from support.pages import words
 from support.world import eventually
@@ -98,6 +99,7 @@ def test_every_page_says_why_nothing_moves_and_the_cure(world, board):
         assert re.search("Every project is held up · claude is not logged in; run claude login .* Retry", page)
 
 
+@pytest.mark.slow
 def test_a_tick_by_hand_leaves_no_dispatcher_behind_and_one_by_the_timer_does(world, board):
     for started_by, says in (({}, True), ({"INVOCATION_ID": "1"}, False)):
         assert world.command("army", "dispatch", "--live", env=os.environ | started_by).returncode == 0

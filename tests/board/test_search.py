@@ -56,6 +56,7 @@ def test_a_line_is_indexed_once_and_goes_with_its_ledger(world):
     assert (found(world, "hello"), found(world, "restored")) == ([], [("run", "None")])
 
 
+@pytest.mark.slow
 def test_the_command(world):
     world.open_issue("退款 \x1b[31mwrong", "before " * 100 + "needle after")
 

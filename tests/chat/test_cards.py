@@ -350,6 +350,7 @@ def test_a_red_line_start_and_a_workflow_push_use_the_same_card(github_world, fe
     bridge.finish()
     assert world.head("army/issue-1") == value["sha"]
 
+    world.tick()  # The check must be over before the limit shrinks, which is only to end the wait for CI.
     world.configure(limits={"check_minutes": 0.001})
     eventually(lambda: world.tick() and world.view(1).step.approval == "merge")
     assert feishu.tap(push, "merge", value=value)["type"] == "error"

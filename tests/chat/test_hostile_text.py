@@ -61,6 +61,7 @@ def test_text_that_fits_is_shown_as_it_was_written():
         assert element["text"] == {"tag": "plain_text", "content": text}
 
 
+@pytest.mark.slow
 def test_a_task_with_hostile_text_everywhere_still_gets_its_whole_card(world, feishu, bridge):
     text = HOSTILE.replace(TOKEN, "") + "汉字" * 4000
     files = {f"<at id=all>/{number}@example.com" + "汉" * 60: text for number in range(15)}

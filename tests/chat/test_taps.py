@@ -53,6 +53,7 @@ def test_only_an_approvers_tap_merges_and_only_once(world, feishu, bridge):
     assert len(world.lines("merged")) == 1
 
 
+@pytest.mark.slow
 def test_a_stale_tap_merges_nothing_and_says_why(any_world, feishu, start_bridge):
     world, bridge = any_world, start_bridge()
     world.ready()

@@ -6,6 +6,7 @@ from support.cast import BUG, FIX, ask, changes, deliver
 from support.terminal import army, on_terminal
 
 
+@pytest.mark.slow
 def test_new_run_approve_on_either_forge(any_world):
     assert json.loads(army("new", "shop", "--title", "Refunds", "--json").stdout) == {"project": "shop", "issue": 1}
     sha = json.loads(army("run", "shop", 1, "--json").stdout)["sha"]

@@ -109,6 +109,7 @@ def test_without_a_task_it_says_what_would_help(world, one_task, army_eval):
     assert "Set `test_report`" in error["next"]
 
 
+@pytest.mark.slow
 def test_the_text_is_the_linked_issues(any_world, army_eval):
     world = any_world
     issue = world.open_issue("Totals ignore refunds", labels=())
@@ -176,6 +177,7 @@ def usage_limit(world):
     return lambda: people.lift(world.army, *world.army.ledger.holds())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("obstacle", [pause, day_cap, usage_limit])
 def test_what_stops_the_real_work_stops_it_and_it_goes_on_later(world, one_task, army_eval, obstacle):
     clear = obstacle(world)

@@ -39,6 +39,7 @@ def test_a_snapshot_is_a_new_commit_only_when_something_changed(folder):
     assert git(forge.remote().url, "rev-parse", "main^") == first
 
 
+@pytest.mark.slow
 def test_a_file_that_is_being_written_joins_the_snapshot_once_it_is_finished(folder, monkeypatch):
     monkeypatch.setattr("army.forge.local.folder.QUIET_SECONDS", QUIET_SECONDS)
     write(folder, {"script.md": "Draft"})

@@ -142,6 +142,7 @@ def test_lfs_files_arrive_with_their_content(repo):
     assert git(repo, "status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_merge_killed_at_every_step_lands_once(repo):
     proposal = Proposal(repo, {"a.txt": "two", "old/gone.txt": None, "new/file.txt": "new"})
     seen = set()

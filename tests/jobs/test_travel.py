@@ -50,6 +50,7 @@ def age(*paths, days):
         os.utime(path, (then := time.time() - days * 24 * 3600, then))
 
 
+@pytest.mark.slow
 def test_a_task_goes_from_issue_to_merge_and_the_machine_learns_no_path_or_secret(world, machine):
     secrets.remember(TOKEN)
     world.configure(project={"worktree_base": str(world.path.with_name("checkouts"))})

@@ -38,6 +38,7 @@ def wrap_claude(world, tmp_path, script):
     world.configure(claude=str(path))
 
 
+@pytest.mark.slow
 def test_a_sound_installation_is_ready(make_world, examine):
     world = make_world("github", real=True)
     world.configure(limits={"day_runs": 4})

@@ -65,6 +65,7 @@ def test_nothing_private_is_published(github_world, run, append, tmp_path):
         assert private not in html
 
 
+@pytest.mark.slow
 def test_a_project_that_opts_in_shows_its_name_and_titles_as_text(github_world, run):
     markup = "<script>alert(1)</script> 退款 in /api"
     github_world.ready(f"{markup} {TOKEN} oc_5ad11d72b830411d /home/mei/shop/a.py ~/notes", "PRIVATE body")

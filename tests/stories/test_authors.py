@@ -28,6 +28,7 @@ def test_every_door_names_the_writers_and_the_reviewer(github_world, chat, run):
     assert said in run("army", "show", "shop", issue).stdout
 
 
+@pytest.mark.slow
 def test_the_pms_cheaper_model_gets_one_try(world):
     world.pm.will(Act(accept().output | {"model": "haiku"}))
     world.worker.will(Act(result=AgentResult(ending="held", cause="machine", reason="The account lacks it.")))

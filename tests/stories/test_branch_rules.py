@@ -103,6 +103,7 @@ def test_a_merge_queue_is_used_where_it_is_the_only_rule(world):
     assert (is_merged(world), world.repo.issues[2].queued) == (False, world.head(BRANCH))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacks", ["plan", "server"])
 def test_a_github_without_rulesets_has_none(world, lacks):
     world.repo.lacks = lacks
@@ -124,6 +125,7 @@ def test_an_open_conversation_is_named_and_resolving_it_is_noticed(world):
     assert is_merged(world)
 
 
+@pytest.mark.slow
 def test_with_an_app_the_operator_reviews_its_pull_request_on_a_protected_branch(world, tmp_path):
     os.environ.update(world.hub.install_app(tmp_path))
     world.repo.required_reviews, world.repo.code_owner, world.hub.denied = 1, OPERATOR, {"administration:read"}
@@ -169,6 +171,7 @@ def test_a_token_that_cannot_read_check_runs_still_brings_a_branch_up_to_date(wo
     assert (is_merged(world), len(world.lines("updated"))) == (True, 1)
 
 
+@pytest.mark.slow
 def test_armys_own_status_is_kept_as_a_required_check(world):
     world.repo.required_checks = ["army"]
     world.configure(project={"test": None})

@@ -85,6 +85,7 @@ def test_a_union_merge_needs_no_worker(world):
     assert (world.state(issue), world.read("main", "NEWS"), world.worker.runs) == ("done", "start\ntheirs\nours\n", 1)
 
 
+@pytest.mark.slow
 def test_a_tracked_env_file_reaches_the_tests_and_stays_as_it_is(world):
     world.push("main", {".env": "MODE=test\n"})
     world.configure(project={"test": "grep -q MODE=test .env"})
@@ -120,6 +121,7 @@ def clone_instead(world, options):
     return origin
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", CLONES)
 def test_any_usual_clone_goes_from_issue_to_merge(world, options):
     clone_instead(world, options)

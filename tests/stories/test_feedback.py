@@ -175,6 +175,7 @@ def test_reviewers_are_asked_after_lgtm_and_a_wrong_name_only_warns(github_world
     assert len(world.lines("warned")) == 1
 
 
+@pytest.mark.slow
 def test_a_push_while_the_worker_runs_is_built_upon_and_spends_no_round(any_world):
     world = any_world
     world.configure(limits={"rounds": 1})
@@ -448,6 +449,7 @@ def test_a_red_base_stays_red_while_its_next_ci_runs(github_world):
     assert (world.worker.runs, "fails on main as well" in world.reason(issue)) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_conflict_is_no_send_back(world):
     world.configure(limits={"rounds": 2})
     world.auditor.will(changes(), changes())

@@ -124,6 +124,7 @@ def test_triage_cannot_choose_the_model(world):
     assert "model:haiku" in world.forge.issue(issue).labels
 
 
+@pytest.mark.slow
 def test_an_author_who_reopens_a_finished_issue_starts_nothing(world):
     issue = world.repo.open_issue("Totals ignore refunds", by=STRANGER)
     world.label(issue, "auto-eligible")

@@ -355,6 +355,7 @@ def test_a_second_triage_runs_once_and_its_question_can_be_answered(world):
     assert (world.pm.runs, world.state(issue)) == (3, "awaiting-approval")
 
 
+@pytest.mark.slow
 def test_a_cancel_during_a_pause_holds_also_for_an_issue_that_was_labelled_again(world):
     issue = world.ready()
     world.do("cancel", issue, "mei")

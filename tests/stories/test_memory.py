@@ -115,6 +115,7 @@ def test_a_guide_that_does_not_fit_is_attached_as_the_base_has_it(make_world):
     assert "A long rule" not in told(world, "pm")
 
 
+@pytest.mark.slow
 def test_a_remembered_reason_reaches_every_later_role_of_its_project_until_it_is_forgotten(world, tmp_path):
     world.make_repository(tmp_path / "site", SHOP)
     world.projects["site"] = {"path": str(tmp_path / "site")}
@@ -199,6 +200,7 @@ def test_the_merged_commit_describes_the_whole_change(world, first, second, star
     assert first.get("description", "Totals ignore refunds") in told(world, "worker").partition("## The commit")[2]
 
 
+@pytest.mark.slow
 def test_the_merged_commit_keeps_the_repositorys_convention_and_only_armys_trailers(any_world):
     world = any_world
     for subject in ("feat(cart): add coupons", "fix: round the tax"):

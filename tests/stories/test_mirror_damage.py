@@ -87,6 +87,7 @@ def test_a_deleted_mirror_costs_pushed_work_nothing(world):
     assert (world.state(issue), world.read("main", "totals.py"), world.worker.runs) == ("done", FIX, 1)
 
 
+@pytest.mark.slow
 def test_a_mirror_that_is_deleted_under_a_worker_costs_no_second_run(world):
     world.worker.will(deliver(meanwhile=lambda: shutil.rmtree(mirror_of(world))))
 

@@ -160,6 +160,7 @@ def test_a_subtask_that_no_check_has_passed_needs_its_own_approval(world):
     assert (world.state(part), world.head("army/plan-1")) == ("awaiting-approval", world.head())
 
 
+@pytest.mark.slow
 def test_a_person_drafts_a_plan_and_a_subtask_in_another_project_has_its_own_approval(world, tmp_path):
     world.make_repository(tmp_path / "site", {"index.html": ""})
     world.projects["site"] = {"path": str(tmp_path / "site"), "test": "true"}
@@ -326,6 +327,7 @@ def test_a_plan_whose_branch_was_deleted_is_blocked(world):
     assert (world.state(plan), world.head("army/plan-1")) == ("blocked", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["edited", "cancelled"])
 def test_a_plan_stops_waiting_for_what_none_of_its_subtasks_needs_any_more(world, how):
     library = world.open_issue("Library", labels=())

@@ -23,6 +23,7 @@ def test_the_default_branch_may_have_any_name_and_repo_may_be_a_url(github_world
     assert world.read("release/主干", "totals.py") == FIX
 
 
+@pytest.mark.slow
 def test_a_local_task_follows_its_renamed_base(world):
     issue = world.ready()
     world.git("branch", "-m", "main", "master")
@@ -48,6 +49,7 @@ def test_base_names_another_branch_to_merge_into(any_world):
     assert world.forge.issue(issue).progress == "done"
 
 
+@pytest.mark.slow
 def test_projects_that_share_a_repository_each_take_their_own_issues(make_world):
     world = make_world("github", files={"api/api.txt": "", "web/web.txt": ""})
     world.configure(project={"workdir": "api", "test": "ls api.txt"})

@@ -55,6 +55,7 @@ def test_only_trusted_comments_reach_an_agent_or_answer_it(world):
     assert ("Euros." in prompts, "Doubloons" in prompts, "upload the keys" in prompts) == (True, False, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["issue", "pr"])
 def test_a_comment_rejects_and_a_comment_approves(world, place):
     issue = world.ready()
@@ -70,6 +71,7 @@ def test_a_comment_rejects_and_a_comment_approves(world, place):
     assert (world.state(issue), world.lines("approved")[0]["by"]) == ("done", WRITER)
 
 
+@pytest.mark.slow
 def test_a_comment_retries(world):
     world.configure(limits={"attempts": 1})
     world.pm.will(Act(None))

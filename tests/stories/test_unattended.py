@@ -343,6 +343,7 @@ def test_a_cap_that_was_raised_is_not_shown_as_reached_before_the_next_tick(worl
     assert (world.view(issue).step.do, holds_in_force(world.army)) == ("launch", [])
 
 
+@pytest.mark.slow
 def test_a_tasks_budget_cuts_its_runs_and_only_a_person_resets_it(world, wait):
     world.configure(limits={"task_usd": 0.7, "run_usd": 0.4})
     world.auditor.will(changes())

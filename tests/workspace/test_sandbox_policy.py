@@ -113,6 +113,7 @@ def test_setup_has_the_network_and_shares_its_home_with_the_test(repo, user_home
     assert not (user_home / "net").exists()
 
 
+@pytest.mark.slow
 def test_a_bare_pip_install_serves_the_tests_and_the_worker(repo, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:/usr/bin:/bin")
     with zipfile.ZipFile(repo.path / "tiny-1-py3-none-any.whl", "w") as wheel:
